@@ -1,0 +1,1 @@
+"""The simulated worlds: their state, tools, tasks and data."""

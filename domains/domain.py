@@ -1,0 +1,118 @@
+"""What a domain provides. Built-in domains and plug-ins subclass `Domain`, with one instance per edition."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+from domains.state import Database, Record, State, clone
+from domains.tasks import Side, Task
+from domains.toolkit import ToolError, Toolkit
+
+
+class Facets(NamedTuple):
+    """How a task is grouped in breakdowns, and named for people."""
+
+    title: str
+    persona: str = ""
+    issue: str = ""
+    subtasks: int = 0
+
+
+class Fault(NamedTuple):
+    """One thing that is wrong at the start of a task, and how to tell that it no longer is."""
+
+    name: str
+    label: str
+    is_fixed: Callable[[State], bool]
+    fixable: bool = True
+
+
+class Domain:
+    name: str
+    edition: str = "1"
+    agent_tools: type[Toolkit]
+    user_tools: type[Toolkit] | None = None
+    #: The tables that belong to the user's side, which `user_data` in a task sets.
+    user_tables: ClassVar[tuple[str, ...]] = ()
+
+    def load_database(self) -> Database:
+        """Tables of records by key. It is loaded once and shared by every trial."""
+        raise NotImplementedError
+
+    def load_tasks(self) -> list[Task]:
+        raise NotImplementedError
+
+    def load_splits(self) -> dict[str, list[str]]:
+        return {"base": list(self.tasks)}
+
+    def policy(self, solo: bool = False) -> str:
+        """The agent's policy; `solo` asks for the version that no-user mode uses."""
+        raise NotImplementedError
+
+    @cached_property
+    def database(self) -> Database:
+        return self.load_database()
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        return {task.id: task for task in self.load_tasks()}
+
+    @cached_property
+    def splits(self) -> dict[str, list[str]]:
+        return self.load_splits()
+
+    def has_tasks(self) -> bool:
+        """Whether `tasks` can be read without a download."""
+        return True
+
+    def sync(self, db: State) -> None:
+        """Bring the two sides' records in line. Runs after each call that succeeds."""
+
+    def merge_data(self, db: State, side: Side, data: dict[str, Any]) -> None:
+        """Apply a task's `initialization_data`, given as tables of partial records."""
+        for table, records in data.items():
+            for key, fields in records.items():
+                db.put(table, key, merged(db.get(table, key) or {}, fields))
+
+    def refusal(self, error: ToolError) -> str:
+        """What the caller reads when a tool refuses."""
+        return f"Error: {error}"
+
+    def replay_variants(self, tool: str, recorded: str) -> Iterator[dict[str, Any]]:
+        """Other ways in which the reference could honestly have run this call, where it is not deterministic.
+
+        When a replayed output differs from the `recorded` one, the call is tried again with each of these as the
+        toolkit's `hints`.
+        """
+        return iter(())
+
+    def same_output(self, tool: str, replayed: Any, recorded: Any) -> bool:
+        """Whether two parsed outputs that differ are known spellings of one output."""
+        return False
+
+    def normalise(self, table: str, record: Record) -> Record:
+        """A record without the effects of the reference's quirks, to recognise equivalent end states."""
+        return record
+
+    def facets(self, task: Task) -> Facets:
+        """By default, a task's issue is the kind of writes that it expects, and its sub-tasks are their number."""
+        tools = self.agent_tools.tools | (self.user_tools.tools if self.user_tools else {})
+        writes = [action.name for action in task.actions if action.name in tools and tools[action.name].kind == "write"]
+        kinds = [name.replace("_", " ") for name in dict.fromkeys(writes)]
+        issue = "no write" if not kinds else kinds[0] if len(kinds) == 1 else "several kinds"
+        title = ", ".join(kinds).capitalize() or "Change nothing"
+        return Facets(title, issue=issue, subtasks=len(writes))
+
+    def faults(self, task: Task) -> list[Fault]:
+        return []
+
+    def known_faults(self, task: Task) -> list[str]:
+        """Sentences on the quirks of the reference that affect this task."""
+        return []
+
+
+def merged(old: Any, new: Any) -> Any:
+    """`new` laid over `old`: objects merge, and everything else is replaced."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: merged(old.get(key), value) for key, value in new.items()}
+    return clone(new)

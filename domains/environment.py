@@ -1,0 +1,114 @@
+"""One trial's world: a private state, and both sides' tools over it."""
+
+import json
+from typing import Any, NamedTuple
+
+from domains.domain import Domain
+from domains.state import Edit, State, canonical
+from domains.tasks import Assertion, FunctionCall, Side, Task
+from domains.toolkit import Tool, ToolError, Toolkit, UnknownToolError
+
+#: Arguments that were not a JSON object travel under this key, so that every format can hold the call.
+MALFORMED = "_malformed_json"
+#: Real writes are under 2 KB. The bound stops a record from growing until each later call is slow.
+MAX_WRITE_BYTES = 16 * 1024
+
+
+class SetupError(Exception):
+    """A task's set-up or assertion cannot be run in this domain."""
+
+
+class Outcome(NamedTuple):
+    output: str
+    edits: list[Edit]
+    error: bool = False
+    #: False when the text came from Python itself, and so varies with its version.
+    exact: bool = True
+
+
+class Environment:
+    def __init__(self, domain: Domain, state: State | None = None, *, solo: bool = False) -> None:
+        self.domain = domain
+        self.state = state or State(domain.database)
+        self.solo = solo
+
+    @classmethod
+    def for_task(cls, domain: Domain, task: Task, *, solo: bool = False) -> "Environment":
+        environment = cls(domain, solo=solo)
+        start = task.start
+        try:
+            if data := start.initialization_data:
+                domain.merge_data(environment.state, "assistant", data.agent_data or {})
+                domain.merge_data(environment.state, "user", data.user_data or {})
+            domain.sync(environment.state)
+        except Exception as error:
+            raise SetupError(f"its initial data does not fit the database ({error!r})") from error
+        for action in start.initialization_actions or []:
+            environment.run(action)
+        environment.state.commit()
+        return environment
+
+    def fork(self) -> "Environment":
+        return Environment(self.domain, self.state.fork(), solo=self.solo)
+
+    def call(
+        self,
+        side: Side,
+        name: str,
+        arguments: dict[str, Any],
+        *,
+        sync: bool = True,
+        hints: dict[str, Any] | None = None,
+    ) -> Outcome:
+        """Run one tool call. A call that fails keeps whatever it changed before it failed."""
+        try:
+            kit, tool = self._find(side, name)
+            if MALFORMED in arguments:
+                raise ValueError("the arguments are not a valid JSON object")
+            if tool.kind == "write" and len(canonical(arguments)) > MAX_WRITE_BYTES:
+                raise ValueError(f"the arguments are larger than {MAX_WRITE_BYTES} bytes")
+            toolkit = kit(self.state)
+            toolkit.hints = hints or {}
+            value = tool.function(toolkit, **arguments)
+            if sync:
+                self.domain.sync(self.state)
+            output = value if isinstance(value, str) else json.dumps(value)
+        except ToolError as error:
+            return Outcome(self.domain.refusal(error), self.state.commit(), error=True)
+        except Exception as error:
+            return Outcome(f"Error: {error}", self.state.commit(), error=True, exact=False)
+        return Outcome(output, self.state.commit())
+
+    def run(self, call: FunctionCall) -> Any:
+        """Run one of a task's set-up actions or assertions."""
+        kit = self._kit(call.env_type)
+        if kit is None or call.func_name not in kit.functions:
+            raise SetupError(f"{self.domain.name} has no {call.env_type} function {call.func_name!r}")
+        try:
+            value = kit.functions[call.func_name].function(kit(self.state), **call.arguments)
+            self.domain.sync(self.state)
+        except Exception as error:
+            raise SetupError(f"{call.func_name} failed ({error})") from error
+        finally:
+            self.state.commit()
+        return value
+
+    def holds(self, assertion: Assertion) -> bool:
+        value = self.run(assertion)
+        if not isinstance(value, bool):
+            raise SetupError(f"{assertion.func_name} is not an assertion")
+        return value == assertion.assert_value
+
+    def _kit(self, side: Side) -> type[Toolkit] | None:
+        return self.domain.user_tools if side == "user" else self.domain.agent_tools
+
+    def _find(self, side: Side, name: str) -> tuple[type[Toolkit], Tool]:
+        if self.solo and side == "user":
+            raise ToolError("User tool calls are not allowed in solo mode")
+        user_kit = self.domain.user_tools
+        kit = user_kit if self.solo and user_kit and name in user_kit.tools else self._kit(side)
+        if kit is None:
+            raise ToolError("User tools not available")
+        if name not in kit.tools:
+            raise UnknownToolError(name)
+        return kit, kit.tools[name]

@@ -1,0 +1,98 @@
+"""Copy-on-write state over one shared, parsed database."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+
+Record = dict[str, Any]
+Database = dict[str, dict[str, Record]]
+RecordKey = tuple[str, str]
+
+canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+def same(left: Any, right: Any) -> bool:
+    """Equality as the benchmark has it: list order matters, key order does not, and 1 differs from 1.0."""
+    return left is right or (left == right and canonical(left) == canonical(right))
+
+
+def clone(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: clone(item) for key, item in value.items()}
+    if type(value) is list:
+        return [clone(item) for item in value]
+    return value
+
+
+class Edit(NamedTuple):
+    """Two versions of one record. None is a record that does not exist."""
+
+    table: str
+    key: str
+    before: Record | None
+    after: Record | None
+
+
+class State:
+    """The records that one trial has written, laid over the shared database.
+
+    Whatever `get`, `records` or an `Edit` hands out is shared and must not be changed. Only `edit` gives a
+    record to write to, until the next `commit`.
+    """
+
+    __slots__ = ("_base", "_open", "_written")
+
+    def __init__(self, base: Database) -> None:
+        self._base = base
+        self._written: dict[RecordKey, Record] = {}
+        self._open: dict[RecordKey, Record | None] = {}
+
+    def get(self, table: str, key: str) -> Record | None:
+        written = self._written.get((table, key))
+        return self._base[table].get(key) if written is None else written
+
+    def __getitem__(self, address: RecordKey) -> Record:
+        record = self.get(*address)
+        if record is None:
+            raise KeyError(address)
+        return record
+
+    def records(self, table: str) -> Mapping[str, Record]:
+        """A whole table, in the database's order with new records last."""
+        own = {key: record for (name, key), record in self._written.items() if name == table}
+        return self._base[table] | own if own else self._base[table]
+
+    def tables(self) -> Iterator[str]:
+        return iter(self._base)
+
+    def edit(self, table: str, key: str) -> Record:
+        if (table, key) not in self._open:
+            self.put(table, key, self[table, key])
+        return self._written[table, key]
+
+    def put(self, table: str, key: str, record: Record) -> Record:
+        """Store a copy of `record`, and return that copy for further writes."""
+        self._open.setdefault((table, key), self.get(table, key))
+        stored: Record = clone(record)
+        self._written[table, key] = stored
+        return stored
+
+    def commit(self) -> list[Edit]:
+        """Close the records opened since the last commit, and report those that really changed."""
+        if not self._open:
+            return []
+        edits = [Edit(*address, before, self._written[address]) for address, before in self._open.items()]
+        self._open = {}
+        return [edit for edit in edits if not same(edit.before, edit.after)]
+
+    def fork(self) -> "State":
+        """An independent state with the same contents. Call it between commits."""
+        twin = State(self._base)
+        twin._written = dict(self._written)
+        return twin
+
+    def compare(self, other: "State") -> list[Edit]:
+        """Each record that differs, with this state's version as `before` and the other's as `after`."""
+        edits = (Edit(*key, self.get(*key), other.get(*key)) for key in self._written | other._written)
+        return [edit for edit in edits if not same(edit.before, edit.after)]
