@@ -22,9 +22,9 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 }
 
 
-def calculate(expression: str) -> str:
+def calculate(expression: str, refuse: Callable[[str], Exception] = ToolError) -> str:
     if not all(isinstance(character, str) and character in ALLOWED for character in expression):
-        raise ToolError("Invalid characters in expression")
+        raise refuse("Invalid characters in expression")
     if len(expression) > MAX_LENGTH:
         raise ValueError(f"the expression is longer than {MAX_LENGTH} characters")
     return str(round(float(_evaluate(ast.parse(expression.strip(), "<string>", "eval").body)), 2))

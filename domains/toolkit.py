@@ -58,7 +58,13 @@ class Toolkit:
             for name, method in vars(cls).items()
             if hasattr(method, _KIND)
         }
-        cls.functions = {name: tool for name, tool in (cls.functions | own).items() if name not in without}
+        inherited = {
+            name: tool
+            for base in reversed(cls.__bases__)
+            if issubclass(base, Toolkit)
+            for name, tool in base.functions.items()
+        }
+        cls.functions = {name: tool for name, tool in (inherited | own).items() if name not in without}
         cls.tools = {name: tool for name, tool in cls.functions.items() if tool.kind not in ("setup", "assertion")}
 
     def __init__(self, db: State) -> None:

@@ -1,0 +1,80 @@
+"""How the original τ-bench differs from the 2025 edition in both of its domains."""
+
+from typing import Any, ClassVar
+
+import msgspec
+
+from domains import data
+from domains.desk import DeskTools
+from domains.official import OfficialDomain
+from domains.state import Database
+from domains.tasks import Action, Criteria, Scenario, Task
+from domains.toolkit import ToolError, UnknownToolError, generic
+
+
+class Action2024(msgspec.Struct):
+    name: str
+    kwargs: dict[str, Any]
+
+
+class Task2024(msgspec.Struct):
+    user_id: str = ""
+    actions: list[Action2024] = []
+    instruction: str = ""
+    outputs: list[str] = []
+
+    def as_task(self, task_id: str) -> Task:
+        actions = [
+            Action(action_id=f"{task_id}_{index}", name=action.name, arguments=action.kwargs)
+            for index, action in enumerate(self.actions)
+        ]
+        return Task(
+            id=task_id,
+            user_scenario=Scenario(instructions=self.instruction),
+            evaluation_criteria=Criteria(actions=actions, communicate_info=self.outputs),
+        )
+
+
+class Tools2024(DeskTools):
+    #: Refusals that differ by more than their first letter.
+    reworded: ClassVar[dict[str, str]] = {}
+
+    def refuse(self, template: str, *values: object) -> ToolError:
+        return super().refuse(self.reworded.get(template, template[0].lower() + template[1:]), *values)
+
+    @generic
+    def think(self, thought: str) -> str:
+        return ""
+
+
+class Domain2024(OfficialDomain):
+    task_count: ClassVar[int]
+
+    def load_database(self) -> Database:
+        database = super().load_database()
+        for user in database["users"].values():
+            del user["user_id"]
+            for method in user["payment_methods"].values():
+                for field in method.keys() & {"amount", "balance"}:
+                    method[field] = int(method[field])
+        return database
+
+    def load_tasks(self) -> list[Task]:
+        tasks = msgspec.json.decode(data.load(self._tasks_source()), type=list[Task2024])
+        return [task.as_task(str(index)) for index, task in enumerate(tasks)]
+
+    def load_splits(self) -> dict[str, list[str]]:
+        return {"base": [str(index) for index in range(self.task_count)]}
+
+    def policy(self, solo: bool = False) -> str:
+        return data.load(data.source("2024", f"{self.folder}/wiki.md")).decode()
+
+    def refusal(self, error: ToolError) -> str:
+        return f"Unknown action {error.name}" if isinstance(error, UnknownToolError) else super().refusal(error)
+
+    def same_output(self, tool: str, replayed: Any, recorded: Any) -> bool:
+        """Before January 2025, a user's address had a `province` where it now has a `state`."""
+        if not (isinstance(recorded, dict) and isinstance(address := recorded.get("address"), dict)):
+            return False
+        renamed = {"state" if field == "province" else field: value for field, value in address.items()}
+        return len(renamed) == len(address) and bool(recorded | {"address": renamed} == replayed)

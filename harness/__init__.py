@@ -1,0 +1,1 @@
+"""Trajectories and their file formats, replay, grading, audit and metrics, and the live dialogue."""

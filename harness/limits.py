@@ -1,0 +1,37 @@
+"""Bounds on what is read from a file. Each is far above real use."""
+
+from typing import Any
+
+MAX_UNPACKED_BYTES = 1024**3
+MAX_FILES = 50_000
+MAX_TRIALS = 50_000
+MAX_TASKS = 20_000
+MAX_MESSAGES = 20_000
+MAX_NESTING = 64
+MAX_ID_LENGTH = 500
+MAX_TRIAL_NUMBER = 1_000_000
+
+
+class UnreadableError(Exception):
+    """A file is refused. The message says why."""
+
+
+class LimitError(UnreadableError):
+    """A file is past a stated limit, which refuses the file and not just one trial."""
+
+
+def check_count(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise LimitError(f"It has {count:,} {what}, and the limit is {limit:,}.")
+
+
+def too_deep() -> LimitError:
+    return LimitError(f"Its JSON is nested too deeply: the limit is {MAX_NESTING} levels.")
+
+
+def check_nesting(value: Any, depth: int = 0) -> None:
+    if depth > MAX_NESTING:
+        raise too_deep()
+    for item in value.values() if type(value) is dict else value:
+        if type(item) in (dict, list):
+            check_nesting(item, depth + 1)

@@ -1,0 +1,128 @@
+"""The one form of a run, whether it was uploaded or played here. A turn is a message's index in its trial."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from domains.tasks import Task
+
+Mode = Literal["default", "no-user", "oracle-plan", "no-user-oracle-plan"]
+AGENT_MODES: dict[str, Mode] = {
+    "llm_agent": "default",
+    "llm_agent_solo": "no-user",
+    "llm_agent_gt": "oracle-plan",
+    "llm_agent_solo_gt": "no-user-oracle-plan",
+}
+STOP = "###STOP###"
+USER_STOPS = (STOP, "###TRANSFER###", "###OUT-OF-SCOPE###")
+GREETING = "Hi! How can I help you today?"
+TRANSFER_TOOL = "transfer_to_human_agents"
+SCORING_ENDINGS = ("user_stop", "agent_stop")
+INFRASTRUCTURE_ENDINGS = ("infrastructure_error", "unexpected_error")
+MAX_STEPS = 200
+MAX_ERRORS = 10
+MAX_AGENT_STEPS_2024 = 30
+
+
+class ToolCall(Struct, kw_only=True):
+    id: str = ""
+    name: str
+    arguments: dict[str, Any]
+
+
+class Message(Struct, kw_only=True, omit_defaults=True):
+    role: Literal["assistant", "user", "tool", "system"]
+    content: str | None = None
+    calls: list[ToolCall] = []
+    #: For a tool's result: the call that it answers, and whether that failed.
+    call_id: str = ""
+    error: bool = False
+    reasoning: str | None = None
+    #: What the model wrote, where content and calls were parsed out of it (ReAct and Act).
+    written: str | None = None
+    timestamp: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
+
+
+class Verdict(Struct, kw_only=True):
+    """An LLM judge's answer on one assertion."""
+
+    nl_assertion: str = ""
+    met: bool
+    justification: str | None = None
+
+
+class Trajectory(Struct, kw_only=True, omit_defaults=True):
+    #: Empty only in a trial too damaged to name its task.
+    task_id: str
+    trial: int
+    ending: str
+    messages: list[Message] = []
+    claimed_reward: float | None = None
+    verdicts: list[Verdict] = []
+    seed: int | None = None
+    started: str | None = None
+    seconds: float | None = None
+    agent_cost: float | None = None
+    user_cost: float | None = None
+    judge_cost: float | None = None
+    #: Why the run itself failed, in the words of whatever ran it.
+    error: str | None = None
+    #: Why the trial could not be read.
+    damage: str | None = None
+    #: The policy that this trial records for itself, where it is not the header's.
+    policy: str | None = None
+    secrets_removed: bool = False
+
+
+class Settings(Struct, kw_only=True, omit_defaults=True):
+    """What a file says of how it was run. None is a setting that it does not record."""
+
+    domain: str
+    format: Literal["tau2", "tau-bench"] = "tau2"
+    #: Known only for a run played here or in the 2024 format; otherwise the audit recognises it.
+    edition: str | None = None
+    agent: str | None = None
+    agent_llm: str | None = None
+    agent_args: dict[str, Any] = {}
+    user: str | None = None
+    user_llm: str | None = None
+    user_args: dict[str, Any] = {}
+    user_persona: dict[str, Any] = {}
+    max_steps: int | None = None
+    max_errors: int | None = None
+    num_trials: int | None = None
+    seed: int | None = None
+    policy: str | None = None
+    guidelines: str | None = None
+    commit: str | None = None
+    timestamp: str | None = None
+    voice: bool = False
+    #: The file's tasks were missing, and were rebuilt from its reward records.
+    tasks_inferred: bool = False
+    secrets_removed: bool = False
+
+    @property
+    def mode(self) -> Mode:
+        return AGENT_MODES.get(self.agent or "") or ("no-user" if self.user == "dummy_user" else "default")
+
+    @property
+    def solo(self) -> bool:
+        return self.mode.startswith("no-user")
+
+
+class Results(Struct, kw_only=True):
+    """One run. `trials` may be decoded only as each is asked for."""
+
+    name: str
+    settings: Settings
+    tasks: list[Task]
+    trials: Sequence[Trajectory]
+
+
+def is_pass(reward: float | None) -> bool:
+    return reward is not None and abs(reward - 1) <= 1e-6
