@@ -28,6 +28,10 @@ def as_float(value: Any, field: str) -> float:
     return value if type(value) is float else float(_lax("float", value, field))
 
 
+def as_bool(value: Any, field: str) -> bool:
+    return value if type(value) is bool else bool(_lax("bool", value, field))
+
+
 def as_str(value: Any, field: str) -> str:
     if type(value) is not str:
         raise ValueError(f"{field} must be a string, not {value!r}")

@@ -1,0 +1,93 @@
+"""Telecom as a `Domain`, under each of its two policies."""
+
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from domains.domain import Facets, Fault, merged
+from domains.official import OfficialDomain
+from domains.state import Database, State, same
+from domains.tasks import Side, Task
+from domains.telecom import billing, schema
+from domains.telecom.issues import Recipe
+from domains.telecom.staging import CarrierKit, PhoneKit
+from domains.telecom.sync import synchronise
+
+_VPN_SERVER = {"server_address": "192.168.1.1", "protocol": "OpenVPN", "server_performance": "excellent"}
+
+
+class Telecom(OfficialDomain):
+    name = "telecom"
+    folder = "telecom"
+    agent_tools = CarrierKit
+    user_tools = PhoneKit
+    user_tables = ("phone",)
+
+    def load_database(self) -> Database:
+        carrier, phone = (tomllib.loads(self.file(name).decode()) for name in ("db.toml", "user_db.toml"))
+        phone = schema.conform(phone, schema.Phone) | {"vpn_server": _VPN_SERVER}
+        return schema.carrier_tables(carrier) | {"phone": phone}
+
+    def policy(self, solo: bool = False) -> str:
+        main = self.file("main_policy_solo.md" if solo else "main_policy.md").decode()
+        support = self.file(self.support_policy(solo)).decode()
+        return f"<main_policy>\n{main}\n</main_policy>\n<tech_support_policy>\n{support}\n</tech_support_policy>"
+
+    def support_policy(self, solo: bool) -> str:
+        return "tech_support_manual.md"
+
+    def sync(self, db: State) -> None:
+        synchronise(db)
+
+    def merge_data(self, db: State, side: Side, data: dict[str, Any]) -> None:
+        """The phone's data is laid over its records. Each list in the carrier's data replaces a whole table."""
+        if not data:
+            return
+        if side == "user":
+            phone = {"device": db[schema.DEVICE], "surroundings": db[schema.SURROUNDINGS]}
+            tables = {"phone": schema.conform(merged(phone, data), schema.Phone)}
+        else:
+            given = schema.carrier_tables(data)
+            tables = {table: {key: {} for key in db.records(table)} | records for table, records in given.items()}
+        for table, records in tables.items():
+            for key, record in records.items():
+                if not same(record, db.get(table, key)):
+                    db.put(table, key, record)
+
+    def replay_variants(self, tool: str, recorded: str) -> Iterator[dict[str, Any]]:
+        if tool in ("run_speed_test", "check_vpn_status"):
+            yield {"leaked_vpn": True}
+        elif bill_ids := billing.random_ids(recorded):
+            yield {"bill_ids": bill_ids}
+
+    def facets(self, task: Task) -> Facets:
+        if recipe := Recipe.parse(task.id):
+            return Facets(recipe.title, recipe.persona, recipe.issue.name, len(recipe.atoms))
+        return super().facets(task)
+
+    def faults(self, task: Task) -> list[Fault]:
+        recipe = Recipe.parse(task.id)
+        atoms = recipe.atoms if recipe else ()
+        return [Fault(atom.name, atom.label, atom.is_fixed, atom.fix is not None) for atom in atoms]
+
+
+class TelecomWorkflow(Telecom):
+    """The same world and tasks, with the troubleshooting policy written as a workflow."""
+
+    name = "telecom-workflow"
+
+    def __init__(self, manual: Telecom) -> None:
+        super().__init__(manual.edition)
+        self._manual = manual
+
+    def load_database(self) -> Database:
+        return self._manual.database
+
+    def load_tasks(self) -> list[Task]:
+        return list(self._manual.tasks.values())
+
+    def load_splits(self) -> dict[str, list[str]]:
+        return self._manual.splits
+
+    def support_policy(self, solo: bool) -> str:
+        return "tech_support_workflow_solo.md" if solo else "tech_support_workflow.md"
