@@ -40,7 +40,9 @@ class Environment:
             if data := start.initialization_data:
                 domain.merge_data(environment.state, "assistant", data.agent_data or {})
                 domain.merge_data(environment.state, "user", data.user_data or {})
-            domain.sync(environment.state)
+            # Each action synchronises when it ends, and the first sees the data as given.
+            if not start.initialization_actions:
+                domain.sync(environment.state)
         except Exception as error:
             raise SetupError(f"its initial data does not fit the database ({error!r})") from error
         for action in start.initialization_actions or []:
