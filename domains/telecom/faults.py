@@ -77,10 +77,6 @@ def _line_roams(db: State) -> bool:
     return bool(_line(db)["roaming_enabled"])
 
 
-def _has_data_left(db: State) -> bool:
-    return not db[SURROUNDINGS]["mobile_data_usage_exceeded"]
-
-
 def _is_paid_and_resumed(db: State) -> bool:
     line = _line(db)
     bills = accounts.bills_of(db, accounts.customer_by_phone(db, line["phone_number"]))
@@ -112,7 +108,6 @@ _SEARCH = phone("simulate_network_search")
 _ABROAD = phone("set_user_location", abroad=True)
 _REBOOT = phone("reboot_device")
 _RESET_APN = (phone("reset_apn_settings"), _REBOOT)
-_REFUEL = _on_line("refuel_data", gb_amount=REFUEL_GB)
 _phone_roams = _setting("roaming_enabled", True)
 
 AIRPLANE_MODE = Atom(
@@ -233,17 +228,9 @@ DATA_USED_UP = Atom(
     "data cap",
     "The plan's data is used up",
     cause=(_on_line("set_data_usage", data_used_gb=lambda who: who.excess_usage_gb),),
-    fix=(_REFUEL,),
-    is_fixed=_has_data_left,
+    fix=(_on_line("refuel_data", gb_amount=REFUEL_GB),),
+    is_fixed=lambda db: not db[SURROUNDINGS]["mobile_data_usage_exceeded"],
     assertions=(_on_line("assert_data_refueling_amount", expected_amount=REFUEL_GB),),
-)
-REFUEL_USED_UP = Atom(
-    "data_usage_exceeded_no_refuel",
-    "refuel spent",
-    "The plan's data is used up, and so is the refuel allowed",
-    cause=(_REFUEL, _on_line("set_data_usage", data_used_gb=lambda who: round(who.excess_usage_gb + REFUEL_GB, 1))),
-    fix=None,
-    is_fixed=_has_data_left,
 )
 WIFI_CALLING = Atom(
     "bad_wifi_calling",
@@ -272,5 +259,4 @@ BOTH_DENIED = _denied(
 # The faults in one group exclude each other.
 SUSPENSIONS = (BILL_OVERDUE, CONTRACT_ENDED)
 ROAMING = (PHONE_ROAMING_OFF, LINE_ROAMING_OFF, ALL_ROAMING_OFF)
-USAGE = (DATA_USED_UP, REFUEL_USED_UP)
 PERMISSIONS = (SMS_DENIED, STORAGE_DENIED, BOTH_DENIED)

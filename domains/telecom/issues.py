@@ -1,6 +1,7 @@
 """The three things that a customer calls about, the faults that can lie behind each, and the ids that name them."""
 
 import re
+from itertools import product
 from typing import NamedTuple
 
 from domains.telecom import faults
@@ -24,6 +25,12 @@ class Issue(NamedTuple):
     def groups(self) -> tuple[Group, ...]:
         return self.background + self.own
 
+    def combinations(self) -> list[tuple[Atom, ...]]:
+        """Every set of faults that makes a task, in the official order: smallest first, and each sorted by name."""
+        picks = product(*((*group, None) for group in self.groups))
+        sets = (filter(None, pick) for pick in picks if any(pick[len(self.background) :]))
+        return sorted((tuple(sorted(atoms, key=lambda atom: atom.name)) for atoms in sets), key=len)
+
 
 _MOBILE_DATA = Issue(
     "mobile_data_issue",
@@ -35,7 +42,7 @@ _MOBILE_DATA = Issue(
         (faults.DATA_SAVER,),
         (faults.SLOW_NETWORK,),
         (faults.SLOW_VPN,),
-        faults.USAGE,
+        (faults.DATA_USED_UP,),
     ),
     solved=(
         phone("assert_mobile_data_status", expected_status=True),
@@ -66,12 +73,19 @@ _SERVICE = Issue(
 _MMS = Issue(
     "mms_issue",
     "MMS",
-    background=((faults.AIRPLANE_MODE,), (faults.SIM_UNSEATED,), (faults.DATA_OFF,), faults.USAGE, faults.ROAMING),
+    background=(
+        (faults.AIRPLANE_MODE,),
+        (faults.SIM_UNSEATED,),
+        (faults.DATA_OFF,),
+        (faults.DATA_USED_UP,),
+        faults.ROAMING,
+    ),
     own=((faults.NO_MMS_NETWORK,), (faults.WIFI_CALLING,), (faults.NO_MMSC,), faults.PERMISSIONS),
     solved=(phone("assert_can_send_mms", expected_status=True),),
     unsolved=(phone("assert_can_send_mms", expected_status=False),),
 )
 ISSUES = {issue.name: issue for issue in (_MOBILE_DATA, _SERVICE, _MMS)}
+PERSONAS = ("None", "Easy", "Hard")
 _ATOMS = {name: {atom.name: atom for group in issue.groups for atom in group} for name, issue in ISSUES.items()}
 _ID = re.compile(r"\[(\w+)\]([\w|]+)\[PERSONA:([^\]]+)\](?:\[VARIANT:(\w+)\])?")
 
@@ -103,6 +117,15 @@ class Recipe(NamedTuple):
     def title(self) -> str:
         variant = f" ({self.variant})" if self.variant else ""
         return f"{self.issue.title}: {', '.join(atom.tag for atom in self.atoms)}{variant}"
+
+    @property
+    def problem(self) -> tuple[str, ...]:
+        """What is wrong, whoever calls about it."""
+        return self.issue.name, *(atom.name for atom in self.atoms)
+
+    @property
+    def abroad(self) -> bool:
+        return any(atom in faults.ROAMING for atom in self.atoms)
 
     @property
     def fixable(self) -> bool:
