@@ -23,7 +23,7 @@ class Expectation:
         self.domain = domain
         self.task = task
         self._start = Environment.for_task(domain, task)
-        environment = self._after_history()
+        environment = self.after_history()
         #: One per expected action. The reference does not synchronise after these.
         self.outcomes: list[Outcome] = [
             environment.call(action.requestor, action.name, action.arguments, sync=False) for action in task.actions
@@ -50,7 +50,7 @@ class Expectation:
     @cached_property
     def idle_passes(self) -> bool:
         """Whether an agent that greets the user and does nothing more passes."""
-        task, idle = self.task, self._after_history()
+        task, idle = self.task, self.after_history()
         passes = {
             "DB": lambda: not (self.checks_state and self.end.compare(idle.state)),
             "ENV_ASSERTION": lambda: all(idle.holds(each) for each in task.criteria.env_assertions or []),
@@ -60,7 +60,7 @@ class Expectation:
         }
         return all(passes[check]() for check in task.basis)
 
-    def _after_history(self) -> Environment:
+    def after_history(self) -> Environment:
         environment = self._start.fork()
         try:
             history = msgspec.convert(self.task.start.message_history or [], list[_Earlier])
