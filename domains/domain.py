@@ -86,6 +86,13 @@ class Domain:
         """
         return iter(())
 
+    def unseen_variant(self, called: set[str]) -> Callable[[State], object] | None:
+        """Something that may have befallen the reference's state after these tools, with no output to show it.
+
+        It is applied to the end state only when a file records a failure that the replay does not find.
+        """
+        return None
+
     def same_output(self, tool: str, replayed: Any, recorded: Any) -> bool:
         """Whether two parsed outputs that differ are known spellings of one output."""
         return False

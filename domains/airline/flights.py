@@ -55,7 +55,7 @@ class FlightTools(DeskTools):
                 onward = f"2024-05-{int(date[-2:]) + 1}" if "+1" in arrival else date
                 in_time = second["scheduled_departure_time_est"] >= arrival
                 if in_time and is_available(first, date) and is_available(second, onward):
-                    offers.append([self._offer(first, date, dated=True), self._offer(second, onward, dated=True)])
+                    offers.append([self._offer(first, date, dated=True), self._onward_offer(second, date, onward)])
         return offers
 
     @read
@@ -79,6 +79,9 @@ class FlightTools(DeskTools):
 
     def _first_legs(self, origin: str, date: str) -> list[Record]:
         return [flight for flight in self._serving(self._timetable(), "origin", origin) if is_available(flight, date)]
+
+    def _onward_offer(self, flight: Record, date: str, onward: str) -> Record:
+        return self._offer(flight, onward, dated=True)
 
     def _offer(self, flight: Record, date: str, *, dated: bool) -> Record:
         departure = flight["dates"][date]

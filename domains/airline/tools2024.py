@@ -33,6 +33,13 @@ class AirlineTools2024(Tools2024, AirlineTools, without=("get_flight_status",)):
             del offer["date"]
         return offer
 
+    def _onward_offer(self, flight: Record, date: str, onward: str) -> Record:
+        # After an overnight first leg, the reference still quotes the first day's seats and prices.
+        return {field: value for field, value in flight.items() if field != "dates"} | {
+            **flight["dates"][date],
+            "date": onward,
+        }
+
     def _parse(self, values: Any, fields: dict[str, type]) -> Any:
         return values
 

@@ -230,7 +230,8 @@ class RetailTools2026(RetailTools):
 
 
 def _item(order: Record, item_id: str) -> Record:
-    return next(item for item in order["items"] if item["item_id"] == item_id)
+    items: list[Record] = order["items"]
+    return next(item for item in items if item["item_id"] == item_id)
 
 
 def _transaction(kind: str, amount: float, method_id: str) -> Record:

@@ -1,7 +1,7 @@
 """Telecom as a `Domain`, under each of its two policies."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from domains.domain import Facets, Fault, merged
@@ -60,6 +60,9 @@ class Telecom(OfficialDomain):
         elif bill_ids := billing.random_ids(recorded):
             yield {"bill_ids": bill_ids}
 
+    def unseen_variant(self, called: set[str]) -> Callable[[State], object] | None:
+        return _leak_vpn if "connect_vpn" in called else None
+
     def facets(self, task: Task) -> Facets:
         if recipe := Recipe.parse(task.id):
             return Facets(recipe.title, recipe.persona, recipe.issue.name, len(recipe.atoms))
@@ -91,3 +94,9 @@ class TelecomWorkflow(Telecom):
 
     def support_policy(self, solo: bool) -> str:
         return "tech_support_workflow_solo.md" if solo else "tech_support_workflow.md"
+
+
+def _leak_vpn(db: State) -> None:
+    phone = PhoneKit(db)
+    phone.hints = {"leaked_vpn": True}
+    phone.check_vpn_status()

@@ -1,4 +1,4 @@
-"""Commands that need no database. Each module has `add_arguments(parser)` and `run(args)`, which gives the exit code."""
+"""Commands that need no database. Each module has `add_arguments(parser)` and `run(args) -> exit code`."""
 
 
 class CommandError(Exception):

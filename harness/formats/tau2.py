@@ -1,0 +1,221 @@
+"""Reads a τ²-bench results file of any version: its header and tasks here, its trials in `simulation`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from domains import registry
+from domains.tasks import Action, Assertion, Check, Criteria, Task
+from harness.formats.containers import Document, Loader
+from harness.formats.parsing import NotResultsError, Top, Trials, WrongTypeError, count, decode, parse, text
+from harness.formats.simulation import is_voice, read_simulation
+from harness.limits import MAX_ID_LENGTH, MAX_TASKS, LimitError, UnreadableError, check_count, check_nesting
+from harness.secrets import Scrubber
+from harness.trajectory import Results, Settings
+
+Sources = list[tuple[str, Callable[[], bytes]]]
+MAX_NAME_LENGTH = 200
+
+
+class Participant(Struct):
+    implementation: str | None = None
+    llm: str | None = None
+    llm_args: dict[str, Any] | None = None
+    global_simulation_guidelines: str | None = None
+    persona_config: dict[str, Any] | None = None
+
+
+class EnvironmentInfo(Struct):
+    domain_name: str | None = None
+    policy: str | None = None
+
+
+class Info(Struct):
+    git_commit: Any = None
+    num_trials: int | None = None
+    max_steps: int | None = None
+    max_errors: int | None = None
+    seed: Any = None
+    agent_info: Participant | None = None
+    user_info: Participant | None = None
+    environment_info: EnvironmentInfo | None = None
+    audio_native_config: Any = None
+    # Written by Tauboard's own export.
+    edition: Any = None
+    tasks_inferred: Any = None
+    secrets_removed: Any = None
+    voice: Any = None
+
+
+def read(document: Document, top: Top, domain: str | None) -> Results:
+    header = top if isinstance(top, dict) else {}
+    sources = _sources(document, top)
+    scrubber = Scrubber()
+    settings = _settings(header, domain, scrubber)
+    trials = Trials(sources, partial(read_simulation, scrubber=scrubber, policy=settings.policy))
+    settings.voice = settings.voice or is_voice(sources[0][1])
+    if not settings.domain and not settings.voice:
+        raise UnreadableError("It does not name its domain. Give one, with --domain on the command line.")
+    settings.domain = settings.domain or "unknown"
+    replayable = bool(registry.editions(settings.domain)) and not settings.voice
+    tasks = _tasks(header, strict=replayable)
+    if replayable and not tasks:
+        tasks, settings.tasks_inferred = _inferred_tasks(sources), True
+    return Results(name=document.name, settings=settings, tasks=tasks, trials=trials)
+
+
+def _sources(document: Document, top: Top) -> Sources:
+    if isinstance(top, list):
+        if not any(_is_simulation(entry) for entry in top[:20]):
+            raise NotResultsError("it is a list, but not of trials" if top else "it is an empty list")
+        return [(f"$[{index}]", partial(bytes, entry)) for index, entry in enumerate(top)]
+    inline = _field(top, "simulations", list[Raw]) or []
+    if inline:
+        return [(f"$.simulations[{index}]", partial(bytes, entry)) for index, entry in enumerate(inline)]
+    if document.parts:
+        return [(f"simulations/{name}: $", _Part(name, load)) for name, load in document.parts]
+    if "task_id" in top and ("messages" in top or "ticks" in top):
+        return [("$", partial(msgspec.json.encode, top))]
+    if "simulations" not in top and "info" in top and "tasks" in top:
+        raise UnreadableError("It holds no trials. If its simulations/ folder belongs with it, zip the two together.")
+    if "simulations" not in top:
+        is_claim = "model_name" in top and "results" in top
+        raise NotResultsError("it is a submission.json, with no transcripts" if is_claim else "it has no `simulations`")
+    return []
+
+
+class _Part:
+    """One file of the folder form. It is loaded once, as the limit on size counts each load."""
+
+    def __init__(self, name: str, load: Loader) -> None:
+        self._name, self._load = name, load
+        self._content: bytes | None = None
+
+    def __call__(self) -> bytes:
+        try:
+            self._content = self._content or msgspec.json.encode(parse(self._load()))
+        except LimitError:
+            raise
+        except UnreadableError as error:
+            raise WrongTypeError(f"simulations/{self._name}: {error}".removesuffix(".")) from None
+        return self._content
+
+
+def _is_simulation(entry: Raw) -> bool:
+    try:
+        return not decode(entry, dict[str, Raw], "$").keys().isdisjoint({"messages", "ticks"})
+    except WrongTypeError:
+        return False
+
+
+def _field(header: dict[str, Raw], name: str, kind: Any) -> Any:
+    return decode(header[name], kind if kind is Any else kind | None, f"$.{name}") if name in header else None
+
+
+def _settings(header: dict[str, Raw], domain: str | None, scrubber: Scrubber) -> Settings:
+    info: Info = _field(header, "info", Info) or Info()
+    agent, user = info.agent_info or Participant(), info.user_info or Participant()
+    environment = info.environment_info or EnvironmentInfo()
+    given = [agent.llm_args or {}, user.llm_args or {}, user.persona_config or {}]
+    check_nesting(given)
+    agent_args, user_args, persona = clean = scrubber.arguments(given)
+
+    def name(value: Any, fallback: str = "") -> str | None:
+        found = text(value) or text(_field(header, fallback, Any))
+        return found and scrubber.name(found[:MAX_NAME_LENGTH])
+
+    return Settings(
+        domain=name(environment.domain_name, "domain") or domain or "",
+        edition=name(info.edition),
+        agent=name(agent.implementation, "agent"),
+        agent_llm=name(agent.llm, "model"),
+        agent_args=agent_args,
+        user=name(user.implementation),
+        user_llm=name(user.llm),
+        user_args=user_args,
+        user_persona=persona,
+        max_steps=count(info.max_steps) or None,
+        max_errors=count(info.max_errors) or None,
+        num_trials=count(info.num_trials) or None,
+        seed=count(info.seed),
+        policy=environment.policy or None,
+        guidelines=user.global_simulation_guidelines or None,
+        commit=name(info.git_commit),
+        timestamp=name(None, "timestamp"),
+        voice=bool(info.audio_native_config or info.voice),
+        tasks_inferred=bool(info.tasks_inferred),
+        secrets_removed=clean != given or bool(info.secrets_removed),
+    )
+
+
+def _tasks(header: dict[str, Raw], *, strict: bool) -> list[Task]:
+    """Another domain's tasks may have any shape. They are only shown, so those that do not fit are left out."""
+    entries = _field(header, "tasks", list[Raw]) or []
+    check_count(len(entries), MAX_TASKS, "tasks")
+    tasks = []
+    for index, entry in enumerate(entries):
+        try:
+            task = decode(entry, Task, f"$.tasks[{index}]")
+            if len(task.id) > MAX_ID_LENGTH:
+                raise WrongTypeError(f"Expected at most {MAX_ID_LENGTH} characters at `$.tasks[{index}].id`")
+        except WrongTypeError:
+            if strict:
+                raise
+            continue
+        check_nesting(msgspec.to_builtins(task))
+        tasks.append(task)
+    return tasks
+
+
+class _ActionCheck(Struct):
+    action: Action
+
+
+class _AssertionCheck(Struct):
+    env_assertion: Assertion
+
+
+class _FactCheck(Struct):
+    info: str
+
+
+class _JudgeCheck(Struct):
+    nl_assertion: str
+
+
+class _Checks(Struct):
+    reward_basis: list[Check] | None = None
+    action_checks: list[_ActionCheck] | None = None
+    env_assertions: list[_AssertionCheck] | None = None
+    communicate_checks: list[_FactCheck] | None = None
+    nl_assertions: list[_JudgeCheck] | None = None
+    db_check: Any = None
+
+
+class _Graded(Struct):
+    task_id: str | int
+    reward_info: _Checks | None = None
+
+
+def _inferred_tasks(sources: Sources) -> list[Task]:
+    """Without its tasks, a file still names each task's criteria in the record of a graded trial."""
+    tasks: dict[str, Task] = {}
+    for where, load in sources:
+        try:
+            graded = decode(load(), _Graded, where)
+        except WrongTypeError:
+            continue
+        task = tasks.setdefault(str(graded.task_id), Task(id=str(graded.task_id)))
+        if (checks := graded.reward_info) and checks.db_check and checks.reward_basis:
+            task.evaluation_criteria = Criteria(
+                actions=[check.action for check in checks.action_checks or []],
+                env_assertions=[check.env_assertion for check in checks.env_assertions or []],
+                communicate_info=[check.info for check in checks.communicate_checks or []],
+                nl_assertions=[check.nl_assertion for check in checks.nl_assertions or []],
+                reward_basis=checks.reward_basis,
+            )
+            check_nesting(msgspec.to_builtins(task))
+    return list(tasks.values())

@@ -1,0 +1,87 @@
+"""Removes keys, tokens, auth headers and endpoint addresses from what a file says about how it was run."""
+
+import re
+from typing import Any
+
+REMOVED = "[removed]"
+
+_SECRET_NAME = re.compile(
+    r"key|token|secret|passw|credential|auth|header|cookie|signature|session|_base$|url|uri$|endpoint|host|proxy"
+    r"|organization|project|account|deployment|tenant|client|_arn$|cert",
+    re.I,
+)
+_KEY = re.compile(
+    r"(?<![\w+/-])(?:(?:sk|xai|nvapi)-[\w*.-]{12,}|(?:hf|gsk|ghp)_[A-Za-z0-9]{20,}|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}"
+    r"|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)|(?<=Bearer )(?=[\w.~+/=-]{0,40}[\d_-])[\w.~+/=-]{8,}"
+)
+_ASSIGNED = re.compile(
+    r"""((?:key|token|secret|password|authorization|cookie|credentials?|api_base|base_url|endpoint|host)"""
+    r"""(?: provided| is)?\\?["']?\s{0,4}[:=]\s{0,4}\\?["']?(?:Bearer |Basic |Token )?)[^\s"'\\,;)}\[]+""",
+    re.I,
+)
+_ADDRESS = re.compile(
+    r"""\b(?:https?|wss?|grpcs?)://(?!docs\.|github\.com/)[^\s"'<>\\)]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?"""
+    r"""|(?<![\w.-])[\w.-]+(?:\.(?:internal|local|corp|lan|svc)\b|\.[a-z]{2,}(?<!\.py):\d{2,5}\b)[\w.:/-]*"""
+    r"""|(?<=Bearer )[^\s"'\\\[]+""",
+)
+_OPAQUE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{24,}")
+# A plain search for these is far quicker than the patterns, and most trials hold none.
+_HINTS = (b"sk-", b"xai-", b"nvapi-", b"hf_", b"gsk_", b"ghp_", b"AIza", b"KIA", b"SIA", b"eyJ", b"Bearer ")
+_FIELD_HINTS = (b'_key"', b'-key"', b'api_base"', b'uthorization"')
+_FIELD = re.compile(r'"[\w-]{0,30}(?:api.key|access_key|api_base|authorization)"\s{0,4}:\s{0,4}"[^"]', re.I)
+
+
+class Scrubber:
+    """One per file, since a secret seen in its model arguments is then removed wherever else it shows."""
+
+    def __init__(self) -> None:
+        self._known: set[str] = set()
+
+    def arguments(self, value: Any, *, secret: bool = False) -> Any:
+        """Model arguments, without any text that is named or shaped like a secret."""
+        if isinstance(value, dict):
+            return {
+                self.text(name): self.arguments(item, secret=secret or bool(_SECRET_NAME.search(name)))
+                for name, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self.arguments(item, secret=secret) for item in value]
+        if not isinstance(value, str) or not value:
+            return value
+        if not secret:
+            return self.diagnostic(value)
+        # Short values and plain words ("EMPTY", "application/json") would match innocent text.
+        if len(value) >= 8 and re.search(r"[\d_:.-]", value) and len(self._known) < 100:
+            self._known.add(value.removeprefix("Bearer "))
+        return REMOVED
+
+    def text(self, text: str) -> str:
+        """Dialogue and reasoning lose only what is certainly a secret."""
+        for secret in self._known:
+            text = text.replace(secret, REMOVED)
+        return _KEY.sub(REMOVED, text)
+
+    def name(self, name: str) -> str:
+        """A model's name may be, or hold, the address that serves it."""
+        return _ADDRESS.sub(REMOVED, self.text(name))
+
+    def diagnostic(self, text: str) -> str:
+        """An error or traceback loses anything that may be a secret or an address."""
+        return _OPAQUE.sub(REMOVED, _ASSIGNED.sub(rf"\1{REMOVED}", self.name(text)))
+
+    def suspects(self, raw: bytes) -> bool:
+        """Whether a trial's JSON holds a secret anywhere, even in a part that is not kept."""
+        if any(secret.encode() in raw for secret in self._known):
+            return True
+        return _near(raw, _HINTS, _KEY) or _near(raw, _FIELD_HINTS, _FIELD)
+
+
+def _near(raw: bytes, hints: tuple[bytes, ...], pattern: re.Pattern[str]) -> bool:
+    for hint in hints:
+        position = raw.find(hint)
+        while position >= 0:
+            window = raw[max(0, position - 48) : position + 400].decode("latin-1").replace("\\n", "  ")
+            if pattern.search(window):
+                return True
+            position = raw.find(hint, position + 200)
+    return False

@@ -1,0 +1,3 @@
+from tauboard.cli import main
+
+main()

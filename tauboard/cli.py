@@ -1,0 +1,64 @@
+"""The `tauboard` command. Django is loaded only for the commands that need it."""
+
+import os
+import sys
+from argparse import ArgumentParser
+from importlib import import_module
+
+#: These live in harness.commands.
+STANDALONE = {
+    "verify": "Replay results files and audit them",
+    "fetch_data": "Put the benchmark's data in the cache",
+    "generate_tasks": "Compose fresh telecom tasks",
+    "check_domain": "Check a domain's tasks and tools",
+}
+SITE = {
+    "serve": "Start the web server and a worker",
+    "import_results": "Verify, store and publish results files",
+    "export_results": "Write a stored run in the reference's format",
+}
+
+
+def main() -> None:
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if name in ("-h", "--help"):
+        print(_usage())
+    elif name in STANDALONE:
+        sys.exit(_run_standalone(name, sys.argv[2:]))
+    else:
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
+        import_module("django.core.management").execute_from_command_line(sys.argv)
+
+
+def _usage() -> str:
+    def section(title: str, commands: dict[str, str]) -> str:
+        return "\n".join([title, *(f"  {name:<16}{summary}" for name, summary in commands.items())])
+
+    return "\n\n".join(
+        [
+            "usage: tauboard COMMAND [--help]",
+            section("With no database:", STANDALONE),
+            section("On the site's database:", SITE),
+            "`tauboard help` lists Django's own commands too.",
+        ]
+    )
+
+
+def _run_standalone(name: str, arguments: list[str]) -> int:
+    from domains.data import DataError
+    from domains.registry import UnknownDomainError
+    from harness.commands import CommandError
+
+    command = import_module(f"harness.commands.{name}")
+    parser = ArgumentParser(prog=f"tauboard {name}", description=command.__doc__)
+    command.add_arguments(parser)
+    try:
+        return int(command.run(parser.parse_args(arguments)))
+    except (CommandError, DataError, UnknownDomainError) as error:
+        print(f"tauboard {name}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
