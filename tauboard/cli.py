@@ -14,9 +14,13 @@ STANDALONE = {
 }
 SITE = {
     "serve": "Start the web server and a worker",
+    "worker": "Start Celery workers alone",
     "import_results": "Verify, store and publish results files",
+    "import_claims": "Read official submission.json files as claims",
+    "run_benchmark": "Run a model on the benchmark",
     "export_results": "Write a stored run in the reference's format",
 }
+DJANGO_COMMANDS_ON_THE_DATABASE = ("createsuperuser", "changepassword", "shell", "runserver")
 
 
 def main() -> None:
@@ -26,8 +30,15 @@ def main() -> None:
     elif name in STANDALONE:
         sys.exit(_run_standalone(name, sys.argv[2:]))
     else:
-        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
-        import_module("django.core.management").execute_from_command_line(sys.argv)
+        _run_in_django(name)
+
+
+def _run_in_django(name: str) -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
+    if name in DJANGO_COMMANDS_ON_THE_DATABASE:
+        import_module("django").setup()
+        import_module("leaderboard.services.database").prepare_database()
+    import_module("django.core.management").execute_from_command_line(["tauboard", *sys.argv[1:]])
 
 
 def _usage() -> str:

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+# Copies of the benchmark's data beside the checkout are used in place of a download.
+DATA_FROM := $(if $(wildcard ../shared/benchmark),--from ../shared/benchmark)
+
+.PHONY: setup run test lint bench
+
+setup: .venv/installed
+	@$(BIN)/python manage.py fetch_data $(DATA_FROM)
+
+run: setup
+	@exec $(BIN)/python manage.py serve --port $(PORT)
+
+test: .venv/installed-dev setup
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev setup
+	$(BIN)/python -m benchmarks $(ONLY)
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tauboard needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""The site: a Django app over the harness."""

@@ -1,0 +1,34 @@
+import gzip
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from harness.formats.export import export
+from leaderboard.management.base import SiteCommand
+from leaderboard.models import Run
+from leaderboard.queries.transcripts import results_of
+
+
+class Command(SiteCommand):
+    help = "Write a stored run in the reference's format."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("run_id", metavar="RUN", type=int, help="the run's id, as in the address of its page")
+        parser.add_argument("file", metavar="FILE", type=Path, help="gzipped if its name ends in .gz")
+
+    def handle(self, *, run_id: int, file: Path, **_: Any) -> None:
+        run = Run.objects.filter(pk=run_id).first()
+        if run is None:
+            raise CommandError(f"There is no run {run_id}.", returncode=2)
+        write_run(run, file)
+        self.stdout.write(f"Wrote run {run.pk} to {file}.")
+
+
+def write_run(run: Run, file: Path) -> None:
+    try:
+        with (gzip.open if file.suffix == ".gz" else open)(file, "wb") as target:
+            target.writelines(export(results_of(run)))
+    except OSError as error:
+        raise CommandError(f"Cannot write {file} ({error.strerror}).", returncode=2) from error

@@ -1,0 +1,41 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from harness.commands.terminal import printable
+from harness.formats import Refusal
+from harness.wording import counted
+from leaderboard.management.base import SiteCommand
+from leaderboard.services.imports import Imported, Labels, import_source
+
+
+class Command(SiteCommand):
+    help = "Verify results files, store them and publish them as the operator."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("sources", metavar="PATH", nargs="+", help="a file, zip, folder or URL")
+        parser.add_argument("--model", default="", help="the agent's model, in place of the name in the file")
+        parser.add_argument("--organisation", default="")
+        parser.add_argument("--user-model", default="", help="the user simulator's model, if the file names none")
+        parser.add_argument("--domain", default="", help="the domain of files that do not name theirs")
+
+    def handle(self, *, sources: list[str], **options: Any) -> None:
+        labels = Labels(*(options[name][:200] for name in Labels._fields))
+        refused = 0
+        for source in sources:
+            for outcome in import_source(source, labels):
+                if isinstance(outcome, Refusal):
+                    refused += 1
+                    self.stderr.write(printable(f"{outcome.name}: refused. {outcome.reason}"))
+                else:
+                    self.stdout.write(printable(_summary(outcome)))
+        if refused:
+            raise CommandError(f"{counted(refused, 'file')} could not be imported.", returncode=2)
+
+
+def _summary(imported: Imported) -> str:
+    run = imported.run
+    score = f", pass^1 {run.pass_k['1']:.1%}" if run.pass_k else ""
+    repeat = "" if imported.is_new else ", already stored"
+    return f"Run {run.pk}: {run}, {run.status}{score} ({run.file_name}{repeat})"

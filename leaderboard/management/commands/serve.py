@@ -1,0 +1,54 @@
+import os
+import socket
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+from django.db import connection
+from django.urls import reverse
+
+from domains import data
+from leaderboard import queues
+from leaderboard.management.base import SiteCommand
+from leaderboard.services import first_start
+from leaderboard.services.supervisor import Supervisor
+from leaderboard.services.workers import worker_command
+
+
+class Command(SiteCommand):
+    help = "Start the web server and the Celery workers. Ctrl-C stops them."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="0 takes any free port (default: 8000)")
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+        parser.add_argument("--no-worker", action="store_true", help="leave the queues to `tauboard worker`")
+
+    def handle(self, *, port: int, host: str, no_worker: bool, **_: Any) -> None:
+        data.load(data.WHEEL)
+        first_start.load_built_ins()
+        queues.prepare_broker()
+        try:
+            listener = socket.create_server((host, port), backlog=2048)
+        except (OSError, OverflowError) as error:
+            raise CommandError(f"Cannot listen on port {port} ({error}). Choose another with --port.") from error
+        workers = [] if no_worker else [worker_command(queue) for queue in queues.THREADS]
+        with listener, Supervisor([_web_command(listener), *workers], pass_fds=(listener.fileno(),)) as supervisor:
+            address = settings.TAUBOARD_URL or f"http://{host}:{listener.getsockname()[1]}"
+            self.stdout.write(f"Tauboard is at {address}/ (Ctrl-C stops it)")
+            if first_start.needs_admin():
+                link = address + reverse("setup", args=[first_start.setup_token()])
+                self.stdout.write(f"Create the first admin with this one-time link: {link}")
+            self.stdout.flush()
+            connection.close()
+            supervisor.watch()
+
+
+def _web_command(listener: socket.socket) -> list[str]:
+    processes = os.environ.get("WEB_CONCURRENCY") or min(os.cpu_count() or 1, 4)
+    return [
+        *(sys.executable, "-m", "gunicorn", "tauboard.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"),
+        *(f"--workers={processes}", "--threads=8", "--graceful-timeout=2", "--log-level=warning"),
+        *("--config=python:tauboard", "--no-control-socket", "--limit-request-line=8190"),
+    ]

@@ -1,0 +1,59 @@
+"""Models and who makes them. These are public, so a private run adds nothing here."""
+
+import re
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+_HOSTING_PREFIX = re.compile(r"^(?:(?:us|eu|apac|global)\.)?(?:anthropic|amazon|meta|mistral|openai)\.")
+_DATED_SUFFIX = re.compile(r"(?:[-@_](?:20\d\d-?\d\d-?\d\d|latest))?(?:-v\d:\d)?$")
+
+
+def model_key(name: str) -> str:
+    """One spelling for a model's names: no provider prefix, date or punctuation."""
+    bare = _HOSTING_PREFIX.sub("", name.strip().lower().rstrip("/").rpartition("/")[2])
+    return re.sub(r"[\W_]+", "-", _DATED_SUFFIX.sub("", bare)).strip("-")[:200] or "unnamed"
+
+
+class Organisation(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    members = models.ManyToManyField(
+        settings.AUTH_USER_MODEL, blank=True, related_name="organisations", help_text="Accounts that speak for it."
+    )
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class LanguageModel(models.Model):
+    name = models.CharField(max_length=200)
+    slug = models.SlugField(max_length=200, unique=True, allow_unicode=True)
+    organisation = models.ForeignKey(Organisation, models.SET_NULL, null=True, blank=True, related_name="models")
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = "model"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("model", args=[self.slug])
+
+
+class ModelAlias(models.Model):
+    key = models.CharField(max_length=200, unique=True, help_text="Any name of the model; it is kept in one spelling.")
+    model = models.ForeignKey(LanguageModel, models.CASCADE, related_name="aliases")
+
+    class Meta:
+        verbose_name_plural = "model aliases"
+
+    def __str__(self) -> str:
+        return self.key
+
+    def clean(self) -> None:
+        self.key = model_key(self.key)

@@ -1,0 +1,150 @@
+from typing import Self
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser, User
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from harness.findings import CODES
+from leaderboard.models.catalogue import LanguageModel
+from leaderboard.models.tasks import StoredTask, TaskSet
+
+Viewer = User | AnonymousUser
+
+
+def may_see(viewer: Viewer, run: str = "") -> Q:
+    """Who may see a run's scores. `run` is the path to it from another model, such as `run__`."""
+    if viewer.is_staff:
+        return Q()
+    public = Q(**{f"{run}is_public": True})
+    return public | Q(**{f"{run}owner": viewer}) if viewer.is_authenticated else public
+
+
+def may_open(viewer: Viewer, run: str = "") -> Q:
+    """Who may see a run's tasks, transcripts, findings and seed as well."""
+    if viewer.is_staff:
+        return Q()
+    return may_see(viewer, run) & (Q(**{f"{run}task_set": None}) | Q(**{f"{run}task_set__is_private": False}))
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def visible_to(self, viewer: Viewer) -> Self:
+        return self.filter(may_see(viewer))
+
+    def open_to(self, viewer: Viewer) -> Self:
+        return self.filter(may_open(viewer))
+
+    def published(self) -> Self:
+        return self.filter(is_public=True)
+
+
+class Run(models.Model):
+    class Status(models.TextChoices):
+        VERIFIED = "verified"
+        NONSTANDARD = "nonstandard"
+        MISMATCHED = "mismatched"
+        UNCHECKED = "unchecked"
+        #: Being played here, or stopped before its end. It has no score.
+        INCOMPLETE = "incomplete"
+
+    class Origin(models.TextChoices):
+        UPLOAD = "upload", "Uploaded"
+        IMPORT = "import", "Imported by the operator"
+        HARNESS = "harness", "Run by this site"
+        BASELINE = "baseline", "Baseline, computed with no model"
+
+    origin = models.CharField(max_length=20, choices=Origin)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="runs")
+    is_public = models.BooleanField(default=False)
+    file_name = models.TextField(blank=True)
+    #: The owner and the contents, so that one file sent twice is one run.
+    identity = models.CharField(max_length=100, unique=True, null=True, editable=False)  # noqa: DJ001
+    created = models.DateTimeField(auto_now_add=True)
+
+    #: As the submitter gave it, or else as the file does.
+    model_name = models.CharField(max_length=200)
+    #: Set on publication.
+    model = models.ForeignKey(LanguageModel, models.SET_NULL, null=True, blank=True, related_name="runs")
+    organisation = models.CharField(max_length=200, blank=True)
+    reasoning_effort = models.CharField(max_length=200, blank=True)
+    #: The `model_key` of the user's model. Empty when there is no user, or its model is unknown.
+    simulator = models.CharField(max_length=200, blank=True)
+    #: `harness.trajectory.Settings` without its long texts, which are in the `RunHeader`.
+    settings = models.JSONField(default=dict)
+    date = models.DateField(null=True, blank=True)
+
+    domain = models.CharField(max_length=200)
+    edition = models.CharField(max_length=200, blank=True)
+    split = models.CharField(max_length=200, blank=True)
+    mode = models.CharField(max_length=30)
+    task_set = models.ForeignKey(TaskSet, models.PROTECT, null=True, blank=True, related_name="runs")
+
+    status = models.CharField(max_length=20, choices=Status, default=Status.INCOMPLETE)
+    #: A whole rerun by this site agreed with it.
+    reproduced = models.BooleanField(default=False)
+    #: Recomputed, by k as text.
+    pass_k = models.JSONField(default=dict)
+    task_count = models.PositiveIntegerField(default=0)
+    trial_count = models.PositiveIntegerField(default=0)
+    #: Means over trials, in dollars. Null is unknown.
+    agent_cost = models.FloatField(null=True, blank=True)
+    user_cost = models.FloatField(null=True, blank=True)
+    judge_cost = models.FloatField(null=True, blank=True)
+    mean_turns = models.FloatField(null=True, blank=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [models.Index(fields=["domain", "edition", "split", "mode"])]
+
+    def __str__(self) -> str:
+        return f"{self.model_name} on {self.domain}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+
+class RunHeader(models.Model):
+    """A run's settings and tasks as its file gave them, for export and for verifying it again."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="header")
+    packed = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Header of run {self.pk}"
+
+
+class Finding(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="findings")
+    code = models.CharField(max_length=30)
+    message = models.TextField()
+    task_key = models.CharField(max_length=500, blank=True)
+    trial = models.PositiveIntegerField(null=True)
+    turn = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        #: They are stored worst first.
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.message
+
+    @property
+    def status(self) -> str:
+        return CODES[self.code]
+
+
+class TaskScore(models.Model):
+    """A run's counts on one task, so that no ranking or chart reads a transcript."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="task_scores")
+    task_key = models.CharField(max_length=500)
+    #: Null when every trial of the task crashed before it was recorded.
+    task = models.ForeignKey(StoredTask, models.PROTECT, null=True, related_name="scores")
+    passes = models.PositiveIntegerField()
+    trials = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.passes} of {self.trials} on task {self.task_key}"

@@ -1,0 +1,59 @@
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+
+from domains.tasks import Task
+from harness import editions
+from harness.formats.stored import unpack
+
+
+class TaskSet(models.Model):
+    """Tasks of the operator's own, with their own board. While a set is private, only its scores are public."""
+
+    name = models.CharField(max_length=200)
+    slug = models.SlugField(max_length=100, unique=True, help_text="Stands where an official run has its split.")
+    domain = models.CharField(max_length=200)
+    edition = models.CharField(max_length=200)
+    is_private = models.BooleanField(default=True)
+    packed_tasks = models.BinaryField()
+    created = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def for_audit(self) -> editions.TaskSet:
+        return editions.TaskSet(self.slug, self.edition, unpack(self.packed_tasks, list[Task]))
+
+
+class StoredTask(models.Model):
+    """One version of a task, shared by every run that was graded on it."""
+
+    #: Of the domain, edition, task set and whole definition.
+    digest = models.CharField(max_length=64, unique=True)
+    domain = models.CharField(max_length=200)
+    edition = models.CharField(max_length=200, blank=True)
+    task_set = models.ForeignKey(TaskSet, models.PROTECT, null=True, blank=True, related_name="tasks")
+    #: The task's id in the benchmark.
+    key = models.CharField(max_length=500)
+    #: False for a task that an upload changed or made up, which is as private as that upload.
+    is_official = models.BooleanField()
+    title = models.TextField()
+    persona = models.CharField(max_length=200, blank=True)
+    issue = models.CharField(max_length=200, blank=True)
+    subtasks = models.PositiveIntegerField(default=0)
+    idle_passes = models.BooleanField(default=False)
+    packed = models.BinaryField()
+
+    class Meta:
+        indexes = [models.Index(fields=["domain", "edition", "key"])]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("task", args=[self.pk])
+
+    @cached_property
+    def definition(self) -> Task:
+        return unpack(self.packed, Task)

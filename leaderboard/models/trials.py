@@ -1,0 +1,82 @@
+from functools import cached_property
+from typing import Self
+
+from django.db import models
+from django.urls import reverse
+
+from harness.formats.stored import unpack
+from harness.trajectory import Trajectory, is_pass
+from leaderboard.models.runs import Run, Viewer, may_open
+from leaderboard.models.tasks import StoredTask
+
+
+def as_words(words: set[str] | list[str]) -> str:
+    """A set of names as text that both databases can search, with `contains=" name "`."""
+    return f" {' '.join(sorted(words))} " if words else ""
+
+
+class TrialQuerySet(models.QuerySet["Trial"]):
+    def visible_to(self, viewer: Viewer) -> Self:
+        return self.filter(may_open(viewer, "run__"))
+
+
+class Trial(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="trials", db_index=False)
+    #: Its place in the run. A faulty file may repeat a task and number, but never this.
+    position = models.PositiveIntegerField()
+    task_key = models.CharField(max_length=500, blank=True)
+    task = models.ForeignKey(StoredTask, models.PROTECT, null=True, related_name="trials")
+    number = models.PositiveIntegerField()
+    #: Recomputed. Null in a run that cannot be replayed.
+    reward = models.FloatField(null=True)
+    claimed_reward = models.FloatField(null=True)
+    ending = models.CharField(max_length=100)
+    #: A key of `harness.causes.CAUSES`, with its sentence and turn. Empty for a pass.
+    cause = models.CharField(max_length=30, blank=True)
+    explanation = models.TextField(blank=True)
+    cause_turn = models.PositiveIntegerField(null=True)
+    #: These four are written by `as_words`.
+    flags = models.TextField(blank=True)
+    tools = models.TextField(blank=True)
+    failed_tools = models.TextField(blank=True)
+    unfixed_faults = models.TextField(blank=True)
+    turns = models.PositiveIntegerField()
+    agent_cost = models.FloatField(null=True)
+    user_cost = models.FloatField(null=True)
+    judge_cost = models.FloatField(null=True)
+    #: `harness.audit.transcript_digest`, by which a copy in another run is found.
+    digest = models.CharField(max_length=32, blank=True, db_index=True)
+
+    objects = TrialQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["run_id", "position"]
+        constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_trial_per_position")]
+
+    def __str__(self) -> str:
+        return f"Task {self.task_key}, trial {self.number}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("trial", args=[self.pk])
+
+    @property
+    def passed(self) -> bool:
+        return is_pass(self.reward)
+
+    @property
+    def flag_list(self) -> list[str]:
+        return self.flags.split()
+
+
+class Transcript(models.Model):
+    """Kept apart, so that listing trials reads no dialogue."""
+
+    trial = models.OneToOneField(Trial, models.CASCADE, primary_key=True, related_name="transcript")
+    packed = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Transcript of trial {self.pk}"
+
+    @cached_property
+    def trajectory(self) -> Trajectory:
+        return unpack(self.packed, Trajectory)

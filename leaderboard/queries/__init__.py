@@ -1,0 +1,1 @@
+"""Everything that reads. Pages and the API share these."""

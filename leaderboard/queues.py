@@ -1,0 +1,71 @@
+"""The Celery app and its queues. A message only says "look at this row", so losing or repeating one is harmless."""
+
+import fcntl
+import logging
+import sqlite3
+from contextlib import closing
+from functools import cache
+
+from celery import Celery
+from django.conf import settings
+from kombu import Queue
+
+log = logging.getLogger(__name__)
+SMALL_UPLOADS = "small-uploads"
+LARGE_UPLOADS = "large-uploads"
+MODELS = "models"
+#: Threads for each queue's worker. The embedded broker has no priorities, so each kind of work has its own.
+THREADS = {SMALL_UPLOADS: 3, LARGE_UPLOADS: 1, MODELS: 128}
+_EMBEDDED = "sqla+sqlite:///"
+
+app = Celery("tauboard")
+app.conf.update(
+    broker_url=settings.CELERY_BROKER_URL,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_queues=[Queue(name, routing_key=name) for name in THREADS],
+    task_default_queue=SMALL_UPLOADS,
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+)
+
+
+@cache
+def prepare_broker() -> None:
+    """The embedded broker's tables and queues must exist before two processes race to make them."""
+    if not settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
+        return
+    from kombu.transport.sqlalchemy import Transport
+
+    # As a transport option, this would be passed on to SQLAlchemy and crash.
+    Transport.polling_interval = 0.1
+    app.conf.broker_transport_options = {"connect_args": {"timeout": 30}}
+    with (settings.TAUBOARD_HOME / ".broker").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _on_embedded("PRAGMA journal_mode=WAL")
+        with app.connection_for_write() as connection:
+            for queue in app.amqp.queues.values():
+                queue(connection.default_channel).declare()
+
+
+def send(task: str, *arguments: int, queue: str) -> None:
+    """If the broker is away, the sweeper sends the message later."""
+    try:
+        prepare_broker()
+        app.send_task(task, arguments, queue=queue)
+    except Exception as error:
+        log.warning("The broker did not take a message for %s: %s", task, error)
+
+
+def delete_delivered() -> None:
+    """The embedded broker keeps each message for ever."""
+    if settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
+        _on_embedded("DELETE FROM kombu_message WHERE NOT visible")
+
+
+def _on_embedded(statement: str) -> None:
+    with closing(sqlite3.connect(settings.CELERY_BROKER_URL.removeprefix(_EMBEDDED), timeout=30)) as broker, broker:
+        broker.execute(statement)

@@ -1,0 +1,7 @@
+from leaderboard.queues import app
+from leaderboard.services import uploads
+
+
+@app.task(name=uploads.TASK)
+def verify_upload(upload_id: int) -> None:
+    uploads.verify(upload_id)

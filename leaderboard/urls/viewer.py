@@ -1,0 +1,8 @@
+from django.urls import path
+from django.views.generic import TemplateView
+
+_page = TemplateView.as_view(template_name="leaderboard/base.html")
+urlpatterns = [
+    path("trials/<int:pk>/", _page, name="trial"),
+    path("search/", _page, name="search"),
+]

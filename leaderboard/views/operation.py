@@ -1,0 +1,38 @@
+"""Pages for whoever operates the site."""
+
+from django.contrib.auth import login
+from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.models import User
+from django.db import Error, transaction
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
+
+from leaderboard import queues
+from leaderboard.services import first_start, workers
+
+
+@require_safe
+@never_cache
+def health(request: HttpRequest) -> JsonResponse:
+    try:
+        live, has_database = workers.live_queues(), True
+    except Error:
+        live, has_database = set(), False
+    is_well = live >= set(queues.THREADS)
+    report = {"ok": is_well, "database": has_database, "workers": {queue: queue in live for queue in queues.THREADS}}
+    return JsonResponse(report, status=200 if is_well else 503)
+
+
+@require_http_methods(["GET", "POST"])
+@never_cache
+@transaction.atomic
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    if not first_start.accepts_setup_token(token):
+        raise Http404
+    form = UserCreationForm[User](request.POST or None, instance=User(is_staff=True, is_superuser=True))
+    if form.is_valid():
+        login(request, form.save(), backend="django.contrib.auth.backends.ModelBackend")
+        return redirect("home")
+    return render(request, "leaderboard/form.html", {"form": form, "title": "Create the first admin", "verb": "Create"})

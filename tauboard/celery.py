@@ -1,0 +1,14 @@
+"""What `celery -A tauboard.celery` loads."""
+
+import os
+
+import django
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
+# Django's checks load every view, which a worker has no use for.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
+django.setup()
+
+from leaderboard.tasks import app  # noqa: E402
+
+__all__ = ["app"]

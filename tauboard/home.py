@@ -1,0 +1,36 @@
+"""What the settings need from the disk."""
+
+import hashlib
+import os
+import secrets
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import leaderboard
+
+
+def prepare_home(home: Path) -> Path:
+    home = home.expanduser().resolve()
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return home
+
+
+def secret_key(home: Path) -> str:
+    """Made on first use. A link is atomic, so processes that start together end up with the same key."""
+    path = home / "secret_key"
+    if not path.exists():
+        draft = home / f".secret_key.{os.getpid()}"
+        draft.touch(mode=0o600)
+        draft.write_text(secrets.token_urlsafe(50))
+        with suppress(FileExistsError):
+            path.hardlink_to(draft)
+        draft.unlink()
+    return path.read_text().strip()
+
+
+def static_version() -> str:
+    digest = hashlib.sha256(" ".join(map(version, ("django", "plotly", "drf-spectacular-sidecar"))).encode())
+    for path in sorted(Path(leaderboard.__file__).with_name("static").rglob("*.*")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:10]

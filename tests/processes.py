@@ -1,0 +1,94 @@
+"""A real Tauboard, in a home and a database of its own."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import psycopg
+
+MANAGE = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
+PASSWORD = "correct-horse-9-battery"
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.1)
+    return value
+
+
+class Site:
+    def __init__(self, home, **environment):
+        self.home = Path(home)
+        self.home.mkdir(parents=True, exist_ok=True)
+        self.log = self.home / "output.log"
+        self.environment = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+        self.environment |= {"DJANGO_SETTINGS_MODULE": "tauboard.settings", "TAUBOARD_HOME": str(home)}
+        self.environment |= {"TAUBOARD_LEASE_SECONDS": "4", "WEB_CONCURRENCY": "1"}
+        self._processes = []
+        self._database = None
+        if (server := os.environ.get("TAUBOARD_TEST_POSTGRES")) and "DATABASE_URL" not in environment:
+            self._database = f"site_{uuid.uuid4().hex}"
+            self._on_server(f"CREATE DATABASE {self._database}")
+            self.environment["DATABASE_URL"] = f"{server}/{self._database}"
+        self.environment |= environment
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            self.kill(process)
+        if self._database:
+            self._on_server(f"DROP DATABASE {self._database} WITH (FORCE)")
+
+    def run(self, *arguments, check=True):
+        done = subprocess.run([*MANAGE, *map(str, arguments)], env=self.environment, capture_output=True, text=True)
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def shell(self, code):
+        """What some Python prints, when it is run on this site's database."""
+        return self.run("shell", "--verbosity=0", "--command", code).stdout.strip()
+
+    def start(self, *arguments):
+        """A command in the background, in a process group of its own."""
+        with self.log.open("a") as log:
+            command = [*MANAGE, *map(str, arguments)]
+            process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log, start_new_session=True)
+        self._processes.append(process)
+        return process
+
+    def kill(self, process):
+        """kill -9, of a command and all that it started."""
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def serve(self, *arguments):
+        earlier = len(self.log.read_text()) if self.log.exists() else 0
+        self.server = self.start("serve", "--port=0", *arguments)
+
+        def address():
+            assert self.server.poll() is None, self.log.read_text()
+            return re.search(r"Tauboard is at (\S+)/ ", self.log.read_text()[earlier:])
+
+        self.url = wait_for(address)[1]
+        return self
+
+    def add_user(self, name, *, admin=False):
+        create = "create_superuser" if admin else "create_user"
+        self.shell(f"User.objects.{create}({name!r}, '{name}@example.org', {PASSWORD!r})")
+
+    @staticmethod
+    def _on_server(statement):
+        with psycopg.connect(f"{os.environ['TAUBOARD_TEST_POSTGRES']}/postgres", autocommit=True) as connection:
+            connection.execute(statement)

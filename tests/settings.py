@@ -1,0 +1,20 @@
+"""The real settings, in a home of their own, so that no test touches a real site."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["TAUBOARD_HOME"] = tempfile.mkdtemp(prefix="tauboard-tests-")
+atexit.register(shutil.rmtree, os.environ["TAUBOARD_HOME"], ignore_errors=True)
+for name in ("DATABASE_URL", "CELERY_BROKER_URL", "TAUBOARD_URL", "TAUBOARD_S3_BUCKET"):
+    os.environ.pop(name, None)
+if server := os.environ.get("TAUBOARD_TEST_POSTGRES"):
+    os.environ["DATABASE_URL"] = f"{server}/postgres"
+
+from tauboard.settings import *  # noqa: E402, F403
+from tauboard.settings import ALLOWED_HOSTS, DATABASES, TAUBOARD_HOME  # noqa: E402
+
+ALLOWED_HOSTS = [*ALLOWED_HOSTS, "testserver"]
+DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}" if server else str(TAUBOARD_HOME / "test.sqlite3")}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
