@@ -1,12 +1,16 @@
-from leaderboard.models import accounts, claims, jobs
+from leaderboard.models import accounts, jobs
 from leaderboard.models.catalogue import LanguageModel, ModelAlias, Organisation
+from leaderboard.models.claims import Attachment, Claim
 from leaderboard.models.runs import Finding, Run, RunHeader, TaskScore
-from leaderboard.models.submissions import Submission, Upload
+from leaderboard.models.submissions import Decision, Submission, Upload
 from leaderboard.models.tasks import StoredTask, TaskSet
 from leaderboard.models.trials import Transcript, Trial
 from leaderboard.models.work import Heartbeat
 
 __all__ = [
+    "Attachment",
+    "Claim",
+    "Decision",
     "Finding",
     "Heartbeat",
     "LanguageModel",
@@ -22,6 +26,5 @@ __all__ = [
     "Trial",
     "Upload",
     "accounts",
-    "claims",
     "jobs",
 ]

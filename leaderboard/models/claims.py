@@ -1,0 +1,153 @@
+"""Figures that someone has published. A verdict is never stored: see `leaderboard.queries.verdicts`."""
+
+from typing import Self
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, URLValidator
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from harness.claims.figures import brief, figures_of, in_order
+from harness.limits import MAX_TASKS
+from harness.trajectory import AGENT_MODES
+from leaderboard.models.catalogue import LanguageModel
+from leaderboard.models.runs import Run, Viewer
+
+MAX_STATED_TRIALS = 1000
+
+
+class ClaimQuerySet(models.QuerySet["Claim"]):
+    def published(self) -> Self:
+        return self.filter(state=Claim.State.APPROVED)
+
+    def visible_to(self, viewer: Viewer) -> Self:
+        if viewer.is_staff:
+            return self.all()
+        if viewer.is_authenticated:
+            return self.filter(Q(state=Claim.State.APPROVED) | Q(proposer=viewer))
+        return self.published()
+
+
+class Claim(models.Model):
+    class State(models.TextChoices):
+        #: Part of a submission that is not published, and decided with it.
+        PRIVATE = "private"
+        PROPOSED = "proposed"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+
+    class Party(models.TextChoices):
+        VENDOR = "vendor", "The vendor"
+        INDEPENDENT = "independent", "An independent party"
+        #: Neither is established, so the figure is held against no vendor and measures no other claim.
+        SUBMITTER = "submitter", "Its submitter"
+
+    class Agent(models.TextChoices):
+        STANDARD = "standard", "standard (tool calling)"
+        REACT = "react", "ReAct"
+        ACT = "act", "Act"
+        CUSTOM = "custom", "own prompts or scaffold"
+
+    state = models.CharField(max_length=20, choices=State, default=State.PROPOSED)
+    proposer = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="claims"
+    )
+    submission = models.ForeignKey(
+        "leaderboard.Submission", models.CASCADE, null=True, blank=True, related_name="claims"
+    )
+    #: Of an imported claim's contents, so that importing it again adds nothing.
+    identity = models.CharField(max_length=64, unique=True, null=True, editable=False)  # noqa: DJ001
+    created = models.DateTimeField(auto_now_add=True)
+
+    model_name = models.CharField("model name", max_length=200, help_text="As the source writes it.")
+    #: Set on approval.
+    model = models.ForeignKey(LanguageModel, models.SET_NULL, null=True, blank=True, related_name="claims")
+    organisation = models.CharField("vendor", max_length=200, blank=True, help_text="Who makes the model.")
+    domain = models.CharField(max_length=200)
+    figures = models.JSONField(help_text='pass^k in percent, by k, as the source rounds it: {"1": "98.2"}.')
+
+    measured_by = models.CharField(max_length=20, choices=Party, default=Party.VENDOR)
+    measurer = models.CharField(max_length=200, blank=True, help_text="Who measured it, if not the vendor.")
+    source = models.CharField(max_length=300, help_text="Its title.")
+    source_url = models.CharField("link", max_length=1000, blank=True, validators=[URLValidator(["http", "https"])])
+    date = models.DateField(null=True, blank=True, help_text="When it was published.")
+    month_only = models.BooleanField(default=False, help_text="The source gives no day.")
+    second_hand = models.BooleanField(
+        default=False, help_text="It repeats a figure from elsewhere, so no other claim is measured against it."
+    )
+
+    edition = models.CharField(max_length=200, blank=True)
+    split = models.CharField(max_length=200, blank=True)
+    mode = models.CharField(max_length=30, blank=True, choices=[(mode, mode) for mode in AGENT_MODES.values()])
+    voice = models.BooleanField(default=False)
+    agent = models.CharField(max_length=20, blank=True, choices=Agent)
+    tasks = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(MAX_TASKS)]
+    )
+    trials = models.PositiveIntegerField(
+        "trials a task", null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(MAX_STATED_TRIALS)]
+    )
+    simulator = models.CharField("user simulator", max_length=200, blank=True)
+    reasoning_effort = models.CharField(max_length=200, blank=True)
+    notes = models.TextField(blank=True, max_length=5000)
+
+    objects = ClaimQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        k, figure = self.headline
+        return f"{self.model_name} on {self.domain}: pass^{k} {brief(figure)}%"
+
+    def get_absolute_url(self) -> str:
+        return reverse("claim", args=[self.pk])
+
+    def clean(self) -> None:
+        if self.figures is None:
+            return
+        try:
+            self.figures = figures_of(self.figures if isinstance(self.figures, dict) else {})
+        except ValueError as error:
+            raise ValidationError({"figures": str(error)}) from error
+        if not self.figures:
+            raise ValidationError({"figures": "Give at least one figure."})
+
+    @property
+    def headline(self) -> tuple[str, str]:
+        """The lowest k, which is nearly always 1, and its figure."""
+        return in_order(self.figures)[0]
+
+    @property
+    def is_public(self) -> bool:
+        return self.state == Claim.State.APPROVED
+
+
+class Attachment(models.Model):
+    """A run that someone offers as the transcripts behind a claim."""
+
+    claim = models.ForeignKey(Claim, models.CASCADE, related_name="attachments")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="attachments")
+    attached_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    on_behalf = models.BooleanField(
+        "the claimant's own", default=False, help_text="Staff vouch that these are the transcripts behind the figure."
+    )
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["claim", "run"], name="one_attachment_per_run")]
+
+    def __str__(self) -> str:
+        return f"Run {self.run_id} for claim {self.claim_id}"
+
+
+class LoadedContent(models.Model):
+    """Built-in content that has been loaded once, and so stays as staff leave it."""
+
+    name = models.CharField(max_length=50, primary_key=True)
+
+    def __str__(self) -> str:
+        return self.name

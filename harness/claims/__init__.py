@@ -1,0 +1,1 @@
+"""Published figures that come without transcripts: reading them, and what can be checked of them."""
