@@ -6,6 +6,8 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from leaderboard.models.revisions import Revised
+
 _HOSTING_PREFIX = re.compile(r"^(?:(?:us|eu|apac|global)\.)?(?:anthropic|amazon|meta|mistral|openai)\.")
 _DATED_SUFFIX = re.compile(r"(?:[-@_](?:20\d\d-?\d\d-?\d\d|latest))?(?:-v\d:\d)?$")
 
@@ -16,7 +18,7 @@ def model_key(name: str) -> str:
     return re.sub(r"[\W_]+", "-", _DATED_SUFFIX.sub("", bare)).strip("-")[:200] or "unnamed"
 
 
-class Organisation(models.Model):
+class Organisation(Revised):
     name = models.CharField(max_length=200, unique=True)
     members = models.ManyToManyField(
         settings.AUTH_USER_MODEL, blank=True, related_name="organisations", help_text="Accounts that speak for it."
@@ -29,7 +31,7 @@ class Organisation(models.Model):
         return self.name
 
 
-class LanguageModel(models.Model):
+class LanguageModel(Revised):
     name = models.CharField(max_length=200)
     slug = models.SlugField(max_length=200, unique=True, allow_unicode=True)
     organisation = models.ForeignKey(Organisation, models.SET_NULL, null=True, blank=True, related_name="models")

@@ -1,4 +1,5 @@
-from typing import Self
+from functools import cached_property
+from typing import Self, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, User
@@ -7,10 +8,14 @@ from django.db.models import Q
 from django.urls import reverse
 
 from harness.findings import CODES
+from harness.formats.stored import unpack
 from leaderboard.models.catalogue import LanguageModel
+from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.tasks import StoredTask, TaskSet
+from leaderboard.summaries import Breakdowns, Scores
 
 Viewer = User | AnonymousUser
+_Summary = TypeVar("_Summary", Scores, Breakdowns)
 
 
 def may_see(viewer: Viewer, run: str = "") -> Q:
@@ -28,7 +33,7 @@ def may_open(viewer: Viewer, run: str = "") -> Q:
     return may_see(viewer, run) & (Q(**{f"{run}task_set": None}) | Q(**{f"{run}task_set__is_private": False}))
 
 
-class RunQuerySet(models.QuerySet["Run"]):
+class RunQuerySet(RevisedQuerySet["Run"]):
     def visible_to(self, viewer: Viewer) -> Self:
         return self.filter(may_see(viewer))
 
@@ -39,7 +44,7 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(is_public=True)
 
 
-class Run(models.Model):
+class Run(Revised):
     class Status(models.TextChoices):
         VERIFIED = "verified"
         NONSTANDARD = "nonstandard"
@@ -92,18 +97,62 @@ class Run(models.Model):
     user_cost = models.FloatField(null=True, blank=True)
     judge_cost = models.FloatField(null=True, blank=True)
     mean_turns = models.FloatField(null=True, blank=True)
+    packed_scores = models.BinaryField(default=b"")
+    packed_breakdowns = models.BinaryField(default=b"")
 
     objects = RunQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]
-        indexes = [models.Index(fields=["domain", "edition", "split", "mode"])]
+        indexes = [
+            models.Index(fields=["domain", "edition", "split", "mode"]),
+            models.Index(fields=["is_public", "revision"]),
+        ]
 
     def __str__(self) -> str:
         return f"{self.model_name} on {self.domain}"
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.origin == self.Origin.BASELINE
+
+    @property
+    def ranks(self) -> bool:
+        return self.is_public and self.status == self.Status.VERIFIED and not self.is_baseline
+
+    @property
+    def name(self) -> str:
+        """Select `model` with the run, and this makes no query."""
+        return self.model.name if self.model else self.model_name
+
+    @property
+    def maker(self) -> str:
+        """Select `model__organisation` with the run, and this makes no query."""
+        known = self.model.organisation if self.model else None
+        return self.organisation or (known.name if known else "")
+
+    @cached_property
+    def scores(self) -> Scores:
+        return self._summary(self.packed_scores, Scores)
+
+    @cached_property
+    def breakdowns(self) -> Breakdowns:
+        return self._summary(self.packed_breakdowns, Breakdowns)
+
+    def score(self, k: int) -> float | None:
+        return None if self.status == self.Status.INCOMPLETE else self.pass_k.get(str(k))
+
+    @property
+    def cost_per_pass(self) -> float | None:
+        """Of the agent alone: the simulator and the judge belong to the benchmark."""
+        score = self.score(1)
+        return self.agent_cost / score if self.agent_cost is not None and score else None
+
+    def _summary(self, packed: bytes | memoryview, kind: type[_Summary]) -> _Summary:
+        return unpack(packed, kind) if packed and self.status != self.Status.INCOMPLETE else kind()
 
 
 class RunHeader(models.Model):

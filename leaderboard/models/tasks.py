@@ -6,9 +6,10 @@ from django.urls import reverse
 from domains.tasks import Task
 from harness import editions
 from harness.formats.stored import unpack
+from leaderboard.models.revisions import Revised
 
 
-class TaskSet(models.Model):
+class TaskSet(Revised):
     """Tasks of the operator's own, with their own board. While a set is private, only its scores are public."""
 
     name = models.CharField(max_length=200)
@@ -43,6 +44,8 @@ class StoredTask(models.Model):
     issue = models.CharField(max_length=200, blank=True)
     subtasks = models.PositiveIntegerField(default=0)
     idle_passes = models.BooleanField(default=False)
+    #: Labels by name.
+    fixable_faults = models.JSONField(default=dict)
     packed = models.BinaryField()
 
     class Meta:

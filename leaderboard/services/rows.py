@@ -87,6 +87,7 @@ def task_row(task: Task, name: str, domain: Domain | None, task_set: TaskSet | N
         issue=storable(facets.issue[:200]),
         subtasks=facets.subtasks,
         idle_passes=idle_passes,
+        fixable_faults={each.name: each.label for each in domain.faults(task) if each.fixable} if domain else {},
         packed=pack(task),
     )
 

@@ -12,6 +12,7 @@ from harness.grading import Grade
 from harness.trajectory import Results, Trajectory
 from leaderboard.models import Finding, Run, RunHeader, StoredTask, TaskScore, TaskSet, Transcript, Trial
 from leaderboard.services.rows import describe, score, storable, task_row, trial_row
+from leaderboard.services.summaries import summarise
 
 BATCH = 500
 _REGRADED = [field.name for field in Trial._meta.concrete_fields if field.name not in ("id", "run", "position")]
@@ -78,7 +79,11 @@ def create_run(run: Run, audited: Audited) -> tuple[Run, bool]:
 def save_run(run: Run, audited: Audited) -> Run:
     """Writes an audit's outcome to a new or stored run. Trials keep their ids, and so their addresses."""
     describe(run, audited.header.settings)
-    score(run, audited.report, [trial for trial, _ in audited.trials])
+    trials = [trial for trial, _ in audited.trials]
+    score(run, audited.report, trials)
+    counted = tallies_of(audited.report.trials) if run.status != Run.Status.UNCHECKED else {}
+    tallies = {storable(key): tally for key, tally in counted.items()}
+    summarise(run, tallies, trials, {task.key: task for task in audited.tasks})
     run.save()
     RunHeader(run=run, packed=pack(audited.header)).save()
     task_ids = save_tasks(audited.tasks)
@@ -99,13 +104,10 @@ def save_run(run: Run, audited: Audited) -> Run:
         BATCH,
     )
     run.task_scores.all().delete()
-    tallies = tallies_of(audited.report.trials) if run.status != Run.Status.UNCHECKED else {}
     TaskScore.objects.bulk_create(
         (
-            TaskScore(
-                run=run, task_key=storable(key), task_id=task_ids.get(storable(key)), passes=passes, trials=trials
-            )
-            for key, (passes, trials) in tallies.items()
+            TaskScore(run=run, task_key=key, task_id=task_ids.get(key), passes=tally.passes, trials=tally.trials)
+            for key, tally in tallies.items()
         ),
         BATCH,
     )
@@ -121,7 +123,7 @@ def save_tasks(tasks: Iterable[StoredTask]) -> dict[str, int]:
         BATCH,
         update_conflicts=True,
         unique_fields=["digest"],
-        update_fields=["title", "persona", "issue", "subtasks", "idle_passes"],
+        update_fields=["title", "persona", "issue", "subtasks", "idle_passes", "fixable_faults"],
     )
     return {task.key: task.pk for task in ordered}
 

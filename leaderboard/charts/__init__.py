@@ -1,0 +1,1 @@
+"""Plotly figures, as plain dicts. `{% include "leaderboard/chart.html" with chart=chart %}` draws one."""

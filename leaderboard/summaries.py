@@ -1,0 +1,62 @@
+"""What is worked out once, when a run is stored, so that no page has to count its trials."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from harness.metrics import Tally
+from harness.statistics import Estimate
+
+Facet = Literal["persona", "issue", "subtasks"]
+FACETS: tuple[Facet, ...] = ("persona", "issue", "subtasks")
+
+
+class Solved(Struct, frozen=True):
+    """Numbers of tasks."""
+
+    always: int = 0
+    sometimes: int = 0
+    never: int = 0
+
+
+class Scores(Struct, frozen=True):
+    estimates: dict[int, Estimate] = {}
+    solved: Solved = Solved()
+    #: The share of its tasks that an agent passes by doing nothing.
+    floor: float | None = None
+    #: A digest of its task ids. Runs that share it can be paired by position.
+    task_list: str = ""
+    #: By task, in the order of their ids.
+    passes: tuple[int, ...] = ()
+    trials: tuple[int, ...] = ()
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return list(map(Tally, self.passes, self.trials))
+
+
+class Group(Struct, frozen=True):
+    group: str | int
+    tasks: int
+    estimates: dict[int, Estimate]
+
+
+class FaultCount(Struct, frozen=True):
+    fault: str
+    label: str
+    #: The trials that began with it, and those that ended without it.
+    trials: int
+    fixed: int
+
+    @property
+    def rate(self) -> float:
+        return self.fixed / self.trials
+
+
+class Breakdowns(Struct, frozen=True):
+    groups: dict[Facet, list[Group]] = {}
+    #: Least often fixed first.
+    faults: list[FaultCount] = []
+    #: Numbers of trials, commonest first.
+    causes: dict[str, int] = {}
+    flags: dict[str, int] = {}
