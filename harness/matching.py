@@ -26,6 +26,10 @@ class Matching(NamedTuple):
     #: Calls that changed the state and stand for no expected action.
     extra_writes: list[Step]
 
+    @property
+    def by_result_turn(self) -> dict[int, Match]:
+        return {match.step.result_turn: match for match in self.matches if match.step}
+
 
 def records_of(edits: list[Edit]) -> set[RecordKey]:
     return {(edit.table, edit.key) for edit in edits}

@@ -11,6 +11,7 @@ from domains.tasks import Task
 from harness.expectation import Expectation
 from harness.formats.stored import Header, unpack
 from harness.grading import Grade, grade
+from harness.matching import Matching, match_actions
 from harness.trajectory import Results, Trajectory
 from leaderboard.models import Run, StoredTask, Transcript, Trial
 
@@ -19,6 +20,7 @@ class Replayed(NamedTuple):
     trajectory: Trajectory
     #: None when there is no replay: an unchecked run, a damaged trial, or a task that is not on record.
     grade: Grade | None
+    matching: Matching | None = None
 
     @property
     def changes(self) -> list[tuple[int, Change]]:
@@ -33,7 +35,8 @@ def replayed(trial: Trial) -> Replayed:
     expectation = expectation_of(trial.task) if trial.task and not trajectory.damage else None
     if expectation is None:
         return Replayed(trajectory, None)
-    return Replayed(trajectory, grade(trajectory, expectation, solo=trial.run.mode.startswith("no-user")))
+    graded = grade(trajectory, expectation, solo=trial.run.mode.startswith("no-user"))
+    return Replayed(trajectory, graded, match_actions(graded))
 
 
 def expectation_of(task: StoredTask) -> Expectation | None:

@@ -1,0 +1,182 @@
+"""A trial in the API: everything that its page shows."""
+
+from typing import Any
+
+import msgspec
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers as fields
+from rest_framework.serializers import ModelSerializer, Serializer
+
+from harness.formats.export import messages_as_tau2
+from leaderboard.models import Trial
+from leaderboard.queries.trials import policy_of
+from leaderboard.viewer.story import Story
+
+_OBJECTS = {"type": "array", "items": {"type": "object", "additionalProperties": True}}
+
+
+class Words(fields.ListField):
+    child = fields.CharField()
+
+    def to_representation(self, data: Any) -> list[str]:
+        return str(data).split()
+
+
+class TrialSerializer(ModelSerializer[Trial]):
+    page = fields.CharField(source="get_absolute_url")
+    task_id = fields.CharField(source="task_key", allow_blank=True, help_text="The task's id in the benchmark.")
+    trial = fields.IntegerField(source="number")
+    flags = Words()
+    tools = Words()
+    failed_tools = Words()
+    unfixed_faults = Words()
+
+    class Meta:
+        model = Trial
+        fields = [
+            *("id", "page", "run", "task", "task_id", "trial", "reward", "claimed_reward", "flags", "ending"),
+            *("cause", "explanation", "cause_turn", "turns", "tools", "failed_tools", "unfixed_faults"),
+            *("agent_cost", "user_cost", "judge_cost"),
+        ]
+
+
+class ChangeSerializer(Serializer[Any]):
+    path = fields.CharField(source="label", help_text="Such as `reservations.Z7GOZK.flights[0].date`.")
+    before = fields.JSONField(allow_null=True)
+    after = fields.JSONField(allow_null=True)
+    kind = fields.CharField(help_text="`added`, `removed` or `changed`.")
+
+
+class TurnChangeSerializer(ChangeSerializer):
+    turn = fields.IntegerField(help_text="The index in `messages` of the call that made it.")
+
+
+class DifferenceSerializer(Serializer[Any]):
+    path = fields.CharField(source="change.label")
+    expected = fields.JSONField(source="change.before", allow_null=True)
+    actual = fields.JSONField(source="change.after", allow_null=True)
+    kind = fields.CharField(source="change.kind", help_text="`added` is not expected, and `removed` is not there.")
+    turn = fields.IntegerField(source="step.turn", allow_null=True, help_text="The call that answers for it.")
+    action = fields.IntegerField(source="match.number", allow_null=True, help_text="An index in `actions`.")
+
+
+class CheckItemSerializer(Serializer[Any]):
+    subject = fields.CharField(source="label", allow_blank=True)
+    met = fields.BooleanField(allow_null=True)
+    turn = fields.IntegerField(allow_null=True)
+    note = fields.CharField(allow_null=True, allow_blank=True)
+
+
+class CheckSerializer(Serializer[Any]):
+    name = fields.CharField()
+    counts = fields.BooleanField(help_text="Whether the reward rests on it.")
+    passed = fields.BooleanField(allow_null=True)
+    items = CheckItemSerializer(many=True)
+
+
+class ExpectedActionSerializer(Serializer[Any]):
+    name = fields.CharField(source="action.name")
+    requestor = fields.CharField(source="action.requestor")
+    arguments = fields.DictField(source="action.arguments")
+    writes = fields.BooleanField()
+    status = fields.CharField(help_text="`matched`, `different`, `refused` or `missing`.")
+    turn = fields.IntegerField(source="step.turn", allow_null=True)
+    differences = ChangeSerializer(many=True, help_text="Expected arguments as `before`, and given ones as `after`.")
+
+
+class NoteSerializer(Serializer[Any]):
+    kind = fields.CharField(help_text="`cause`, `finding`, `flag` or `fact`.")
+    code = fields.CharField()
+    message = fields.CharField()
+    turn = fields.IntegerField(allow_null=True)
+
+
+class SpanSerializer(Serializer[Any]):
+    turn = fields.IntegerField(source="moment.turn", allow_null=True, help_text="Null at the task's start.")
+    actor = fields.CharField(source="moment.actor", allow_null=True)
+
+
+class FaultStateSerializer(SpanSerializer):
+    state = fields.CharField(source="value", help_text="`present`, `absent`, `fixed` or `broken`.")
+
+
+class TrialFaultSerializer(Serializer[Any]):
+    name = fields.CharField(source="fault.name")
+    description = fields.CharField(source="fault.label")
+    fixable = fields.BooleanField(source="fault.fixable")
+    states = FaultStateSerializer(many=True)
+
+
+class RecordVersionSerializer(SpanSerializer):
+    record = fields.JSONField(source="value.record", allow_null=True)
+
+
+class RecordSerializer(Serializer[Any]):
+    table = fields.CharField()
+    key = fields.CharField()
+    versions = RecordVersionSerializer(many=True)
+
+
+class ReadingSerializer(Serializer[Any]):
+    name = fields.CharField(source="label")
+    value = fields.CharField()
+    trouble = fields.BooleanField()
+
+
+class ScreenSerializer(SpanSerializer):
+    readings = ReadingSerializer(source="value.readings", many=True)
+
+
+class DualControlSerializer(Serializer[Any]):
+    phone = ScreenSerializer(many=True)
+    carrier = ScreenSerializer(many=True)
+
+
+class StorySerializer(Serializer[Story]):
+    replayed = fields.BooleanField(source="is_replayed", help_text="Without a replay there are no changes or checks.")
+    messages = fields.SerializerMethodField(help_text="In the reference's format.")
+    changes = fields.SerializerMethodField()
+    checks = CheckSerializer(source="verdict.checks", many=True)
+    differences = DifferenceSerializer(source="verdict.differences", many=True)
+    differences_count = fields.BooleanField(source="verdict.differences_count", help_text="Whether they fail it.")
+    actions = ExpectedActionSerializer(source="matches", many=True)
+    extra_writes = fields.SerializerMethodField(help_text="The turns of writes that stand for no expected action.")
+    notes = NoteSerializer(source="verdict.notes", many=True)
+    faults = TrialFaultSerializer(many=True)
+    records = RecordSerializer(many=True)
+    dual_control = DualControlSerializer(allow_null=True)
+    task_definition = fields.SerializerMethodField(help_text="In the reference's format, with the scenario.")
+    policy = fields.SerializerMethodField()
+    seed = fields.IntegerField(source="trajectory.seed", allow_null=True)
+    seconds = fields.FloatField(source="trajectory.seconds", allow_null=True)
+    error = fields.CharField(source="trajectory.error", allow_null=True, allow_blank=True)
+    damage = fields.CharField(source="trajectory.damage", allow_null=True)
+
+    @extend_schema_field(_OBJECTS)
+    def get_messages(self, story: Story) -> list[dict[str, Any]]:
+        return list(messages_as_tau2(story.trajectory.messages))
+
+    @extend_schema_field(TurnChangeSerializer(many=True))
+    def get_changes(self, story: Story) -> list[dict[str, Any]]:
+        plain = ChangeSerializer().to_representation
+        return [{"turn": turn} | plain(change) for turn, change in story.played.changes]
+
+    def get_extra_writes(self, story: Story) -> list[int]:
+        return [step.turn for step in story.extra_writes]
+
+    def get_task_definition(self, story: Story) -> dict[str, Any] | None:
+        definition: dict[str, Any] | None = msgspec.to_builtins(story.task)
+        return definition
+
+    def get_policy(self, story: Story) -> str:
+        return policy_of(story.trial, story.played, story.findings)
+
+
+class TrialDetailSerializer(TrialSerializer, StorySerializer):  # type: ignore[misc]
+    """A trial, with its dialogue and its replay."""
+
+    class Meta(TrialSerializer.Meta):
+        fields = [*TrialSerializer.Meta.fields, *StorySerializer().fields]
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        return TrialSerializer().to_representation(instance.trial) | StorySerializer().to_representation(instance)

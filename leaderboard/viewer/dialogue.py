@@ -1,0 +1,115 @@
+"""A transcript as it is read: each call holds its result, and each turn knows who saw it."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from domains.changes import Change, changes_of
+from harness.matching import Match
+from harness.trajectory import USER_STOPS, Message, ToolCall
+from leaderboard.queries.transcripts import Replayed
+
+SPEAKERS = {"assistant": "agent", "user": "user", "tool": "tool", "system": "system"}
+
+
+class Note(NamedTuple):
+    """Something that the grading or the audit has to say, at the turn that it concerns."""
+
+    #: `cause`, `finding`, `flag`, `fact`, or what became of a fault: `fixed` or `broken`.
+    kind: str
+    code: str
+    message: str
+    turn: int | None
+
+
+@dataclass
+class Call:
+    turn: int
+    speaker: str
+    call: ToolCall
+    result_turn: int | None = None
+    result: Message | None = None
+    changes: list[Change] = field(default_factory=list)
+    #: The expected action that it stands for.
+    match: Match | None = None
+    #: What the replay answered, where the file says something else.
+    replayed_output: str | None = None
+    failed: bool = False
+
+
+@dataclass
+class Turn:
+    number: int
+    message: Message
+    calls: list[Call]
+    #: Why the other side never received its text.
+    withheld: str = ""
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def speaker(self) -> str:
+        return SPEAKERS[self.message.role]
+
+    @property
+    def seen_by(self) -> str:
+        """`agent`, `user` or `both`."""
+        if self.speaker in ("system", "tool"):
+            return "agent"
+        return self.speaker if self.calls or self.withheld else "both"
+
+    @property
+    def writes(self) -> bool:
+        return any(call.changes for call in self.calls)
+
+    @property
+    def failed(self) -> bool:
+        return self.message.error or any(call.failed for call in self.calls)
+
+
+def dialogue_of(played: Replayed) -> list[Turn]:
+    """A result is a turn of its own only when it answers no call."""
+    turns: list[Turn] = []
+    waiting: dict[str, deque[Call]] = defaultdict(deque)
+    answered: dict[int, Call] = {}
+    messages = played.trajectory.messages
+    for number, message in enumerate(messages):
+        if message.role == "tool" and waiting[message.call_id]:
+            call = answered[number] = waiting[message.call_id].popleft()
+            call.result_turn, call.result, call.failed = number, message, message.error
+            continue
+        calls = [Call(number, SPEAKERS[message.role], each) for each in message.calls]
+        turns.append(Turn(number, message, calls, _withheld(message, is_last=number == len(messages) - 1)))
+        if message.role != "tool":
+            waiting.clear()
+        for call in calls:
+            waiting[call.call.id].append(call)
+    _add_replay(answered, played)
+    return turns
+
+
+def _withheld(message: Message, *, is_last: bool) -> str:
+    if message.calls and (message.content or "").strip():
+        return f"Sent with a call, so the {'agent' if message.role == 'user' else 'user'} never received it"
+    if is_last and message.role == "user" and any(stop in (message.content or "") for stop in USER_STOPS):
+        return "Ends the trial, so the agent never received it"
+    return ""
+
+
+def _add_replay(answered: dict[int, Call], played: Replayed) -> None:
+    if not played.grade or not played.matching:
+        return
+    matches = played.matching.by_result_turn
+    differing = {finding.turn for finding in played.grade.replay.findings if finding.code == "output_differs"}
+    for step in played.grade.replay.steps:
+        call = answered[step.result_turn]
+        call.changes, call.match = changes_of(step.outcome.edits), matches.get(step.result_turn)
+        call.failed = call.failed or step.outcome.error
+        call.replayed_output = step.outcome.output if step.result_turn in differing else None
+
+
+def pin(notes: list[Note], turns: list[Turn]) -> None:
+    """A note on a result goes to the turn that made the call."""
+    holders = {turn.number: turn for turn in turns} | {call.result_turn: turn for turn in turns for call in turn.calls}
+    for note in notes:
+        if note.turn is not None and note.turn in holders:
+            holders[note.turn].notes.append(note)

@@ -1,0 +1,98 @@
+"""The state at each turn. A version is listed once, with the turns that it lasts for, so a step needs no request."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Generic, NamedTuple, TypeVar
+
+from domains.changes import Change, changes_of
+from domains.state import Edit, Record, State, same
+from harness.grading import Grade
+from harness.replay import Step
+from harness.trajectory import MAX_STEPS
+from leaderboard.viewer.dialogue import SPEAKERS
+
+T = TypeVar("T")
+
+
+class Moment(NamedTuple):
+    """The state after a turn that wrote to it. The first is the task's start, and has no steps."""
+
+    state: State
+    steps: list[Step]
+
+    @property
+    def turn(self) -> int | None:
+        return self.steps[0].turn if self.steps else None
+
+    @property
+    def actor(self) -> str | None:
+        return SPEAKERS[self.steps[0].side] if self.steps else None
+
+    @property
+    def tools(self) -> list[str]:
+        return [step.call.name for step in self.steps]
+
+
+@dataclass
+class Span(Generic[T]):
+    """A value that holds from its moment until the turn `until`, or else to the end."""
+
+    value: T
+    moment: Moment
+    until: int | None = None
+
+
+class Version(NamedTuple):
+    record: Record | None
+    #: Since the task's start.
+    changes: list[Change]
+
+
+class History(NamedTuple):
+    table: str
+    key: str
+    versions: list[Span[Version]]
+
+
+def moments_of(grade: Grade) -> list[Moment]:
+    """No official trial has more writes than `MAX_STEPS`. Of a longer one, those and the last are kept."""
+    state = grade.expectation.start.fork()
+    moments = [Moment(state.fork(), [])]
+    writes = (step for step in grade.replay.steps if step.outcome.edits)
+    for _, group in groupby(writes, lambda step: step.turn):
+        steps = list(group)
+        for edit in (edit for step in steps for edit in step.outcome.edits):
+            state.put(edit.table, edit.key, edit.after or {})
+        state.commit()
+        moments[MAX_STEPS + 1 :] = [Moment(state.fork(), steps)]
+    return moments
+
+
+def spans(values: Iterable[tuple[Moment, T]]) -> list[Span[T]]:
+    found: list[Span[T]] = []
+    for moment, value in values:
+        if found:
+            found[-1].until = moment.turn
+        found.append(Span(value, moment))
+    return found
+
+
+def histories(grade: Grade, moments: list[Moment]) -> list[History]:
+    """Of each record that the trial wrote to, or should have."""
+    edits = [edit for step in grade.replay.steps for edit in step.outcome.edits] + grade.differences
+    return [
+        History(table, key, spans(_versions(table, key, moments)))
+        for table, key in dict.fromkeys((edit.table, edit.key) for edit in edits)
+    ]
+
+
+def _versions(table: str, key: str, moments: list[Moment]) -> Iterator[tuple[Moment, Version]]:
+    # A record that the task's initial data removed is stored empty.
+    first = last = moments[0].state.get(table, key) or None
+    yield moments[0], Version(first, [])
+    for moment in moments[1:]:
+        record = moment.state.get(table, key) or None
+        if not same(record, last):
+            yield moment, Version(record, changes_of([Edit(table, key, first, record)]))
+        last = record

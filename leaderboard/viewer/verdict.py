@@ -1,0 +1,108 @@
+"""The answer at the top of a trial's page: whether it passed, why not, and which fields are wrong."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from domains.state import RecordKey
+from harness.attribution import Difference, attribute
+from harness.causes import CAUSES, Cause, cause_of
+from harness.flags import FLAGS
+from harness.grading import CheckResult, Grade, Item
+from harness.matching import Matching
+from harness.replay import last_turn
+from leaderboard.models import Finding, Trial
+from leaderboard.queries.transcripts import Replayed
+from leaderboard.viewer.dialogue import Note
+
+CHECKS = {
+    "DB": "End state",
+    "ENV_ASSERTION": "State assertions",
+    "ACTION": "Expected calls",
+    "COMMUNICATE": "Facts told",
+    "NL_ASSERTION": "Judge",
+}
+
+
+class Check(NamedTuple):
+    name: str
+    label: str
+    counts: bool
+    passed: bool | None
+    items: list[Item]
+
+    @property
+    def met(self) -> int:
+        return sum(bool(item.met) for item in self.items)
+
+
+@dataclass
+class Verdict:
+    cause: Cause | None
+    notes: list[Note]
+    checks: list[Check] = field(default_factory=list)
+    differences: list[Difference] = field(default_factory=list)
+    #: Whether the end state is among the things that the reward rests on.
+    differences_count: bool = False
+    #: A trial that is cut off scores 0 whatever its checks say.
+    can_score: bool = True
+
+    @property
+    def cause_label(self) -> str:
+        return CAUSES[self.cause.kind] if self.cause else ""
+
+    @property
+    def failed_checks(self) -> list[Check]:
+        return [check for check in self.checks if check.counts and not check.passed and check.items]
+
+
+def verdict_of(trial: Trial, played: Replayed, findings: Iterable[Finding]) -> Verdict:
+    grade, stored = played.grade, Cause(trial.cause, trial.explanation, trial.cause_turn) if trial.cause else None
+    cause = cause_of(grade) if grade else stored
+    notes = list(_notes(trial, played, cause, findings))
+    if not grade or not played.matching:
+        return Verdict(cause, notes)
+    checks = [_check(check) for check in grade.checks.values() if check.items or check.name == "DB"]
+    return Verdict(
+        cause,
+        notes,
+        sorted(checks, key=lambda check: not check.counts),
+        _in_order_of_interest(grade, played.matching, cause),
+        differences_count="DB" in grade.failed_checks and grade.can_score,
+        can_score=grade.can_score,
+    )
+
+
+def _check(check: CheckResult) -> Check:
+    return Check(check.name, CHECKS[check.name], check.counts, check.passed, check.items)
+
+
+def _in_order_of_interest(grade: Grade, matching: Matching, cause: Cause | None) -> list[Difference]:
+    """The records that the cause left wrong come first. Each record's fields stay together."""
+    differences = attribute(grade, matching)
+    blamed: set[RecordKey] = {
+        (str(each.change.path[0]), str(each.change.path[1]))
+        for each in differences
+        if cause
+        and ((each.step and each.step.turn == cause.turn) or (each.match and each.match.number == cause.action))
+    }
+    return sorted(differences, key=lambda each: each.change.path[:2] not in blamed)
+
+
+def _notes(trial: Trial, played: Replayed, cause: Cause | None, findings: Iterable[Finding]) -> Iterator[Note]:
+    if cause:
+        yield Note("cause", cause.kind, cause.sentence, cause.turn)
+    # Two trials of a faulty file may share a task and number, so the replay's own findings are the surer ones.
+    own = played.grade.replay.findings if played.grade else []
+    yield from (Note("finding", each.code, each.message, each.turn) for each in own)
+    for each in findings:
+        of_replay = played.grade and each.code in ("output_differs", "bad_transcript")
+        of_twin = each.code == "reward_differs" and trial.reward == trial.claimed_reward
+        if not of_replay and not of_twin:
+            yield Note("finding", each.code, each.message, each.turn)
+    for flag in trial.flag_list:
+        at_cause = flag == "equivalent_state" and cause and cause.turn is not None
+        yield Note("flag", flag, FLAGS[flag], cause.turn if cause and at_cause else last_turn(played.trajectory))
+    if played.grade:
+        told = (item for item in played.grade.checks["COMMUNICATE"].items if item.met)
+        yield from (Note("fact", "fact_told", f"Tells the required “{item.label}”.", item.turn) for item in told)
