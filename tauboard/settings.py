@@ -1,6 +1,7 @@
 """Settings, all from the environment. docs/deploying.md lists them."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,6 +19,16 @@ TAUBOARD_HOME = prepare_home(Path(env.str("TAUBOARD_HOME", "") or _DATA_HOME / "
 TAUBOARD_URL: str = env.str("TAUBOARD_URL", "").rstrip("/")
 #: A worker that stops renewing its claim on a job loses it after this long.
 TAUBOARD_LEASE_SECONDS: float = env.float("TAUBOARD_LEASE_SECONDS", 15)
+TAUBOARD_SIGN_UP: bool = env.bool("TAUBOARD_SIGN_UP", True)
+#: How many reverse proxies stand in front, each adding to X-Forwarded-For. A public address implies one.
+TAUBOARD_PROXIES: int = env.int("TAUBOARD_PROXIES", 1 if TAUBOARD_URL else 0)
+#: The limits on one request, one account or one address. 0 lifts a limit.
+TAUBOARD_UPLOAD_MB: int = env.int("TAUBOARD_UPLOAD_MB", 1024)
+TAUBOARD_QUOTA_MB: int = env.int("TAUBOARD_QUOTA_MB", 10 * 1024)
+TAUBOARD_UPLOADS_PER_HOUR: int = env.int("TAUBOARD_UPLOADS_PER_HOUR", 300)
+TAUBOARD_API_CALLS_PER_MINUTE: int = env.int("TAUBOARD_API_CALLS_PER_MINUTE", 30_000)
+TAUBOARD_SIGN_UPS_PER_HOUR: int = env.int("TAUBOARD_SIGN_UPS_PER_HOUR", 30)
+TAUBOARD_RESETS_PER_HOUR: int = env.int("TAUBOARD_RESETS_PER_HOUR", 10)
 
 SECRET_KEY = env.str("TAUBOARD_SECRET_KEY", "") or secret_key(TAUBOARD_HOME)
 DEBUG = False
@@ -53,6 +64,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "leaderboard.middleware.refuse_unfit_requests",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -122,6 +134,24 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
+CSRF_FAILURE_VIEW = "leaderboard.views.errors.stale_form"
+# By name and address together, so that a stranger cannot lock an owner out from elsewhere.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT: int = env.int("TAUBOARD_LOGIN_ATTEMPTS", 5)
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_CLIENT_IP_CALLABLE = "leaderboard.clients.address"
+AXES_USERNAME_CALLABLE = "leaderboard.clients.attempted_name"
+AXES_LOCKOUT_CALLABLE = "leaderboard.views.errors.locked_out"
+
+#: Such as smtp+tls://user:password@mail.example.org:587. Without one, no mail is sent or written anywhere.
+_mail_server: str = env.str("EMAIL_URL", "")
+TAUBOARD_SENDS_MAIL = bool(_mail_server)
+globals().update(env.email_url_config(_mail_server or "dummymail://"))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("TAUBOARD_MAIL_FROM", "") or f"tauboard@{urlsplit(TAUBOARD_URL).hostname or 'localhost'}"
+PASSWORD_RESET_TIMEOUT = 24 * 3600
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],

@@ -6,3 +6,7 @@ urlpatterns = [
     path("api/v1/", include("leaderboard.api.urls")),
     path("", include("leaderboard.urls")),
 ]
+handler400 = "leaderboard.views.errors.bad_request"
+handler403 = "leaderboard.views.errors.forbidden"
+handler404 = "leaderboard.views.errors.not_found"
+handler500 = "leaderboard.views.errors.server_error"

@@ -54,6 +54,21 @@ def submission_of(path: Path) -> bytes | None:
             return _Budget().load(members[found[0]]) if found else None
 
 
+def unpacks_beyond(path: Path, limit: int) -> bool:
+    """Measured by unpacking up to the limit, since the sizes that an archive states may be false."""
+    budget = _Budget(limit)
+    try:
+        if _is_zip(path):
+            with _readable(), _archive(path) as members:
+                for member in filter(_is_json, map(str, members)):
+                    budget.load(members[PurePosixPath(member)])
+        else:
+            budget.load(_opener(path))
+    except UnreadableError as error:
+        return isinstance(error, LimitError)
+    return False
+
+
 def _folder(path: Path, name: str) -> Iterator[Document]:
     files = {PurePosixPath(file.relative_to(path).as_posix()): file for file in sorted(path.rglob("*"))}
     members = {member: _opener(file) for member, file in files.items() if file.is_file()}
@@ -97,8 +112,8 @@ def _archive(path: Path) -> Iterator[dict[PurePosixPath, Opener]]:
 class _Budget:
     """How many more bytes may be unpacked."""
 
-    def __init__(self) -> None:
-        self._left = MAX_UNPACKED_BYTES
+    def __init__(self, limit: int | None = None) -> None:
+        self._left = limit or MAX_UNPACKED_BYTES
 
     def load(self, opener: Opener) -> bytes:
         # Large input is counted on disk, so that a file past the limit is refused without being held in memory.

@@ -1,0 +1,159 @@
+"""The review queue, its log, and accounts."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.helpers import ActionForm
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.html import format_html
+
+from leaderboard.forms.submissions import DecisionForm
+from leaderboard.models import Decision, Organisation, Submission, Upload
+from leaderboard.models.accounts import Token
+from leaderboard.queries import submissions as queries
+from leaderboard.services import review
+
+
+class ReadOnly:
+    """What is published changes only through review, and the log not at all."""
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ForAllStaff(ReadOnly):
+    """Any member of staff reviews, as on the site's own pages."""
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_staff
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_staff
+
+
+class UploadInline(ForAllStaff, admin.TabularInline[Upload, Submission]):
+    model = Upload
+    fields = ["name", "size", "state", "reason"]
+    can_delete = False
+
+
+class DecisionInline(ForAllStaff, admin.TabularInline[Decision, Submission]):
+    model = Decision
+    fields = readonly_fields = ["created", "review", "by", "note"]
+    can_delete = False
+
+
+class QueueFilter(admin.SimpleListFilter):
+    """Shows what awaits review, unless it is told otherwise."""
+
+    title = parameter_name = "review"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [*((value, str(label)) for value, label in Submission.Review.choices), ("all", "All")]
+
+    def value(self) -> str:
+        return super().value() or Submission.Review.REQUESTED
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        _, *named = super().choices(changelist)
+        return iter(named)
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Submission]) -> QuerySet[Submission]:
+        return queryset if self.value() == "all" else queryset.filter(review=self.value())
+
+
+class QueueActionForm(DecisionForm, ActionForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["seen"] = timezone.now().isoformat()
+        self.fields["seen"].label = ""
+
+
+@admin.register(Submission)
+class SubmissionAdmin(ForAllStaff, admin.ModelAdmin[Submission]):
+    list_display = ["__str__", "owner", "organisation", "speaks_for_it", "report", "review", "changed"]
+    list_filter = [QueueFilter]
+    list_per_page = 20
+    list_select_related = ["owner"]
+    search_fields = ["model_name", "organisation", "owner__username"]
+    fields = [
+        *("page", "review", "owner", "model_name", "organisation", "speaks_for_it"),
+        *("user_model", "links", "notes", "claimed", "report"),
+    ]
+    inlines = [UploadInline, DecisionInline]
+    actions = ["approve", "decline", "withdraw", "vouch"]
+    action_form = QueueActionForm
+
+    class Media:
+        css = {"all": ["leaderboard/css/review.css"]}
+
+    def has_delete_permission(self, request: HttpRequest, obj: Submission | None = None) -> bool:
+        """It would leave public runs with no record. Deleting an account deletes its private submissions."""
+        return bool(obj and obj.is_editable and super().has_delete_permission(request, obj))
+
+    def page(self, submission: Submission) -> str:
+        return format_html('<a href="{}">Read and decide on the site</a>', submission.get_absolute_url())
+
+    @admin.display(boolean=True)
+    def speaks_for_it(self, submission: Submission) -> bool:
+        return queries.speaks_for_organisation(submission)
+
+    def report(self, submission: Submission) -> str:
+        context = {"submission": submission, "reports": queries.reviewers_reports(submission)}
+        return render_to_string("leaderboard/submissions/reports.html", context)
+
+    @admin.action(description="Approve and publish")
+    def approve(self, request: HttpRequest, chosen: QuerySet[Submission]) -> None:
+        self._decide(request, chosen, review.approve)
+
+    @admin.action(description="Decline")
+    def decline(self, request: HttpRequest, chosen: QuerySet[Submission]) -> None:
+        self._decide(request, chosen, review.decline)
+
+    @admin.action(description="Withdraw")
+    def withdraw(self, request: HttpRequest, chosen: QuerySet[Submission]) -> None:
+        self._decide(request, chosen, lambda submission, by, seen, note: review.withdraw(submission, by, note=note))
+
+    @admin.action(description="Mark the owner as speaking for the organisation")
+    def vouch(self, request: HttpRequest, chosen: QuerySet[Submission]) -> None:
+        for submission in chosen.exclude(organisation=""):
+            name = submission.organisation
+            organisation, _ = Organisation.objects.get_or_create(name__iexact=name, defaults={"name": name})
+            organisation.members.add(submission.owner)
+            self.log_change(request, organisation, f"Marked {submission.owner} as speaking for it.")
+            self.message_user(request, f"{submission.owner} speaks for {organisation}.")
+
+    def _decide(self, request: HttpRequest, chosen: QuerySet[Submission], step: Callable[..., None]) -> None:
+        form = DecisionForm(request.POST)
+        for submission in chosen if form.is_valid() else ():
+            try:
+                step(submission, request.user, **form.cleaned_data)
+            except review.WrongStateError as error:
+                self.message_user(request, f"{submission}: {error}", messages.ERROR)
+            else:
+                self.log_change(request, submission, f"{submission.get_review_display()}.")
+                self.message_user(request, f"{submission} is {submission.review}.")
+
+
+@admin.register(Decision)
+class DecisionAdmin(ForAllStaff, admin.ModelAdmin[Decision]):
+    list_display = ["created", "submission", "review", "by", "note"]
+    list_filter = ["review"]
+    list_select_related = ["submission", "by"]
+    ordering = ["-id"]
+    actions = None
+
+
+@admin.register(Token)
+class TokenAdmin(ReadOnly, admin.ModelAdmin[Token]):
+    """Deleting a token revokes it."""
+
+    list_display = fields = ["owner", "name", "hint", "created"]
+    search_fields = ["owner__username", "hint"]

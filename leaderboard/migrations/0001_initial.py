@@ -2,7 +2,6 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import leaderboard.models.submissions
 from django.conf import settings
 from django.db import migrations, models
 
@@ -244,7 +243,7 @@ class Migration(migrations.Migration):
                 ('attempts', models.PositiveIntegerField(default=0, editable=False)),
                 ('announced', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ('name', models.CharField(max_length=255)),
-                ('file', models.FileField(blank=True, upload_to=leaderboard.models.submissions._spool_name)),
+                ('file', models.FileField(blank=True, upload_to='')),
                 ('size', models.PositiveBigIntegerField()),
                 ('domain', models.CharField(blank=True, max_length=200)),
                 ('state', models.CharField(choices=[('waiting', 'Waiting'), ('done', 'Done'), ('refused', 'Refused'), ('failed', 'Failed')], db_index=True, default='waiting', max_length=20)),

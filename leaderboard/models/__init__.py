@@ -1,6 +1,7 @@
-from leaderboard.models import accounts, jobs
+from leaderboard.models import accounts
 from leaderboard.models.catalogue import LanguageModel, ModelAlias, Organisation
 from leaderboard.models.claims import Attachment, Claim
+from leaderboard.models.jobs import Endpoint, Job, Play, Rerun, SavedReply
 from leaderboard.models.runs import Finding, Run, RunHeader, TaskScore
 from leaderboard.models.submissions import Decision, Submission, Upload
 from leaderboard.models.tasks import StoredTask, TaskSet
@@ -11,13 +12,18 @@ __all__ = [
     "Attachment",
     "Claim",
     "Decision",
+    "Endpoint",
     "Finding",
     "Heartbeat",
+    "Job",
     "LanguageModel",
     "ModelAlias",
     "Organisation",
+    "Play",
+    "Rerun",
     "Run",
     "RunHeader",
+    "SavedReply",
     "StoredTask",
     "Submission",
     "TaskScore",
@@ -26,5 +32,4 @@ __all__ = [
     "Trial",
     "Upload",
     "accounts",
-    "jobs",
 ]

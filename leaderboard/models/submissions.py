@@ -1,18 +1,58 @@
-import uuid
+from typing import Self
 
 from django.conf import settings
+from django.core.validators import MaxLengthValidator, URLValidator
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
 
-from leaderboard.models.runs import Run
+from leaderboard.models.runs import Run, RunQuerySet, Viewer
 from leaderboard.models.work import Leased
 
 
+def validate_links(links: str) -> None:
+    for link in links.split():
+        URLValidator(["http", "https"], message="%(value)s is not an http or https address.")(link)
+
+
+class SubmissionQuerySet(models.QuerySet["Submission"]):
+    def visible_to(self, viewer: Viewer) -> Self:
+        if viewer.is_staff:
+            return self.all()
+        published = Q(review=Submission.Review.PUBLISHED)
+        return self.filter(published | Q(owner=viewer) if viewer.is_authenticated else published)
+
+    def holding(self, run: Run) -> Self:
+        return self.filter(pk__in=run.uploads.values("submission"))
+
+
 class Submission(models.Model):
+    """Results files, and what their sender says of them. Its labels reach a public run only through review."""
+
+    class Review(models.TextChoices):
+        PRIVATE = "private"
+        REQUESTED = "requested", "In review"
+        PUBLISHED = "published"
+        DECLINED = "declined"
+        WITHDRAWN = "withdrawn"
+
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="submissions")
-    model_name = models.CharField("model", max_length=200, blank=True)
-    organisation = models.CharField(max_length=200, blank=True)
+    model_name = models.CharField("model", max_length=200, blank=True, help_text="Left empty, it is the files’ own.")
+    organisation = models.CharField(max_length=200, blank=True, help_text="Who ran it.")
+    user_model = models.CharField(
+        "user simulator", max_length=200, blank=True, help_text="Its model, for files that do not name it."
+    )
+    links = models.TextField(
+        blank=True, validators=[MaxLengthValidator(4000), validate_links], help_text="One address a line."
+    )
+    notes = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
+    #: The percentages that the sender states, by domain and then by k as text.
+    claimed = models.JSONField(default=dict, blank=True)
+    review = models.CharField(max_length=20, choices=Review, default=Review.PRIVATE, db_index=True)
     created = models.DateTimeField(auto_now_add=True)
+    changed = models.DateTimeField(auto_now=True)
+
+    objects = SubmissionQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]
@@ -23,9 +63,40 @@ class Submission(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("submission", args=[self.pk])
 
+    @property
+    def runs(self) -> RunQuerySet:
+        return Run.objects.filter(pk__in=self.uploads.values("runs")).order_by("pk")
 
-def _spool_name(upload: "Upload", name: str) -> str:
-    return uuid.uuid4().hex
+    @property
+    def is_editable(self) -> bool:
+        return self.review not in (self.Review.REQUESTED, self.Review.PUBLISHED)
+
+    @property
+    def state(self) -> str:
+        """How far its files have got: waiting while any is, and then done if any gave a run."""
+        states = {upload.state for upload in self.uploads.all()}
+        order = (Upload.State.WAITING, Upload.State.DONE, Upload.State.FAILED)
+        return next((state for state in order if state in states), Upload.State.REFUSED)
+
+    def shows_workings_to(self, viewer: Viewer) -> bool:
+        """Files and decisions are never public."""
+        return viewer.is_staff or viewer.pk == self.owner_id
+
+
+class Decision(models.Model):
+    """Who moved a submission through review, and why."""
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="decisions")
+    review = models.CharField("outcome", max_length=20, choices=Submission.Review)
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    note = models.TextField(blank=True)
+    created = models.DateTimeField("when", auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.get_review_display()
 
 
 class Upload(Leased):
@@ -38,8 +109,10 @@ class Upload(Leased):
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=255)
     #: Deleted as soon as it has been read, since it may hold keys.
-    file = models.FileField(upload_to=_spool_name, blank=True)
+    file = models.FileField(blank=True)
     size = models.PositiveBigIntegerField()
+    #: By what it unpacks to.
+    is_large = models.BooleanField(default=False)
     #: For a file that does not name its own.
     domain = models.CharField(max_length=200, blank=True)
     state = models.CharField(max_length=20, choices=State, default=State.WAITING, db_index=True)

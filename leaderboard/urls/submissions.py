@@ -1,9 +1,10 @@
 from django.urls import path
-from django.views.generic import TemplateView
 
-_page = TemplateView.as_view(template_name="leaderboard/base.html")
+from leaderboard.views import submissions
+
 urlpatterns = [
-    path("submit/", _page, name="submit"),
-    path("submissions/<int:pk>/", _page, name="submission"),
-    path("accounts/", _page, name="account"),
+    path("submit/", submissions.submit, name="submit"),
+    path("submissions/<int:pk>/", submissions.submission, name="submission"),
+    path("submissions/<int:pk>/edit/", submissions.edit, name="submission-edit"),
+    path("submissions/<int:pk>/act/", submissions.act, name="submission-act"),
 ]

@@ -1,0 +1,27 @@
+from collections.abc import Callable
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+from leaderboard.services.submissions import MB
+from leaderboard.views.errors import error_page
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def refuse_unfit_requests(get_response: Handler) -> Handler:
+    """Judges a request by its address and headers, before any of its body is read."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        # PostgreSQL cannot even compare text that holds one.
+        if "\0" in request.path_info:
+            return error_page(request, 400, "Bad request", "The address holds a NUL character.")
+        length, limit = request.headers.get("Content-Length", ""), settings.TAUBOARD_UPLOAD_MB
+        if not length and "Transfer-Encoding" in request.headers:
+            return error_page(request, 411, "Length required", "Send the body with a Content-Length, not in chunks.")
+        if limit and length.isdecimal() and float(length) > limit * MB:
+            message = f"The limit is {limit:,} MB an upload. Compress the files with gzip, or send a few at a time."
+            return error_page(request, 413, "Too large", message)
+        return get_response(request)
+
+    return middleware

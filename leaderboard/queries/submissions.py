@@ -1,0 +1,104 @@
+"""What a submission's sender and its reviewers need to know of its runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.db.models import Count
+
+from leaderboard.models import Finding, Organisation, Run, Submission, Trial
+from leaderboard.models.catalogue import ModelAlias, model_key
+from leaderboard.models.runs import Viewer
+
+FINDINGS_SHOWN = KS_SHOWN = 8
+
+
+@dataclass
+class Copy:
+    """Another model's run that has some of the same transcripts."""
+
+    run: Run
+    trials: int
+
+
+@dataclass
+class RunReport:
+    run: Run
+    #: The name in the file, where it is not the submitted model's.
+    differing_name: str
+    remarks: list[str]
+    #: The worst few, each with the id of its trial if it has one.
+    findings: list[tuple[Finding, int | None]]
+    finding_count: int
+    copies: list[Copy]
+
+    @property
+    def scores(self) -> list[tuple[int, float]]:
+        return sorted((int(k), value) for k, value in self.run.pass_k.items())[:KS_SHOWN]
+
+
+def reports(submission: Submission, viewer: Viewer) -> list[RunReport]:
+    if viewer.is_staff:
+        return reviewers_reports(submission)
+    is_owner = submission.shows_workings_to(viewer)
+    return [_report(submission, run, remarks=is_owner) for run in submission.runs.open_to(viewer)]
+
+
+def reviewers_reports(submission: Submission) -> list[RunReport]:
+    """These name other people's runs, which may be private."""
+    found = [_report(submission, run, remarks=True) for run in submission.runs]
+    for report in found:
+        report.copies = _copies(report.run, submission.model_name or report.run.model_name)
+    return found
+
+
+def speaks_for_organisation(submission: Submission) -> bool:
+    return Organisation.objects.filter(name__iexact=submission.organisation, members=submission.owner_id).exists()
+
+
+def _report(submission: Submission, run: Run, *, remarks: bool) -> RunReport:
+    recorded = run.settings.get("agent_llm", "")
+    differs = recorded and submission.model_name and not _same_model(recorded, submission.model_name)
+    findings = _worst_findings(run)
+    return RunReport(
+        run=run,
+        differing_name=recorded if differs else "",
+        remarks=list(_remarks(submission, run)) if remarks else [],
+        findings=findings,
+        finding_count=run.findings.count() if len(findings) == FINDINGS_SHOWN else len(findings),
+        copies=[],
+    )
+
+
+def _copies(run: Run, model_name: str) -> list[Copy]:
+    shared = Trial.objects.filter(digest__in=run.trials.exclude(digest="").values("digest")).exclude(run=run)
+    counts = dict(shared.order_by().values_list("run").annotate(Count("digest", distinct=True)))
+    others = Run.objects.filter(pk__in=counts).select_related("owner") if counts else []
+    return [Copy(other, counts[other.pk]) for other in others if not _same_model(other.model_name, model_name)]
+
+
+def _same_model(one: str, other: str) -> bool:
+    keys = {model_key(one), model_key(other)}
+    if len(keys) == 1:
+        return True
+    models = list(ModelAlias.objects.filter(key__in=keys).values_list("model", flat=True))
+    return len(models) == 2 and models[0] == models[1]
+
+
+def _remarks(submission: Submission, run: Run) -> Iterator[str]:
+    siblings = Submission.objects.holding(run).exclude(pk=submission.pk).order_by("pk").values_list("pk", flat=True)
+    if siblings:
+        yield f"The same file is in submission {', '.join(map(str, siblings))}. It is one run."
+    if run.is_public and submission.review != Submission.Review.PUBLISHED:
+        yield f"This run is already public as “{run.model_name}”. It takes this submission’s labels only if approved."
+    simulator = run.settings.get("user_llm")
+    if simulator and submission.user_model and not _same_model(simulator, submission.user_model):
+        yield f"The file names the user simulator “{simulator}”, and the run is ranked under that."
+    if not simulator and not submission.user_model and not run.mode.startswith("no-user"):
+        yield "The file does not name the user simulator. Name it, so that the run is ranked among its like."
+
+
+def _worst_findings(run: Run) -> list[tuple[Finding, int | None]]:
+    findings = list(run.findings.all()[:FINDINGS_SHOWN])
+    named = run.trials.filter(task_key__in={finding.task_key for finding in findings})
+    trial_ids = {(key, number): pk for key, number, pk in named.values_list("task_key", "number", "pk")}
+    return [(each, None if each.trial is None else trial_ids.get((each.task_key, each.trial))) for each in findings]

@@ -1,0 +1,36 @@
+"""What a submission says of its runs, and what their files say of the submission."""
+
+from collections.abc import Iterable
+
+from leaderboard.models import Run, Submission
+from leaderboard.models.catalogue import model_key
+
+UNNAMED = "Unnamed model"
+
+
+def label(run: Run, submission: Submission) -> None:
+    """Unsaved. The file's word on the user simulator stands, since it decides where the run ranks."""
+    run.model_name = submission.model_name or run.settings.get("agent_llm", "")[:200] or UNNAMED
+    run.organisation = submission.organisation
+    if not run.settings.get("user_llm") and not run.mode.startswith("no-user"):
+        run.simulator = model_key(submission.user_model) if submission.user_model else ""
+
+
+def relabel(runs: Iterable[Run], submission: Submission) -> None:
+    for run in runs:
+        label(run, submission)
+        run.save(update_fields=["model_name", "organisation", "simulator"])
+
+
+def relabel_private(submission: Submission) -> None:
+    """In a transaction. The lock keeps a run from being published between the check and the write."""
+    relabel(submission.runs.filter(is_public=False).select_for_update(), submission)
+
+
+def fill_from_runs(submission: Submission) -> None:
+    """Unsaved. An empty field takes the value on which all the files agree."""
+    recorded = list(submission.runs.values_list("settings", flat=True))
+    for field, setting in (("model_name", "agent_llm"), ("user_model", "user_llm")):
+        values = {settings.get(setting, "") for settings in recorded}
+        if len(values) == 1 and not getattr(submission, field):
+            setattr(submission, field, values.pop()[:200])

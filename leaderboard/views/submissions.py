@@ -1,0 +1,121 @@
+"""Sending results, and following them through verification and review."""
+
+from typing import Any, cast
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
+from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from leaderboard.forms.submissions import DecisionForm, SubmissionForm
+from leaderboard.models import Submission
+from leaderboard.queries import submissions as queries
+from leaderboard.queues import SMALL_UPLOADS
+from leaderboard.services import review, submissions, workers
+from leaderboard.services.rates import OverLimitError
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def submit(request: HttpRequest) -> HttpResponse:
+    if isinstance(request.user, User):
+        return _form_page(request, Submission(owner=request.user))
+    if request.method == "POST":
+        return login_required(submit)(request)
+    context = {"section": "submit", "sign_up_is_open": settings.TAUBOARD_SIGN_UP}
+    return render(request, "leaderboard/submissions/welcome.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    submission = _own(request, pk)
+    if not submission.is_editable:
+        messages.error(request, "It is published or in review. Withdraw it first.")
+        return redirect(submission)
+    return _form_page(request, submission)
+
+
+@require_safe
+@never_cache
+def submission(request: HttpRequest, pk: int) -> HttpResponse:
+    found = _visible(request, pk)
+    context: dict[str, Any] = {
+        "section": "submit",
+        "submission": found,
+        "reports": queries.reports(found, request.user),
+        "speaks_for_organisation": queries.speaks_for_organisation(found),
+    }
+    if found.shows_workings_to(request.user):
+        context |= {
+            "shows_workings": True,
+            "is_owner": found.owner_id == request.user.pk,
+            "obstacle": review.obstacle(found),
+            "has_worker": SMALL_UPLOADS in workers.live_queues(),
+            "decisions": found.decisions.select_related("by"),
+            "decision_form": DecisionForm(initial={"seen": found.changed.isoformat()}, label_suffix=""),
+        }
+    return render(request, "leaderboard/submissions/submission.html", context)
+
+
+@require_POST
+def act(request: HttpRequest, pk: int) -> HttpResponse:
+    """The buttons on a submission's page."""
+    found, user = _visible(request, pk), cast(User, request.user)
+    is_owner = found.owner_id == user.pk
+    try:
+        match request.POST.get("action"):
+            case "publish" if is_owner:
+                review.ask(found, user)
+            case "withdraw" if is_owner or user.is_staff:
+                review.withdraw(found, user)
+            case "delete" if is_owner:
+                submissions.delete(found)
+                messages.success(request, "The submission is deleted.")
+                return redirect("account")
+            case "approve" if user.is_staff:
+                review.approve(found, user, **_decision(request))
+            case "decline" if user.is_staff:
+                review.decline(found, user, **_decision(request))
+            case _:
+                raise PermissionDenied
+    except review.WrongStateError as error:
+        messages.error(request, str(error))
+    return redirect(found)
+
+
+def _form_page(request: HttpRequest, submission: Submission) -> HttpResponse:
+    sent = (request.POST, request.FILES) if request.method == "POST" else ()
+    form, status = SubmissionForm(*sent, instance=submission), 200
+    try:
+        if form.is_valid():
+            submissions.save(submission, form.cleaned_data["file"], domain=form.cleaned_data["domain"])
+            return redirect(submission)
+    except ValidationError as error:
+        form.add_error(None, error)
+    except (OverLimitError, review.WrongStateError) as error:
+        form.add_error(None, str(error))
+        status = 429 if isinstance(error, OverLimitError) else 409
+    context = {"section": "submit", "form": form, "limit_mb": settings.TAUBOARD_UPLOAD_MB}
+    return render(request, "leaderboard/submissions/submit.html", context, status=status)
+
+
+def _decision(request: HttpRequest) -> dict[str, Any]:
+    form = DecisionForm(request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    return form.cleaned_data
+
+
+def _visible(request: HttpRequest, pk: int) -> Submission:
+    return get_object_or_404(Submission.objects.visible_to(request.user).prefetch_related("uploads"), pk=pk)
+
+
+def _own(request: HttpRequest, pk: int) -> Submission:
+    found = _visible(request, pk)
+    if found.owner_id != request.user.pk:
+        raise PermissionDenied
+    return found
