@@ -47,10 +47,10 @@ def attribute(grade: Grade, matching: Matching) -> list[Difference]:
 def _traced(change: Change, writers: list[_Writer]) -> Difference:
     def likelihood(writer: _Writer) -> tuple[bool, bool, bool, bool, int]:
         # Positions in a list shift, so a write anywhere in the same list is a candidate.
-        same_field = _overlap(_field(writer.path), _field(change.path))
+        same_field = overlap(_field(writer.path), _field(change.path))
         astray = writer.match is None or writer.match.status != "matched"
         fits = writer.happened == (change.kind != "removed")
-        return same_field, astray, _overlap(writer.path, change.path), fits, writer.step.turn if writer.step else 0
+        return same_field, astray, overlap(writer.path, change.path), fits, writer.step.turn if writer.step else 0
 
     writer = max(writers, key=likelihood, default=None)
     return Difference(change, writer.step, writer.match) if writer else Difference(change, None, None)
@@ -60,5 +60,5 @@ def _field(path: Path) -> Path:
     return path[: next((at for at, part in enumerate(path) if isinstance(part, int)), None)]
 
 
-def _overlap(one: Path, other: Path) -> bool:
+def overlap(one: Path, other: Path) -> bool:
     return one[: len(other)] == other[: len(one)]

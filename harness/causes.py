@@ -1,10 +1,14 @@
 """Why a trial failed, in one sentence, computed from the checks that count."""
 
-from typing import NamedTuple
+from collections import Counter
+from contextlib import suppress
 
 from domains.changes import changes_of
+from domains.environment import SetupError
 from harness.grading import Grade
 from harness.matching import Match, match_actions, records_of
+from harness.mistakes import Cause as Cause
+from harness.mistakes import extra_write, missing_write, unexpected_transfer, unmet_action, who, wrong_argument
 from harness.replay import Step, last_turn
 from harness.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, TRANSFER_TOOL, Trajectory
 from harness.wording import clipped, contrast, listed, shown
@@ -31,14 +35,8 @@ _ENDINGS = {
     "agent_error": ("invalid_reply", "The agent sent a reply that the dialogue does not allow."),
     "user_error": ("invalid_reply", "The simulated user sent a reply that the dialogue does not allow."),
 }
-
-
-class Cause(NamedTuple):
-    kind: str
-    sentence: str
-    turn: int | None = None
-    #: The expected action that it concerns, by its index in the task.
-    action: int | None = None
+#: Repairs are tried out only on a trial with this many writes at most, as each replays them all.
+_MAX_WRITES_TO_RETRY = 30
 
 
 def cause_of(grade: Grade) -> Cause | None:
@@ -59,22 +57,30 @@ def cause_of_ending(trajectory: Trajectory) -> Cause:
     if trajectory.ending in INFRASTRUCTURE_ENDINGS:
         error = (trajectory.error or "").strip().partition("\n")[0]
         kind, sentence = "infrastructure", f"The run itself failed{f': {clipped(error, 200)}' if error else '.'}"
+    elif kind == "limit_reached":
+        sentence += _going_in_circles(trajectory)
+    elif kind == "invalid_reply" and trajectory.messages:
+        last = trajectory.messages[-1]
+        if last.role in ("assistant", "user") and not last.calls and not (last.content or "").strip():
+            sentence = f"{who(last.role)} sent an empty reply, with no text and no call, which ends a trial."
     return Cause(kind, sentence, last_turn(trajectory))
 
 
-def _who(side: str) -> str:
-    return "The user" if side == "user" else "The agent"
-
-
-def _named(name: str, arguments: dict[str, object]) -> str:
-    ids = [value for key, value in arguments.items() if key.endswith("_id") and not key.startswith("payment")]
-    return f"{name} on {clipped(ids[0], 40)}" if ids and isinstance(ids[0], str) else name
-
-
-def _unexpected_transfer(grade: Grade) -> Step | None:
-    if any(action.name == TRANSFER_TOOL for action in grade.expectation.task.actions):
-        return None
-    return next((step for step in grade.replay.steps if step.call.name == TRANSFER_TOOL), None)
+def _going_in_circles(trajectory: Trajectory) -> str:
+    failed: Counter[str] = Counter()
+    said: Counter[str] = Counter()
+    names: dict[str, str] = {}
+    for message in trajectory.messages:
+        names.update((call.id, call.name) for call in message.calls)
+        if message.error:
+            failed[names.get(message.call_id, "a call")] += 1
+        elif message.role == "assistant" and message.content:
+            said[message.content] += 1
+    for counts, sentence in ((failed, " By then {} had failed {} times."), (said, " The agent said “{}” {} times.")):
+        for what, times in counts.most_common(1):
+            if times >= 3:
+                return sentence.format(clipped(what, 60), times)
+    return ""
 
 
 def _state(grade: Grade) -> Cause:
@@ -87,42 +93,13 @@ def _state(grade: Grade) -> Cause:
         for match in matching.matches
         if match.writes and match.status != "matched" and records_of(outcomes[match.number].edits) & wrong
     ]
-    causes = [_wrong_argument(match, match.step) for match in unmet if match.step and match.differences]
+    causes = [wrong_argument(match, match.step) for match in unmet if match.step and match.differences]
     for step in matching.extra_writes:
         if records_of(step.outcome.edits) & wrong:
-            named = _named(step.call.name, step.call.arguments)
-            instead = next((match for match in unmet if match.status == "missing"), None)
-            rest = f"where the task expects {_named(instead.action.name, instead.action.arguments)}" if instead else ""
-            sentence = f"{_who(step.side)} called {named}, {rest or 'which the task does not expect'}."
-            causes.append(Cause("extra_write", sentence, step.turn, instead.number if instead else None))
+            causes.append(extra_write(step, [match for match in unmet if match.status == "missing"], grade))
     if causes:
         return min(causes, key=lambda cause: cause.turn or 0)
-    return _missing_write(grade, unmet[0]) if unmet else _wrong_order(grade)
-
-
-def _wrong_argument(match: Match, step: Step) -> Cause:
-    first, *others = match.differences
-    given = "without" if first.kind == "removed" else "with"
-    value = shown(first.before if first.kind == "removed" else first.after)
-    expected = {"added": "which is not expected", "removed": "which is expected"}.get(first.kind)
-    more = f" ({len(others)} more {'differs' if len(others) == 1 else 'differ'})" if others else ""
-    sentence = (
-        f"{_who(step.side)} called {step.call.name} {given} {clipped(first.label)} = {value}, "
-        f"{expected or f'where {shown(first.before)} is expected'}{more}"
-    )
-    refusal = f", and the call failed: {clipped(step.outcome.output, 120)}" if step.outcome.error else ""
-    return Cause("wrong_argument", f"{sentence}{refusal}.", step.turn, match.number)
-
-
-def _missing_write(grade: Grade, match: Match) -> Cause:
-    named = _named(match.action.name, match.action.arguments)
-    if match.step:
-        why = clipped(match.step.outcome.output, 120) if match.step.outcome.error else "it had another effect"
-        return Cause("missing_write", f"The call to {named} did not do its work: {why}.", match.step.turn, match.number)
-    if transfer := _unexpected_transfer(grade):
-        sentence = f"The agent transferred the user, and never called {named}."
-        return Cause("wrong_transfer", sentence, transfer.turn, match.number)
-    return Cause("missing_write", f"{_who(match.action.requestor)} never called {named}.", None, match.number)
+    return missing_write(grade, unmet[0], others=len(unmet) - 1) if unmet else _wrong_order(grade)
 
 
 def _wrong_order(grade: Grade) -> Cause:
@@ -134,20 +111,45 @@ def _wrong_order(grade: Grade) -> Cause:
 
 
 def _faults(grade: Grade) -> Cause:
-    expectation = grade.expectation
-    faults = expectation.domain.faults(expectation.task)
-    left = [fault.label for fault in faults if fault.fixable and not fault.is_fixed(grade.replay.state)]
+    faults = grade.expectation.domain.faults(grade.expectation.task)
+    left = [f"“{fault.label}”" for fault in faults if fault.fixable and not fault.is_fixed(grade.replay.state)]
+    # With a fault that cannot be fixed, the assertions ask for the trouble to remain.
+    if left and all(fault.fixable for fault in faults):
+        transfer = unexpected_transfer(grade)
+        share = "The fault" if len(faults) == 1 else f"{len(left)} of {len(faults)} faults"
+        when = "when the agent transferred the user" if transfer else "at the end"
+        sentence = f"{share} {'was' if len(left) == 1 else 'were'} still there {when}: {listed(left, 3)}."
+        return Cause("fault_not_fixed", sentence, transfer.turn if transfer else None)
+    if repair := _one_repair(grade):
+        return repair
     unmet = [item.label for item in grade.checks["ENV_ASSERTION"].items if not item.met]
-    transfer = _unexpected_transfer(grade)
-    if not faults:
-        return Cause("assertion_not_met", f"The end state fails {listed(unmet, 2)}.")
-    if not left or not all(fault.fixable for fault in faults):
-        sentence = f"The end state fails {listed(unmet, 2)}{'' if left else ', though each fixable fault was fixed'}."
-    else:
-        ending = "when the agent transferred the user" if transfer else "at the end"
-        sentence = f"{len(left)} of {len(faults)} faults still there {ending}: {listed(left, 4)}."
-        sentence = sentence.replace("1 of 1 faults", "The fault was")
-    return Cause("fault_not_fixed", sentence, transfer.turn if transfer else None)
+    return Cause("assertion_not_met", f"The end state fails {listed(unmet, 2)}.")
+
+
+def _one_repair(grade: Grade) -> Cause | None:
+    """Finds a write that, if it were corrected, added or left out, would make every assertion hold."""
+    writes = [step for step in grade.replay.steps if step.outcome.edits]
+    matching = match_actions(grade)
+    unmet = [match for match in matching.matches if match.writes and match.status != "matched"]
+    if len(writes) + len(unmet) > _MAX_WRITES_TO_RETRY:
+        return None
+
+    def holds(without: Step | None, added: Match | None) -> bool:
+        environment = grade.expectation.environment(solo=grade.replay.environment.solo)
+        for step in writes:
+            if step is not without:
+                environment.call(step.side, step.call.name, step.call.arguments)
+        if added:
+            environment.solo = False
+            environment.call(added.action.requestor, added.action.name, added.action.arguments)
+        with suppress(SetupError):
+            return all(map(environment.holds, grade.expectation.task.criteria.env_assertions or []))
+        return False
+
+    for match in unmet:
+        if holds(match.step, match):
+            return unmet_action(grade, match)
+    return next((extra_write(step, [], grade) for step in reversed(matching.extra_writes) if holds(step, None)), None)
 
 
 def _action(grade: Grade) -> Cause:
@@ -155,13 +157,12 @@ def _action(grade: Grade) -> Cause:
     action = grade.expectation.task.actions[number]
     if action.name == TRANSFER_TOOL:
         return Cause("wrong_transfer", "The task needs a transfer to a human, and the agent made none.", None, number)
-    match = match_actions(grade).matches[number]
-    return _wrong_argument(match, match.step) if match.step and match.differences else _missing_write(grade, match)
+    return unmet_action(grade, match_actions(grade).matches[number])
 
 
 def _fact(grade: Grade) -> Cause:
     untold = [shown(item.label) for item in grade.checks["COMMUNICATE"].items if not item.met]
-    return Cause("fact_not_told", f"The agent never told the user {listed(untold)}.")
+    return Cause("fact_not_told", f"The agent had to tell the user {listed(untold)}, and never did.")
 
 
 def _judge(grade: Grade) -> Cause:

@@ -1,16 +1,22 @@
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.urls import path
+from django_filters.utils import translate_validation
 from drf_spectacular.utils import extend_schema
-from rest_framework.generics import ListAPIView
+from rest_framework.exceptions import ValidationError
+from rest_framework.generics import GenericAPIView, ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
+from leaderboard.api.search_serializers import SearchSerializer, SideBySideSerializer
 from leaderboard.api.trial_serializers import TrialDetailSerializer, TrialSerializer
 from leaderboard.models import Run, Trial
-from leaderboard.queries.search import TrialFilter
-from leaderboard.queries.trials import findings_of, whole_trials
+from leaderboard.queries.search import scope_of, search
+from leaderboard.queries.trial_filters import SearchFilter, TrialFilter
+from leaderboard.queries.trials import are_of_one_task, findings_of, whole_trials
+from leaderboard.viewer.side_by_side import SideBySide
 from leaderboard.viewer.story import Story
 
 
@@ -34,7 +40,40 @@ class TrialDetail(APIView):
         return Response(TrialDetailSerializer(Story(trial, findings_of(trial))).data)
 
 
+class TrialComparison(APIView):
+    @extend_schema(tags=["trials"], responses=SideBySideSerializer)
+    def get(self, request: Request, pk: int, other: int) -> Response:
+        """Two trials of one task, aligned on their calls, with their end states compared."""
+        trials = [get_object_or_404(whole_trials(request.user), pk=each) for each in (pk, other)]
+        if not are_of_one_task(*trials):
+            raise ValidationError({"other": ["These trials are of different tasks."]})
+        return Response(SideBySideSerializer(SideBySide(*(Story(trial, []) for trial in trials))).data)
+
+
+class Search(GenericAPIView[Trial]):
+    queryset = Trial.objects.none()
+    filterset_class = SearchFilter
+    pagination_class = None
+
+    @extend_schema(tags=["trials"], responses=SearchSerializer, filters=True)
+    def get(self, request: Request) -> Response:
+        """Trials of a run, or of a task across runs, each with the turn at which it matches."""
+        filters = SearchFilter(request.query_params, self.queryset)
+        if not filters.is_valid():
+            raise translate_validation(filters.errors)
+        run, task = (filters.form.cleaned_data[name] for name in ("run", "task"))
+        if run is None and task is None:
+            raise ValidationError({"run": ["Give a run, a task, or both."]})
+        found = search(scope_of(request.user, run, task), filters)
+        following = found.resume and replace_query_param(request.build_absolute_uri(), "after", found.resume)
+        return Response(
+            SearchSerializer({"candidates": found.candidates, "next": following, "results": found.hits}).data
+        )
+
+
 urlpatterns = [
     path("runs/<int:pk>/trials/", RunTrials.as_view(), name="api-run-trials"),
     path("trials/<int:pk>/", TrialDetail.as_view(), name="api-trial"),
+    path("trials/<int:pk>/compare/<int:other>/", TrialComparison.as_view(), name="api-side-by-side"),
+    path("search/", Search.as_view(), name="api-search"),
 ]

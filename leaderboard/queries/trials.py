@@ -6,10 +6,12 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 from msgspec import Struct
 
+from harness.fingerprints import essence
 from harness.formats.stored import unpack
 from harness.trajectory import Settings
 from leaderboard.models import Finding, Trial
 from leaderboard.models.runs import Viewer
+from leaderboard.queries.tasks import same_tasks
 from leaderboard.queries.transcripts import Replayed
 
 #: A run that cannot be replayed has only the rewards that it claims.
@@ -51,8 +53,8 @@ def neighbours_of(trial: Trial, viewer: Viewer) -> Neighbours:
     siblings = list(of_task.order_by("number", "position")[:MAX_SIBLINGS])
     failures = with_outcome(in_run, passed=False).values_list("pk", flat=True)
     counterpart = next((each.pk for each in siblings if each.passed != trial.passed), None)
-    if counterpart is None and trial.task_id and trial.reward is not None:
-        others = Trial.objects.visible_to(viewer).filter(task=trial.task_id, turns__gt=0)
+    if counterpart is None and trial.task and trial.reward is not None:
+        others = Trial.objects.visible_to(viewer).filter(task__in=same_tasks(trial.task), turns__gt=0)
         counterpart = with_outcome(others, passed=not trial.passed).order_by("-pk").values_list("pk", flat=True).first()
     return Neighbours(
         siblings,
@@ -60,6 +62,12 @@ def neighbours_of(trial: Trial, viewer: Viewer) -> Neighbours:
         failures.filter(position__gt=trial.position).order_by("position").first(),
         counterpart,
     )
+
+
+def are_of_one_task(one: Trial, other: Trial) -> bool:
+    """Editions correct a task and keep its id. Two domains share one where they differ only in policy."""
+    shared = one.task and other.task and essence(one.task.definition) == essence(other.task.definition)
+    return one.task_key == other.task_key and bool(one.run.domain == other.run.domain or shared)
 
 
 def policy_of(trial: Trial, played: Replayed, findings: list[Finding]) -> str:

@@ -49,6 +49,13 @@ def arguments(given: dict[str, Any]) -> str:
 
 
 @register.filter
+def gist(text: str | None) -> str:
+    """A result short enough to stand beside its call: prose, or a bare value."""
+    text = text or ""
+    return "" if text[:1] in ("{", "[") and len(text) > 2 else clipped(text, 160)
+
+
+@register.filter
 def record(change: Change) -> str:
     return " ".join(map(str, change.path[:2]))
 

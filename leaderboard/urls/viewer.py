@@ -1,11 +1,9 @@
 from django.urls import path
-from django.views.generic import TemplateView
 
-from leaderboard.views import trials
+from leaderboard.views import search, trials
 
-_page = TemplateView.as_view(template_name="leaderboard/base.html")
 urlpatterns = [
     path("trials/<int:pk>/", trials.trial_page, name="trial"),
-    path("trials/<int:pk>/compare/<int:other>/", _page, name="side-by-side"),
-    path("search/", _page, name="search"),
+    path("trials/<int:pk>/compare/<int:other>/", trials.side_by_side_page, name="side-by-side"),
+    path("search/", search.search_page, name="search"),
 ]

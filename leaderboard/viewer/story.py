@@ -17,6 +17,7 @@ from leaderboard.viewer.verdict import verdict_of
 class Story:
     def __init__(self, trial: Trial, findings: list[Finding]) -> None:
         self.trial, self.findings = trial, findings
+        self.address = trial.get_absolute_url()
         self.played = replayed(trial)
         self.trajectory, self.grade = self.played.trajectory, self.played.grade
         self.verdict = verdict_of(trial, self.played, findings)

@@ -1,10 +1,10 @@
 """The answer at the top of a trial's page: whether it passed, why not, and which fields are wrong."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from domains.state import RecordKey
 from harness.attribution import Difference, attribute
 from harness.causes import CAUSES, Cause, cause_of
 from harness.flags import FLAGS
@@ -42,7 +42,7 @@ class Verdict:
     notes: list[Note]
     checks: list[Check] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
-    #: Whether the end state is among the things that the reward rests on.
+    #: Whether they are a reason that it failed.
     differences_count: bool = False
     #: A trial that is cut off scores 0 whatever its checks say.
     can_score: bool = True
@@ -50,6 +50,10 @@ class Verdict:
     @property
     def cause_label(self) -> str:
         return CAUSES[self.cause.kind] if self.cause else ""
+
+    @property
+    def grades_state(self) -> bool:
+        return any(check.name == "DB" and check.counts for check in self.checks)
 
     @property
     def failed_checks(self) -> list[Check]:
@@ -78,15 +82,16 @@ def _check(check: CheckResult) -> Check:
 
 
 def _in_order_of_interest(grade: Grade, matching: Matching, cause: Cause | None) -> list[Difference]:
-    """The records that the cause left wrong come first. Each record's fields stay together."""
+    """First what the cause left wrong. Then the records most wrong, as seat counts and balances only follow."""
     differences = attribute(grade, matching)
-    blamed: set[RecordKey] = {
-        (str(each.change.path[0]), str(each.change.path[1]))
-        for each in differences
-        if cause
-        and ((each.step and each.step.turn == cause.turn) or (each.match and each.match.number == cause.action))
-    }
-    return sorted(differences, key=lambda each: each.change.path[:2] not in blamed)
+    counts = Counter(each.change.path[:2] for each in differences)
+
+    def order(each: Difference) -> tuple[bool, bool, int]:
+        by_turn = cause and each.step and each.step.turn == cause.turn
+        by_action = cause and each.match and each.match.number == cause.action
+        return not (by_turn or by_action), len(each.change.path) > 2, -counts[each.change.path[:2]]
+
+    return sorted(differences, key=order)
 
 
 def _notes(trial: Trial, played: Replayed, cause: Cause | None, findings: Iterable[Finding]) -> Iterator[Note]:

@@ -1,0 +1,104 @@
+"""Two trials of one task, aligned on their calls, with their end states compared."""
+
+from typing import NamedTuple
+
+from domains.changes import Change, changes_of, diff
+from domains.state import Edit, Record, RecordKey, same
+from harness.alignment import align, essentials
+from harness.attribution import overlap
+from harness.fingerprints import essence
+from harness.grading import Grade
+from leaderboard.viewer.dialogue import Call, Turn
+from leaderboard.viewer.story import Story
+
+
+class Cell(NamedTuple):
+    story: Story
+    #: What was said since the last call.
+    lead_in: list[Turn]
+    call: Call | None
+
+
+class Row(NamedTuple):
+    left: Cell
+    right: Cell
+    #: `same`, `arguments` or `alone`; and `end` for what was said after the last calls.
+    status: str
+    #: Between the two calls' arguments: the left's as `before`, and the right's as `after`.
+    differences: list[Change]
+
+    @property
+    def cells(self) -> tuple[Cell, Cell]:
+        return self.left, self.right
+
+    @property
+    def writes(self) -> bool:
+        return any(cell.call and cell.call.changes for cell in self.cells)
+
+
+class EndDifference(NamedTuple):
+    #: The left's value as `before`, and the right's as `after`.
+    change: Change
+    #: Whether each has what its task expects.
+    left_as_expected: bool
+    right_as_expected: bool
+
+
+class SideBySide:
+    def __init__(self, left: Story, right: Story) -> None:
+        self.left, self.right = self.stories = left, right
+        self.rows = _rows(left, right)
+        parted = [at for at, row in enumerate(self.rows) if row.status in ("arguments", "alone")]
+        #: Indexes in `rows`.
+        self.divergence = next(iter(parted), None)
+        self.write_divergence = next((at for at in parted if self.rows[at].writes), None)
+        #: None when either has no replay.
+        self.end_differences = _end_differences(left.grade, right.grade) if left.grade and right.grade else None
+
+    @property
+    def tasks_differ(self) -> bool:
+        left, right = (story.task for story in self.stories)
+        return bool(left and right and essence(left) != essence(right))
+
+
+def _cells(story: Story) -> list[Cell]:
+    """One for each call, and a last one with none."""
+    cells: list[Cell] = []
+    said: list[Turn] = []
+    for turn in story.turns:
+        if turn.speaker != "system" and (turn.message.content or turn.message.reasoning or not turn.calls):
+            said.append(turn)
+        for call in turn.calls:
+            cells.append(Cell(story, said, call))
+            said = []
+    return [*cells, Cell(story, said, None)]
+
+
+def _rows(left: Story, right: Story) -> list[Row]:
+    ours, theirs = _cells(left), _cells(right)
+    calls = [[cell.call.call for cell in cells if cell.call] for cells in (ours, theirs)]
+    rows = []
+    for one, other, status in align(*calls):
+        cells = (
+            Cell(left, [], None) if one is None else ours[one],
+            Cell(right, [], None) if other is None else theirs[other],
+        )
+        given = [essentials(cell.call.call) for cell in cells if cell.call]
+        rows.append(Row(*cells, status, list(diff(given[0], given[1])) if status == "arguments" else []))
+    return [*rows, Row(ours[-1], theirs[-1], "end", [])]
+
+
+def _end_differences(left: Grade, right: Grade) -> list[EndDifference]:
+    """Of the records that either wrote to. Two editions differ in others, which is no doing of the trials."""
+    edits = [edit for grade in (left, right) for step in grade.replay.steps for edit in step.outcome.edits]
+    written = dict.fromkeys((edit.table, edit.key) for edit in edits)
+    ends = [Edit(*key, _record(left, key), _record(right, key)) for key in written]
+    wrong = [changes_of(grade.differences) for grade in (left, right)]
+    return [
+        EndDifference(change, *(not any(overlap(change.path, each.path) for each in side) for side in wrong))
+        for change in changes_of(edit for edit in ends if not same(edit.before, edit.after))
+    ]
+
+
+def _record(grade: Grade, key: RecordKey) -> Record | None:
+    return grade.replay.state.get(*key) if key[0] in grade.replay.state.tables() else None

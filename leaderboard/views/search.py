@@ -1,0 +1,60 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from leaderboard.models import Run, Trial
+from leaderboard.queries.search import Scope, scope_of, search
+from leaderboard.queries.trial_filters import ANY, SearchFilter, WholeNumberFilter, options_in
+
+RECENT_RUNS = 100
+_MENUS = {
+    "passed": "Outcome",
+    "cause": "Cause",
+    "tool": "Tool called",
+    "error": "Tool error",
+    "ending": "Ending",
+    "flag": "Flag",
+    "persona": "Persona",
+    "issue": "Issue",
+    "subtasks": "Sub-tasks",
+    "fault": "Fault left",
+}
+
+
+class PageFilter(SearchFilter):
+    against = WholeNumberFilter(method="later", help_text="A trial to offer each hit for comparison with.")
+
+
+@require_safe
+def search_page(request: HttpRequest) -> HttpResponse:
+    filters = PageFilter(request.GET, Trial.objects.none())
+    context: dict[str, Any] = {"section": "runs", "errors": filters.errors}
+    asked = context["asked"] = filters.form.cleaned_data
+    if asked.get("run") is None and asked.get("task") is None:
+        context["runs"] = Run.objects.open_to(request.user).only("model_name", "domain", "edition")[:RECENT_RUNS]
+    else:
+        scope = context["scope"] = scope_of(request.user, asked.get("run"), asked.get("task"))
+        context["menus"] = _menus(scope, asked)
+        if not filters.errors:
+            context["found"] = search(scope, filters)
+        if asked.get("against") is not None:
+            visible = Trial.objects.visible_to(request.user).select_related("run")
+            context["against"] = get_object_or_404(visible, pk=asked["against"])
+    return render(request, "leaderboard/viewer/search.html", context, status=400 if filters.errors else 200)
+
+
+def _menus(scope: Scope, asked: dict[str, Any]) -> list[dict[str, Any]]:
+    """A menu is offered where it can narrow the search, or already does."""
+    options = options_in(scope.trials) | {"passed": [("false", "Failed"), ("true", "Passed")]}
+    menus = []
+    for name, label in _MENUS.items():
+        choices, value = dict(options.get(name, [])), asked.get(name)
+        chosen = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+        if name in ("error", "fault") and choices:
+            choices = {ANY: f"any {name}"} | choices
+        if chosen or len(choices) > (name in ("persona", "issue", "subtasks")):
+            choices |= {chosen: choices.get(chosen, chosen)} if chosen else {}
+            menus.append({"name": name, "label": label, "choices": choices.items(), "chosen": chosen})
+    return menus
