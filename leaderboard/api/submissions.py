@@ -1,3 +1,122 @@
-from django.urls import URLPattern
+from typing import Any, cast
 
-urlpatterns: list[URLPattern] = []
+import django_filters
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.urls import path, reverse
+from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import PermissionDenied
+from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.permissions import IsAuthenticatedOrReadOnly
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ReadOnlyModelViewSet
+
+from leaderboard.api.submission_serializers import (
+    DecisionInputSerializer,
+    SubmissionInputSerializer,
+    SubmissionSerializer,
+)
+from leaderboard.models import Submission
+from leaderboard.services import review, submissions
+
+
+class SubmissionFilter(django_filters.FilterSet):  # type: ignore[misc]
+    owner = django_filters.CharFilter("owner__username")
+    model = django_filters.CharFilter("model_name", "icontains")
+    organisation = django_filters.CharFilter(lookup_expr="iexact")
+    review = django_filters.ChoiceFilter(choices=Submission.Review.choices)
+
+
+class Submissions(ReadOnlyModelViewSet[Submission]):
+    """Your own submissions, and everyone's published ones."""
+
+    queryset = Submission.objects.none()
+    serializer_class = SubmissionSerializer
+    filterset_class = SubmissionFilter
+    permission_classes = [IsAuthenticatedOrReadOnly]
+    parser_classes = [MultiPartParser, JSONParser]
+
+    def get_queryset(self) -> QuerySet[Submission]:
+        visible = Submission.objects.visible_to(self.request.user).select_related("owner")
+        return visible.prefetch_related("uploads__runs", "decisions__by", "claims")
+
+    @extend_schema(request={"multipart/form-data": SubmissionInputSerializer}, responses={201: SubmissionSerializer})
+    def create(self, request: Request) -> Response:
+        """Send results files. They are verified in the background: poll the submission until its `state` is final."""
+        response = self._save(Submission(owner=self._user))
+        response.status_code = 201
+        response["Location"] = request.build_absolute_uri(reverse("api-submission", args=[response.data["id"]]))
+        return response
+
+    @extend_schema(request=SubmissionInputSerializer)
+    def partial_update(self, request: Request, pk: int) -> Response:
+        """Change a private submission of yours, or add files to it."""
+        return self._save(self._own())
+
+    def destroy(self, request: Request, pk: int) -> Response:
+        """Delete a private submission of yours, with its private runs."""
+        submissions.delete(self._own())
+        return Response(status=204)
+
+    @extend_schema(request=None)
+    def publish(self, request: Request, pk: int) -> Response:
+        """Ask staff to publish a submission of yours. Staff's own is published at once."""
+        review.ask(self._own(), self._user)
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    def withdraw(self, request: Request, pk: int) -> Response:
+        """Make a submission private again, or take it out of review."""
+        review.withdraw(self.get_object() if self._user.is_staff else self._own(), self._user)
+        return self.retrieve(request)
+
+    @extend_schema(request=DecisionInputSerializer)
+    def approve(self, request: Request, pk: int) -> Response:
+        """For staff: publish a submission that is in review."""
+        review.approve(self.get_object(), self._user, **self._decision())
+        return self.retrieve(request)
+
+    @extend_schema(request=DecisionInputSerializer)
+    def decline(self, request: Request, pk: int) -> Response:
+        """For staff: send a submission back to its owner."""
+        review.decline(self.get_object(), self._user, **self._decision())
+        return self.retrieve(request)
+
+    @property
+    def _user(self) -> User:
+        return cast(User, self.request.user)
+
+    def _own(self) -> Submission:
+        submission = self.get_object()
+        if submission.owner_id != self._user.pk:
+            raise PermissionDenied("Only its owner may do that.")
+        return submission
+
+    def _save(self, submission: Submission) -> Response:
+        given = SubmissionInputSerializer(data=self.request.data, partial=True)
+        given.is_valid(raise_exception=True)
+        fields = given.validated_data
+        files, domain = fields.pop("file", []), fields.pop("domain", "")
+        for name, value in fields.items():
+            setattr(submission, name, value)
+        submissions.save(submission, files, domain=domain)
+        return Response(self.get_serializer(self.get_queryset().get(pk=submission.pk)).data)
+
+    def _decision(self) -> dict[str, Any]:
+        if not self._user.is_staff:
+            raise PermissionDenied("Only staff may do that.")
+        given = DecisionInputSerializer(data=self.request.data)
+        given.is_valid(raise_exception=True)
+        return dict(given.validated_data)
+
+
+_one = Submissions.as_view({"get": "retrieve", "patch": "partial_update", "delete": "destroy"})
+urlpatterns = [
+    path("submissions/", Submissions.as_view({"get": "list", "post": "create"}), name="api-submissions"),
+    path("submissions/<int:pk>/", _one, name="api-submission"),
+    *(
+        path(f"submissions/<int:pk>/{step}/", Submissions.as_view({"post": step}), name=f"api-submission-{step}")
+        for step in ("publish", "withdraw", "approve", "decline")
+    ),
+]

@@ -1,9 +1,11 @@
+from itertools import product
 from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from domains import registry
+from harness.claims.figures import figures_of, percentage
 from leaderboard.models import Submission
 
 CLAIMED_KS = ("1", "2", "3", "4")
@@ -19,6 +21,21 @@ class FilesField(forms.FileField):
     def clean(self, data: Any, initial: Any = None) -> list["UploadedFile[bytes]"]:
         clean_one = super().clean
         return [file for each in data or [None] if (file := clean_one(each))]
+
+
+class PercentageField(forms.CharField):
+    """Kept as text, since its digits say how it was rounded."""
+
+    def __init__(self, label: str, initial: str | None) -> None:
+        widget = forms.TextInput({"aria-label": label, "inputmode": "decimal"})
+        super().__init__(label=label, initial=initial, required=False, widget=widget)
+
+    def clean(self, value: Any) -> str:
+        text = super().clean(value)
+        try:
+            return percentage(text) if text else ""
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
 
 
 class SubmissionForm(forms.ModelForm[Submission]):
@@ -39,33 +56,34 @@ class SubmissionForm(forms.ModelForm[Submission]):
         domains = registry.names()
         self.fields["file"].required = not self.instance.pk
         self.fields["domain"].choices = [("", "As the files say"), *zip(domains, domains, strict=True)]  # type: ignore[attr-defined]
-        self._claimed_domains = list(dict.fromkeys([*domains, *self.instance.claimed]))
-        for domain in self._claimed_domains:
-            for k in CLAIMED_KS:
-                label = f"{domain} pass^{k}"
-                self.fields[claimed_field(domain, k)] = forms.FloatField(
-                    label=label,
-                    required=False,
-                    min_value=0,
-                    max_value=100,
-                    initial=self.instance.claimed.get(domain, {}).get(k),
-                    widget=forms.NumberInput({"aria-label": label}),
-                )
+        claimed = self.instance.claimed
+        self._claimed_domains = list(dict.fromkeys([*domains, *claimed]))
+        self.claimed_ks = sorted({*CLAIMED_KS, *(k for figures in claimed.values() for k in figures)}, key=int)
+        for domain, k in product(self._claimed_domains, self.claimed_ks):
+            self.fields[claimed_field(domain, k)] = PercentageField(
+                f"{domain} pass^{k}", claimed.get(domain, {}).get(k)
+            )
 
     def claimed_rows(self) -> list[tuple[str, list[forms.BoundField]]]:
-        return [(domain, [self[claimed_field(domain, k)] for k in CLAIMED_KS]) for domain in self._claimed_domains]
+        return [(domain, [self[claimed_field(domain, k)] for k in self.claimed_ks]) for domain in self._claimed_domains]
 
     def has_claims(self) -> bool:
-        return any(field.value() not in (None, "") for _, fields in self.claimed_rows() for field in fields)
+        return any(field.value() for _, fields in self.claimed_rows() for field in fields)
 
     def clean(self) -> None:
         super().clean()
-        given = self.cleaned_data
         claimed = {
-            domain: {k: value for k in CLAIMED_KS if (value := given.get(claimed_field(domain, k))) is not None}
+            domain: figures_of({k: self.cleaned_data.get(claimed_field(domain, k)) for k in self.claimed_ks})
             for domain in self._claimed_domains
         }
         self.instance.claimed = {domain: figures for domain, figures in claimed.items() if figures}
+
+
+def as_inputs(fields: dict[str, Any]) -> dict[str, str]:
+    """A submission's fields, by the names of the form's inputs."""
+    claimed = fields["claimed"]
+    inputs = {claimed_field(domain, k): figure for domain in claimed for k, figure in claimed[domain].items()}
+    return inputs | {name: fields[name] for name in SubmissionForm.Meta.fields}
 
 
 def claimed_field(domain: str, k: str) -> str:

@@ -9,6 +9,9 @@ from django.urls import reverse
 from leaderboard.models.runs import Run, RunQuerySet, Viewer
 from leaderboard.models.work import Leased
 
+#: In characters.
+MAX_LINKS, MAX_NOTES = 4000, 20_000
+
 
 def validate_links(links: str) -> None:
     for link in links.split():
@@ -43,10 +46,10 @@ class Submission(models.Model):
         "user simulator", max_length=200, blank=True, help_text="Its model, for files that do not name it."
     )
     links = models.TextField(
-        blank=True, validators=[MaxLengthValidator(4000), validate_links], help_text="One address a line."
+        blank=True, validators=[MaxLengthValidator(MAX_LINKS), validate_links], help_text="One address a line."
     )
-    notes = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
-    #: The percentages that the sender states, by domain and then by k as text.
+    notes = models.TextField(blank=True, validators=[MaxLengthValidator(MAX_NOTES)])
+    #: The `harness.claims.figures.Figures` that the sender states, by domain.
     claimed = models.JSONField(default=dict, blank=True)
     review = models.CharField(max_length=20, choices=Review, default=Review.PRIVATE, db_index=True)
     created = models.DateTimeField(auto_now_add=True)

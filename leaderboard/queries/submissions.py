@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Count, OuterRef, Subquery
 
 from leaderboard.models import Finding, Organisation, Run, Submission, Trial
 from leaderboard.models.catalogue import ModelAlias, model_key
@@ -26,8 +26,8 @@ class RunReport:
     #: The name in the file, where it is not the submitted model's.
     differing_name: str
     remarks: list[str]
-    #: The worst few, each with the id of its trial if it has one.
-    findings: list[tuple[Finding, int | None]]
+    #: The worst few, each with the `trial_pk` that it names, if any.
+    findings: list[Finding]
     finding_count: int
     copies: list[Copy]
 
@@ -97,8 +97,6 @@ def _remarks(submission: Submission, run: Run) -> Iterator[str]:
         yield "The file does not name the user simulator. Name it, so that the run is ranked among its like."
 
 
-def _worst_findings(run: Run) -> list[tuple[Finding, int | None]]:
-    findings = list(run.findings.all()[:FINDINGS_SHOWN])
-    named = run.trials.filter(task_key__in={finding.task_key for finding in findings})
-    trial_ids = {(key, number): pk for key, number, pk in named.values_list("task_key", "number", "pk")}
-    return [(each, None if each.trial is None else trial_ids.get((each.task_key, each.trial))) for each in findings]
+def _worst_findings(run: Run) -> list[Finding]:
+    named = run.trials.filter(task_key=OuterRef("task_key"), number=OuterRef("trial"))
+    return list(run.findings.annotate(trial_pk=Subquery(named.values("pk")[:1]))[:FINDINGS_SHOWN])

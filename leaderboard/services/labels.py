@@ -1,9 +1,14 @@
 """What a submission says of its runs, and what their files say of the submission."""
 
 from collections.abc import Iterable
+from typing import Any
 
+from harness.claims.official import OfficialSubmission
 from leaderboard.models import Run, Submission
 from leaderboard.models.catalogue import model_key
+from leaderboard.models.submissions import MAX_LINKS, MAX_NOTES
+from leaderboard.services import claims
+from leaderboard.services.rows import storable
 
 UNNAMED = "Unnamed model"
 
@@ -22,9 +27,35 @@ def relabel(runs: Iterable[Run], submission: Submission) -> None:
         run.save(update_fields=["model_name", "organisation", "simulator"])
 
 
-def relabel_private(submission: Submission) -> None:
-    """In a transaction. The lock keeps a run from being published between the check and the write."""
+def apply_in_private(submission: Submission) -> None:
+    """Brings its private runs and its claims into line with it. The caller holds a transaction."""
+    # The lock keeps a run from being published between the check and the write.
     relabel(submission.runs.filter(is_public=False).select_for_update(), submission)
+    claims.claim_figures(submission, submission.claimed)
+
+
+def official_fields(official: OfficialSubmission) -> dict[str, Any]:
+    """What an official submission.json says, as a submission's fields."""
+    fields: dict[str, Any] = storable(
+        {
+            "model_name": official.model_name[:200],
+            "organisation": (official.submitter or official.organisation)[:200],
+            "user_model": next((each.simulator for each in official.statements), "")[:200],
+            "links": "\n".join(official.links)[:MAX_LINKS],
+            "notes": official.notes[:MAX_NOTES],
+            "claimed": {domain[:200]: figures for domain, figures in official.figures.items()},
+        }
+    )
+    return fields
+
+
+def fill_from_official(submission: Submission, official: OfficialSubmission) -> None:
+    """Unsaved. What the sender has typed stands."""
+    fields = official_fields(official)
+    submission.claimed = fields.pop("claimed") | submission.claimed
+    for field, value in fields.items():
+        if not getattr(submission, field):
+            setattr(submission, field, value)
 
 
 def fill_from_runs(submission: Submission) -> None:

@@ -40,9 +40,7 @@ def spend(what: str, who: object, *, limit: int, seconds: int, amount: int = 1) 
 
 
 def sweep() -> None:
-    expired = Usage.objects.filter(until__lt=timezone.now() - timedelta(seconds=HOUR))
-    if expired.exists():
-        expired.delete()
+    Usage.objects.filter(until__lt=timezone.now() - timedelta(seconds=HOUR)).delete()
 
 
 class BatchedRate:

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from leaderboard.models import Decision, Submission, Upload
-from leaderboard.services import labels, publishing
+from leaderboard.services import claims, labels, publishing
 
 Review = Submission.Review
 
@@ -32,6 +32,8 @@ def obstacle(submission: Submission) -> str:
         return "It has no run to publish."
     if not submission.model_name and not all(settings.get("agent_llm") for settings in recorded):
         return "Its files do not all name their model, so it needs a model name."
+    if not submission.model_name and submission.claimed:
+        return "Its files name several models, so its claimed figures need a model name."
     return ""
 
 
@@ -71,6 +73,7 @@ def withdraw(submission: Submission, by: User, *, note: str = "") -> None:
     _record(submission, Review.WITHDRAWN, by, note)
     if not was_published:
         return
+    claims.withdraw_claims_of(submission)
     for run in submission.runs.filter(is_public=True).select_for_update():
         if other := Submission.objects.holding(run).filter(review=Review.PUBLISHED).order_by("changed").last():
             labels.relabel([run], other)
@@ -92,6 +95,7 @@ def _publish(submission: Submission, staff: User, note: str = "") -> None:
     labels.relabel(runs, submission)
     for run in runs:
         publishing.publish(run)
+    claims.publish_claims_of(submission)
     _record(submission, Review.PUBLISHED, staff, note)
 
 

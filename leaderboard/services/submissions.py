@@ -6,10 +6,14 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.db import transaction
 from django.db.models import Sum
 
+from harness.claims import official
+from harness.formats.containers import SUBMISSION
+from harness.limits import UnreadableError, check_count
 from leaderboard.models import Run, Submission, Upload
 from leaderboard.services import labels, rates, review, spool, uploads
 from leaderboard.services.rows import storable
@@ -21,13 +25,16 @@ STATED = ["model_name", "organisation", "user_model", "links", "notes", "claimed
 
 def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = "") -> None:
     """Stores a new or edited submission, and queues its new files. All of that happens, or none of it."""
+    files = _without_official(submission, files)
+    if not files and not submission.pk:
+        raise ValidationError({"file": "Send at least one results file."})
     with spool.spooled(files) as stored_names, transaction.atomic():
         if submission.pk:
             _require_editable(Submission(pk=submission.pk))
         if files:
             _charge(submission.owner, files)
         submission.save(update_fields=[*STATED, "changed"] if submission.pk else None)
-        labels.relabel_private(submission)
+        labels.apply_in_private(submission)
         for file, stored_name in zip(files, stored_names, strict=True):
             upload = submission.uploads.create(
                 name=storable(file.name or "upload")[-255:],
@@ -50,9 +57,30 @@ def delete(submission: Submission) -> None:
     Run.objects.filter(pk__in=run_ids, is_public=False, uploads=None).delete()
 
 
+def read_official(file: "File[Any]") -> official.OfficialSubmission:
+    """Raises `UnreadableError`."""
+    check_count(file.size, official.MAX_BYTES, "bytes")
+    content = file.read()
+    file.seek(0)
+    return official.read(content)
+
+
 def stored_bytes(owner: User) -> int:
     kept = Upload.objects.filter(submission__owner=owner, state__in=[Upload.State.WAITING, Upload.State.DONE])
     return kept.aggregate(total=Sum("size"))["total"] or 0
+
+
+def _without_official(submission: Submission, files: Sequence["File[Any]"]) -> list["File[Any]"]:
+    """An official submission.json is no results file: it fills the empty fields, and is not kept."""
+    others = []
+    for file in files:
+        try:
+            labels.fill_from_official(submission, read_official(file))
+        except UnreadableError as error:
+            if file.name == SUBMISSION:
+                raise ValidationError({"file": f"{SUBMISSION}: {error}"}) from error
+            others.append(file)
+    return others
 
 
 def _require_editable(submission: Submission) -> None:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -10,12 +11,13 @@ from django.db.models import QuerySet
 
 from domains.data import DataError
 from harness import formats
+from harness.claims import official
 from harness.formats import Refusal, containers
 from harness.limits import UnreadableError
 from harness.trajectory import Results
-from leaderboard.models import Run, Upload
+from leaderboard.models import Run, Submission, Upload
 from leaderboard.queues import LARGE_UPLOADS, SMALL_UPLOADS, send
-from leaderboard.services import labels, leases, review, spool
+from leaderboard.services import labels, leases, rates, review, spool
 from leaderboard.services.rows import storable
 from leaderboard.services.runs import audit_run, create_run
 
@@ -26,6 +28,7 @@ MAX_ATTEMPTS = 3
 #: Unpacked. A full run is about 40 MB. Larger files have a queue of their own, so that they hold up no small one.
 LARGE_BYTES = 64 * 1024**2
 MAX_REFUSALS_SHOWN = 20
+SECONDS_BETWEEN_TIDYING = 600
 
 
 def announce(upload: Upload) -> None:
@@ -37,6 +40,14 @@ def sweep() -> None:
         announce(upload)
     for upload in Upload.objects.exclude(state=Upload.State.WAITING).exclude(file=""):
         spool.discard(upload)
+    _tidy(int(time.monotonic() // SECONDS_BETWEEN_TIDYING))
+
+
+@lru_cache(maxsize=1)
+def _tidy(period: int) -> None:
+    """Once a period, since listing a bucket costs a request."""
+    spool.delete_orphans()
+    rates.sweep()
 
 
 def verify(upload_id: int) -> None:
@@ -95,12 +106,16 @@ def _finish(upload: Upload, lease: leases.Lease, state: str, reason: str) -> Non
         if submission.state != Upload.State.WAITING:
             labels.fill_from_runs(submission)
             submission.save()
-        labels.relabel_private(submission)
+        labels.apply_in_private(submission)
     spool.discard(upload)
 
 
 def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal]:
     refusals = []
+    try:
+        _fill_from_archive(upload.submission, path)
+    except UnreadableError as error:
+        refusals.append(Refusal(containers.SUBMISSION, str(error)))
     for found in formats.read(path, name=upload.name, domain=upload.domain):
         try:
             if isinstance(found, Refusal):
@@ -110,6 +125,19 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
         except UnreadableError as error:
             refusals.append(Refusal(found.name, str(error)))
     return refusals
+
+
+def _fill_from_archive(submission: Submission, path: Path) -> None:
+    try:
+        content = containers.submission_of(path)
+    except UnreadableError:
+        # Reading the runs gives the reason.
+        return
+    if content is not None:
+        with transaction.atomic():
+            review.lock(submission)
+            labels.fill_from_official(submission, official.read(content))
+            submission.save()
 
 
 def _store_run(upload: Upload, lease: leases.Lease, results: Results) -> None:

@@ -1,5 +1,6 @@
 """Sending results, and following them through verification and review."""
 
+from contextlib import suppress
 from typing import Any, cast
 
 from django.conf import settings
@@ -7,16 +8,17 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from leaderboard.forms.submissions import DecisionForm, SubmissionForm
+from harness.limits import UnreadableError
+from leaderboard.forms.submissions import DecisionForm, SubmissionForm, as_inputs
 from leaderboard.models import Submission
 from leaderboard.queries import submissions as queries
 from leaderboard.queues import SMALL_UPLOADS
-from leaderboard.services import review, submissions, workers
+from leaderboard.services import labels, review, submissions, workers
 from leaderboard.services.rates import OverLimitError
 
 
@@ -28,6 +30,16 @@ def submit(request: HttpRequest) -> HttpResponse:
         return login_required(submit)(request)
     context = {"section": "submit", "sign_up_is_open": settings.TAUBOARD_SIGN_UP}
     return render(request, "leaderboard/submissions/welcome.html", context)
+
+
+@login_required
+@require_POST
+def fill(request: HttpRequest) -> HttpResponse:
+    """The form's inputs as an official submission.json gives them, and none for any other file."""
+    for file in request.FILES.getlist("file"):
+        with suppress(UnreadableError):
+            return JsonResponse(as_inputs(labels.official_fields(submissions.read_official(file))))
+    return JsonResponse({})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -37,6 +37,21 @@ function add(files) {
   const same = (a, b) => a.name === b.name && a.size === b.size && a.lastModified === b.lastModified;
   const fresh = files.filter((file) => !chosen.some((other) => same(file, other)));
   choose([...chosen, ...fresh]);
+  fresh.filter((file) => file.name.endsWith(".json") && file.size <= MB).forEach(fillFrom);
+}
+
+async function fillFrom(file) {
+  const body = new FormData();
+  body.append("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
+  body.append("file", file);
+  // If this fails, the server fills the same fields when the form is sent.
+  const values = await fetch(form.dataset.fill, { method: "POST", body }).then((reply) => reply.json()).catch(() => ({}));
+  for (const [name, value] of Object.entries(values)) {
+    const field = form.elements[name];
+    if (!field || field.value) continue;
+    field.value = value;
+    field.closest("details")?.setAttribute("open", "");
+  }
 }
 
 function showProgress(share) {

@@ -1,0 +1,142 @@
+from typing import Any
+
+from django.utils.datastructures import MultiValueDict
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from domains import registry
+from harness.claims.figures import Figures, figures_of
+from leaderboard.models import Decision, Finding, Submission, Upload
+from leaderboard.queries import submissions as queries
+
+_SPELLINGS = {
+    "files": "file",
+    "file[]": "file",
+    "files[]": "file",
+    "model_name": "model",
+    "organization": "organisation",
+}
+
+
+class _Page(serializers.URLField):
+    def __init__(self, source: str = "get_absolute_url") -> None:
+        super().__init__(source=source, read_only=True)
+
+    def to_representation(self, value: str) -> str:
+        return str(self.context["request"].build_absolute_uri(value))
+
+
+class UploadSerializer(serializers.ModelSerializer[Upload]):
+    class Meta:
+        model = Upload
+        fields = read_only_fields = ["name", "size", "state", "reason", "trials_done", "trials_total", "runs"]
+
+
+class ReviewStepSerializer(serializers.ModelSerializer[Decision]):
+    by = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Decision
+        fields = ["review", "by", "note", "created"]
+
+
+class SubmittedFindingSerializer(serializers.ModelSerializer[Finding]):
+    task_id = serializers.CharField(source="task_key")
+
+    class Meta:
+        model = Finding
+        fields = ["code", "message", "task_id", "trial", "turn"]
+
+
+class SubmittedRunSerializer(serializers.Serializer[queries.RunReport]):
+    id = serializers.IntegerField(source="run.pk")
+    page = _Page("run.get_absolute_url")
+    model = serializers.CharField(source="run.model_name")
+    differing_name = serializers.CharField(help_text="The model's name in the file, if it is another model's.")
+    domain = serializers.CharField(source="run.domain")
+    status = serializers.CharField(source="run.status")
+    pass_k = serializers.DictField(source="run.pass_k", child=serializers.FloatField())
+    is_public = serializers.BooleanField(source="run.is_public")
+    remarks = serializers.ListField(child=serializers.CharField())
+    finding_count = serializers.IntegerField()
+    findings = SubmittedFindingSerializer(many=True, help_text="The worst few. The run has them all.")
+
+
+class SubmissionSerializer(serializers.ModelSerializer[Submission]):
+    page = _Page()
+    model = serializers.CharField(source="model_name")
+    owner = serializers.CharField()
+    state = serializers.ChoiceField(Upload.State.choices, help_text="Poll until it is not `waiting`.")
+    links = serializers.ListField(source="links.split", child=serializers.CharField())
+    runs = serializers.SerializerMethodField()
+    files = UploadSerializer(source="uploads", many=True, required=False, help_text="For its owner and staff.")
+    decisions = ReviewStepSerializer(many=True, required=False, help_text="For its owner and staff.")
+
+    class Meta:
+        model = Submission
+        fields = [
+            *("id", "page", "state", "review", "owner", "model", "organisation", "user_model", "links", "notes"),
+            *("claimed", "claims", "runs", "files", "decisions", "created", "changed"),
+        ]
+
+    @extend_schema_field(SubmittedRunSerializer(many=True))
+    def get_runs(self, submission: Submission) -> Any:
+        reports = queries.reports(submission, self.context["request"].user)
+        return [SubmittedRunSerializer(report, context=self.context).data for report in reports]
+
+    def to_representation(self, instance: Submission) -> dict[str, Any]:
+        shown = super().to_representation(instance)
+        if not instance.shows_workings_to(self.context["request"].user):
+            del shown["files"], shown["decisions"]
+        return shown
+
+
+@extend_schema_field(OpenApiTypes.BINARY)
+class _File(serializers.FileField):
+    default_error_messages = {"invalid": "This is text, not a file. With curl, put @ before the path."}
+
+
+class SubmissionInputSerializer(serializers.ModelSerializer[Submission]):
+    file = serializers.ListField(
+        child=_File(allow_empty_file=True),
+        required=False,
+        help_text="Results files, and perhaps an official submission.json. Repeatable.",
+    )
+    model = serializers.CharField(source="model_name", max_length=200, required=False, allow_blank=True)
+    domain = serializers.CharField(required=False, allow_blank=True, help_text="For files that do not name theirs.")
+    claimed = serializers.JSONField(required=False, help_text='Percentages, as JSON: {"telecom": {"1": "98.2"}}')
+
+    class Meta:
+        model = Submission
+        fields = ["file", "model", "organisation", "user_model", "domain", "links", "notes", "claimed"]
+
+    def to_internal_value(self, data: Any) -> Any:
+        """Takes the other spellings that people try, and `links` repeated or as a list."""
+        if isinstance(data, MultiValueDict):
+            given, data = data, MultiValueDict()
+            for name, values in given.lists():
+                data.setlistdefault(_SPELLINGS.get(name, name)).extend(values)
+            if "links" in data:
+                data["links"] = "\n".join(map(str, data.getlist("links")))
+        elif isinstance(data, dict) and isinstance(data.get("links"), list):
+            data = data | {"links": "\n".join(map(str, data["links"]))}
+        return super().to_internal_value(data)
+
+    def validate_claimed(self, claimed: Any) -> dict[str, Figures]:
+        if not isinstance(claimed, dict) or not all(isinstance(series, dict) for series in claimed.values()):
+            raise serializers.ValidationError('Give percentages by domain and k: {"telecom": {"1": "98.2"}}.')
+        try:
+            return {self.validate_domain(domain): figures_of(series) for domain, series in claimed.items() if domain}
+        except ValueError as error:
+            raise serializers.ValidationError(str(error)) from error
+
+    def validate_domain(self, domain: str) -> str:
+        if domain and domain not in registry.names():
+            raise serializers.ValidationError(f"Give one of: {', '.join(registry.names())}.")
+        return domain
+
+
+class DecisionInputSerializer(serializers.Serializer[None]):
+    seen = serializers.DateTimeField(help_text="The submission's `changed`, as you read it.")
+    note = serializers.CharField(default="", allow_blank=True, max_length=2000)
