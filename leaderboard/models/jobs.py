@@ -1,0 +1,196 @@
+"""Work that calls models. It costs money, so each reply is a row, and no key is ever one."""
+
+from typing import Self
+
+from django.conf import settings
+from django.core.validators import MinValueValidator, RegexValidator
+from django.db import models
+from django.db.models import Q
+
+from leaderboard.models.runs import Run, Viewer, may_see
+from leaderboard.models.work import Leased
+
+
+class Endpoint(models.Model):
+    name = models.CharField(max_length=200, unique=True, help_text="For the admin's lists.")
+    litellm_name = models.CharField(
+        "LiteLLM name", max_length=200, help_text="Such as anthropic/claude-sonnet-4-5. Runs carry this name."
+    )
+    base_url = models.CharField(
+        "base URL", max_length=500, blank=True, help_text="Only for a server of your own: http://127.0.0.1:8080/v1."
+    )
+    key_variable = models.CharField(
+        max_length=100,
+        blank=True,
+        validators=[
+            RegexValidator(
+                r"\A(?!TAUBOARD_)[A-Z][A-Z0-9_]*(KEY|TOKEN)[A-Z0-9_]*\Z",
+                "Give the name of a variable with KEY or TOKEN in it, such as OPENAI_API_KEY, and not the key.",
+            )
+        ],
+        help_text="The name of the workers' environment variable that holds the key. Without one, a provider's own "
+        "address gets its usual variable, and a base URL gets no key.",
+    )
+    input_price = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text="Dollars a million tokens. Leave both prices empty to use LiteLLM's list.",
+    )
+    output_price = models.FloatField(null=True, blank=True, validators=[MinValueValidator(0)])
+    arguments = models.JSONField(default=dict, blank=True, help_text='For LiteLLM: {"reasoning_effort": "high"}.')
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = "model endpoint"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Job(Leased):
+    """Its lease is held only while it is being concluded."""
+
+    class Kind(models.TextChoices):
+        PLAY = "play", "Play"
+        JUDGE = "judge", "Judge again"
+
+    class State(models.TextChoices):
+        RUNNING = "running"
+        PAUSED = "paused"
+        #: By its budget, a refused key or failed trials, as `reason` says. It can be resumed.
+        STOPPED = "stopped"
+        CANCELLED = "cancelled"
+        DONE = "done"
+
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.PLAY)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")
+    state = models.CharField(max_length=20, choices=State, default=State.RUNNING, db_index=True)
+    reason = models.TextField(blank=True)
+    #: A `harness.live.specs.ModelSpec` by role.
+    cast = models.JSONField()
+    #: A command whose keys the site's workers lack has a queue of its own.
+    queue = models.CharField(max_length=30)
+    concurrency = models.PositiveIntegerField()
+    budget = models.FloatField(null=True, blank=True)
+    token_cap = models.PositiveBigIntegerField(null=True, blank=True)
+
+    #: Dollars so far, over the replies whose price is known.
+    agent_spent = models.FloatField(default=0)
+    user_spent = models.FloatField(default=0)
+    judge_spent = models.FloatField(default=0)
+    unpriced_replies = models.PositiveIntegerField(default=0)
+    tokens = models.PositiveBigIntegerField(default=0)
+    failures_in_a_row = models.PositiveIntegerField(default=0)
+
+    started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()}: {self.run}"
+
+    def get_absolute_url(self) -> str:
+        return self.run.get_absolute_url()
+
+    @property
+    def spent(self) -> float:
+        return self.agent_spent + self.user_spent + self.judge_spent
+
+    @property
+    def is_resumable(self) -> bool:
+        return self.state in (Job.State.PAUSED, Job.State.STOPPED)
+
+
+class Play(Leased):
+    """The work on one trial."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        #: Sent to the workers. A job has at most `concurrency` of these.
+        ACTIVE = "active"
+        DONE = "done"
+        #: For infrastructure. Resuming its job carries on from its last reply.
+        FAILED = "failed"
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="plays", db_index=False)
+    #: That of its `Trial`.
+    position = models.PositiveIntegerField()
+    task_key = models.CharField(max_length=500)
+    number = models.PositiveIntegerField()
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    error = models.TextField(blank=True)
+    #: In judging again: the transcript with its new verdicts and, once the job is done, the one that it replaced.
+    other_transcript = models.BinaryField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "position"], name="one_play_per_position")]
+        indexes = [models.Index(fields=["state", "job"])]
+
+    def __str__(self) -> str:
+        return f"Task {self.task_key}, trial {self.number}"
+
+
+class SavedReply(models.Model):
+    """A model's reply, kept from the moment it arrives until its trial's transcript is stored."""
+
+    play = models.ForeignKey(Play, models.CASCADE, related_name="replies", db_index=False)
+    number = models.PositiveIntegerField()
+    role = models.CharField(max_length=10)
+    packed = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["play", "number"], name="one_reply_per_number")]
+
+    def __str__(self) -> str:
+        return f"Reply {self.number} of play {self.play_id}"
+
+
+class RerunQuerySet(models.QuerySet["Rerun"]):
+    def decided(self) -> Self:
+        return self.exclude(verdict="")
+
+    def with_visible_run(self, viewer: Viewer) -> Self:
+        """The result is as visible as the entry that it tests, but the rerun's own run may be private."""
+        return self.filter(may_see(viewer, "job__run__"))
+
+
+class Rerun(models.Model):
+    """This site's own try at a run or a claim. `harness.reruns` has the rule."""
+
+    class Verdict(models.TextChoices):
+        REPRODUCED = "reproduced", "reproduced"
+        NOT_REPRODUCED = "not_reproduced", "not reproduced"
+        INCONCLUSIVE = "inconclusive", "inconclusive"
+
+    job = models.OneToOneField(Job, models.CASCADE, related_name="rerun")
+    original = models.ForeignKey(Run, models.CASCADE, null=True, blank=True, related_name="reruns")
+    claim = models.ForeignKey("leaderboard.Claim", models.CASCADE, null=True, blank=True, related_name="reruns")
+    #: False for a spot check.
+    is_whole = models.BooleanField()
+    #: Each is {"setting", "original", "rerun"}, as text.
+    differences = models.JSONField(default=list)
+
+    #: These are empty until the job is done. Scores are pass^1, from 0 to 1, and the gap is rerun minus original.
+    verdict = models.CharField(max_length=20, choices=Verdict, blank=True)
+    original_score = models.FloatField(null=True)
+    score = models.FloatField(null=True)
+    gap = models.FloatField(null=True)
+    gap_low = models.FloatField(null=True)
+    gap_high = models.FloatField(null=True)
+
+    objects = RerunQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(original__isnull=True, claim__isnull=False) | Q(original__isnull=False, claim__isnull=True),
+                name="rerun_of_a_run_or_a_claim",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Rerun of {self.original or self.claim}"
