@@ -14,6 +14,8 @@ class Statement(Struct, kw_only=True, forbid_unknown_fields=True):
     organisation: str = ""
     domain: str
     figures: Figures
+    #: Figures on parts of the tasks, by what divides them and then by part.
+    breakdowns: dict[str, dict[str, Figures]] = {}
     measured_by: Literal["vendor", "independent"]
     measurer: str = ""
     source: str

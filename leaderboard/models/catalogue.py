@@ -9,13 +9,25 @@ from django.urls import reverse
 from leaderboard.models.revisions import Revised
 
 _HOSTING_PREFIX = re.compile(r"^(?:(?:us|eu|apac|global)\.)?(?:anthropic|amazon|meta|mistral|openai)\.")
-_DATED_SUFFIX = re.compile(r"(?:[-@_](?:20\d\d-?\d\d-?\d\d|latest))?(?:-v\d:\d)?$")
+_DATED_SUFFIX = re.compile(r"(?:[-@_](?:(20\d\d-?\d\d-?\d\d)|latest))?(?:-v\d:\d)?$")
 
 
 def model_key(name: str) -> str:
     """One spelling for a model's names: no provider prefix, date or punctuation."""
     bare = _HOSTING_PREFIX.sub("", name.strip().lower().rstrip("/").rpartition("/")[2])
     return re.sub(r"[\W_]+", "-", _DATED_SUFFIX.sub("", bare)).strip("-")[:200] or "unnamed"
+
+
+def snapshot_of(name: str) -> str:
+    """The date in a model's name, as eight digits, if it has one."""
+    suffix = _DATED_SUFFIX.search(name.strip().lower().rstrip("/"))
+    return suffix[1].replace("-", "") if suffix and suffix[1] else ""
+
+
+def alias_keys(name: str) -> list[str]:
+    """The aliases that a name goes by, closest first. One with a date sets that snapshot apart from the rest."""
+    key, snapshot = model_key(name), snapshot_of(name)
+    return [f"{key[:191]}-{snapshot}", key] if snapshot else [key]
 
 
 class Organisation(Revised):
@@ -47,9 +59,17 @@ class LanguageModel(Revised):
         return reverse("model", args=[self.slug])
 
 
+class ModelAliasQuerySet(models.QuerySet["ModelAlias"]):
+    def model_for(self, name: str) -> LanguageModel | None:
+        alias = self.select_related("model__organisation").filter(key__in=alias_keys(name)).order_by("key").last()
+        return alias.model if alias else None
+
+
 class ModelAlias(models.Model):
     key = models.CharField(max_length=200, unique=True, help_text="Any name of the model; it is kept in one spelling.")
     model = models.ForeignKey(LanguageModel, models.CASCADE, related_name="aliases")
+
+    objects = ModelAliasQuerySet.as_manager()
 
     class Meta:
         verbose_name_plural = "model aliases"
@@ -58,4 +78,4 @@ class ModelAlias(models.Model):
         return self.key
 
     def clean(self) -> None:
-        self.key = model_key(self.key)
+        self.key = alias_keys(self.key)[0]

@@ -1,4 +1,4 @@
-"""Figures that someone has published. A verdict is never stored: see `leaderboard.queries.verdicts`."""
+"""Figures that someone has published. A verdict is never stored: see `leaderboard.queries.claims`."""
 
 from typing import Self
 
@@ -9,16 +9,17 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
-from harness.claims.figures import brief, figures_of, in_order
+from harness.claims.figures import figures_of, in_order
 from harness.limits import MAX_TASKS
 from harness.trajectory import AGENT_MODES
 from leaderboard.models.catalogue import LanguageModel
+from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.runs import Run, Viewer
 
 MAX_STATED_TRIALS = 1000
 
 
-class ClaimQuerySet(models.QuerySet["Claim"]):
+class ClaimQuerySet(RevisedQuerySet["Claim"]):
     def published(self) -> Self:
         return self.filter(state=Claim.State.APPROVED)
 
@@ -30,7 +31,7 @@ class ClaimQuerySet(models.QuerySet["Claim"]):
         return self.published()
 
 
-class Claim(models.Model):
+class Claim(Revised):
     class State(models.TextChoices):
         #: Part of a submission that is not published, and decided with it.
         PRIVATE = "private"
@@ -67,6 +68,8 @@ class Claim(models.Model):
     organisation = models.CharField("vendor", max_length=200, blank=True, help_text="Who makes the model.")
     domain = models.CharField(max_length=200)
     figures = models.JSONField(help_text='pass^k in percent, by k, as the source rounds it: {"1": "98.2"}.')
+    #: Figures on parts of the tasks, by what divides them and then by part.
+    breakdowns = models.JSONField(default=dict, blank=True, editable=False)
 
     measured_by = models.CharField(max_length=20, choices=Party, default=Party.VENDOR)
     measurer = models.CharField(max_length=200, blank=True, help_text="Who measured it, if not the vendor.")
@@ -99,8 +102,7 @@ class Claim(models.Model):
         ordering = ["id"]
 
     def __str__(self) -> str:
-        k, figure = self.headline
-        return f"{self.model_name} on {self.domain}: pass^{k} {brief(figure)}%"
+        return f"{self.model_name} on {self.domain}, by {self.who}"
 
     def get_absolute_url(self) -> str:
         return reverse("claim", args=[self.pk])
@@ -124,8 +126,31 @@ class Claim(models.Model):
     def is_public(self) -> bool:
         return self.state == Claim.State.APPROVED
 
+    @property
+    def name(self) -> str:
+        """This and `vendor` make no query when `model__organisation` is selected."""
+        return self.model.name if self.model else self.model_name
 
-class Attachment(models.Model):
+    @property
+    def vendor(self) -> str:
+        """The catalogue's word comes first, so that proposing a claim cannot hand a model to another organisation."""
+        return self.model.organisation.name if self.model and self.model.organisation else self.organisation
+
+    @property
+    def claimant(self) -> str:
+        """The organisation that stands behind the figure, if one is known to."""
+        return self.vendor if self.measured_by == Claim.Party.VENDOR else self.measurer
+
+    @property
+    def who(self) -> str:
+        return self.claimant or self.get_measured_by_display().lower()
+
+    @property
+    def when(self) -> str:
+        return self.date.isoformat()[: 7 if self.month_only else 10] if self.date else ""
+
+
+class Attachment(Revised):
     """A run that someone offers as the transcripts behind a claim."""
 
     claim = models.ForeignKey(Claim, models.CASCADE, related_name="attachments")

@@ -8,9 +8,9 @@ from leaderboard.models.catalogue import model_key
 
 def model_named(name: str) -> LanguageModel:
     """The model that a name is an alias of, which is added to the public catalogue if it is new."""
+    if known := ModelAlias.objects.model_for(name):
+        return known
     key = model_key(name)
-    if alias := ModelAlias.objects.select_related("model").filter(key=key).first():
-        return alias.model
     model, _ = LanguageModel.objects.get_or_create(slug=key, defaults={"name": name.rpartition("/")[2] or name})
     ModelAlias.objects.get_or_create(key=key, defaults={"model": model})
     return model

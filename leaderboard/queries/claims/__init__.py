@@ -1,0 +1,1 @@
+"""Verdicts on claims. `ledger` is the way in."""

@@ -1,0 +1,59 @@
+"""Reads all that bears on some claims, in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from django.db.models import Q
+
+from harness.findings import CODES
+from leaderboard.models import Attachment, Claim, Finding, Organisation, Run, Upload
+from leaderboard.models.claims import ClaimQuerySet
+from leaderboard.models.jobs import Rerun
+
+_NOTES = [code for code, status in CODES.items() if status == "verified"]
+
+
+class Records:
+    """`runs` are the only ones that count, by id: for a public claim, the public ones."""
+
+    def __init__(self, claims: ClaimQuerySet, runs: Mapping[int, Run]) -> None:
+        self.claims = list(claims.select_related("model__organisation"))
+        self.runs = runs
+        self._members: dict[str, set[int]] = defaultdict(set)
+        for name, member in Organisation.objects.exclude(members=None).values_list("name", "members"):
+            self._members[name.casefold()].add(member)
+
+        #: Run ids, by claim id.
+        self.own: dict[int, list[int]] = defaultdict(list)
+        self.offered: dict[int, list[int]] = defaultdict(list)
+        self._read_runs(claims)
+        own = {run for ids in self.own.values() for run in ids}
+
+        #: By run id.
+        self.codes: dict[int, set[str]] = defaultdict(set)
+        findings = Finding.objects.filter(run__in=own).exclude(code__in=_NOTES)
+        for run, code in findings.order_by().values_list("run", "code").distinct():
+            self.codes[run].add(code)
+        #: Newest first.
+        self.reruns = list(
+            Rerun.objects.decided().filter(Q(claim__in=claims) | Q(original__in=own)).select_related("job")
+        )
+
+    def speaks_for(self, account: int | None, organisation: str) -> bool:
+        return account in self._members.get(organisation.casefold(), ())
+
+    def _read_runs(self, claims: ClaimQuerySet) -> None:
+        """Who proposed a claim counts for nothing: its own transcripts are those of whoever made it."""
+        by_id = {claim.pk: claim for claim in self.claims}
+        uploads = Upload.objects.filter(submission__claims__in=claims).values_list("submission__claims", "runs")
+        for claim_id, run_id in dict.fromkeys(uploads):
+            if (run := self.runs.get(run_id)) and (claim := by_id.get(claim_id)) and run.domain == claim.domain:
+                self.own[claim_id].append(run_id)
+        for attachment in Attachment.objects.filter(claim__in=claims):
+            run, claim = self.runs.get(attachment.run_id), by_id.get(attachment.claim_id)
+            if run and claim and run.pk not in self.own[claim.pk]:
+                (self.own if self._is_own(attachment, claim, run) else self.offered)[claim.pk].append(run.pk)
+
+    def _is_own(self, attachment: Attachment, claim: Claim, run: Run) -> bool:
+        accounts = (attachment.attached_by_id, run.owner_id)
+        return attachment.on_behalf or all(self.speaks_for(account, claim.claimant) for account in accounts)

@@ -1,0 +1,94 @@
+"""What a figure was measured on, in one form for claims and runs. An empty setting is unstated."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from domains import registry
+from domains.data import DataError
+from leaderboard.models import Claim, Run
+from leaderboard.models.catalogue import model_key, snapshot_of
+
+#: Scores that differ in one of these measure different things.
+DEFINING = ("modality", "edition", "split", "mode", "model snapshot")
+#: What a bare figure for a domain is taken to mean.
+_USUAL = {"split": "base", "mode": "default"}
+
+
+class Difference(NamedTuple):
+    setting: str
+    claimed: str
+    other: str
+
+    @property
+    def is_stated(self) -> bool:
+        return bool(self.claimed and self.other)
+
+
+class Settings(dict[str, str]):
+    def as_usual(self) -> "Settings":
+        return Settings({name: value or _USUAL.get(name, "") for name, value in self.items()})
+
+    def differences(self, other: "Settings") -> list[Difference]:
+        """Those that differ, and those that only one side states."""
+        return [Difference(name, value, other[name]) for name, value in self.items() if value != other[name]]
+
+    def conflicts(self, other: "Settings", among: tuple[str, ...]) -> list[Difference]:
+        return [each for each in self.differences(other) if each.is_stated and each.setting in among]
+
+    @property
+    def unusual(self) -> list[str]:
+        """What a short label must say, so that the figure is not taken for the usual one."""
+        usual = _USUAL | {"modality": "text", "agent": Claim.Agent.STANDARD.label}
+        named = {"split": f"{self['split']} split"}
+        return [named.get(name, self[name]) for name, value in usual.items() if self[name] not in ("", value)]
+
+
+def of_claim(claim: Claim) -> Settings:
+    editions = registry.editions(claim.domain) if claim.domain in registry.BUILT_IN else []
+    return Settings(
+        {
+            "modality": "voice" if claim.voice else "text",
+            "edition": claim.edition or (editions[0].edition if len(editions) == 1 else ""),
+            "split": claim.split,
+            "mode": claim.mode,
+            "model snapshot": snapshot_of(claim.model_name),
+            "agent": claim.get_agent_display(),
+            "trials": str(claim.trials or ""),
+            # A remark in brackets, such as its effort, is no part of a model's name.
+            "user simulator": claim.simulator and model_key(re.sub(r"\(.*", "", claim.simulator)),
+            "reasoning effort": claim.reasoning_effort.lower(),
+        }
+    )
+
+
+def of_run(run: Run) -> Settings:
+    return Settings(
+        {
+            "modality": "voice" if run.settings.get("voice") else "text",
+            "edition": run.edition,
+            "split": run.split,
+            "mode": run.mode,
+            "model snapshot": snapshot_of(run.settings.get("agent_llm") or run.model_name),
+            "agent": Claim.Agent.STANDARD.label if run.status == Run.Status.VERIFIED else "",
+            "trials": str(trials_of(run) or ""),
+            "user simulator": run.simulator,
+            "reasoning effort": run.reasoning_effort.lower(),
+        }
+    )
+
+
+def trials_of(run: Run) -> int | None:
+    """A task, when every task has as many."""
+    return run.trial_count // run.task_count if run.task_count and not run.trial_count % run.task_count else None
+
+
+def task_count(claim: Claim) -> int | None:
+    """As stated, or else that of its split, if every edition that it could be agrees."""
+    if claim.tasks:
+        return claim.tasks
+    with suppress(DataError):
+        editions = [each for each in registry.editions(claim.domain) if claim.edition in ("", each.edition)]
+        sizes = {len(each.splits.get(claim.split or _USUAL["split"], ())) for each in editions} - {0}
+        return sizes.pop() if len(sizes) == 1 else None
+    return None
