@@ -1,8 +1,11 @@
 """What is worked out once, when a run is stored, so that no page has to count its trials."""
 
+from functools import cached_property
 from typing import Literal
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from harness.metrics import Tally
 from harness.statistics import Estimate
@@ -19,7 +22,9 @@ class Solved(Struct, frozen=True):
     never: int = 0
 
 
-class Scores(Struct, frozen=True):
+class Scores(Struct, eq=False, dict=True):
+    """Hashed by identity, so that what follows from it can be remembered."""
+
     estimates: dict[int, Estimate] = {}
     solved: Solved = Solved()
     #: The share of its tasks that an agent passes by doing nothing.
@@ -33,6 +38,10 @@ class Scores(Struct, frozen=True):
     @property
     def tallies(self) -> list[Tally]:
         return list(map(Tally, self.passes, self.trials))
+
+    @cached_property
+    def rates(self) -> NDArray[np.float64]:
+        return np.array(self.passes, dtype=float) / self.trials
 
 
 class Group(Struct, frozen=True):
@@ -60,3 +69,5 @@ class Breakdowns(Struct, frozen=True):
     #: Numbers of trials, commonest first.
     causes: dict[str, int] = {}
     flags: dict[str, int] = {}
+    #: The codes of the findings that keep it from being verified.
+    departures: list[str] = []

@@ -1,3 +1,155 @@
-from django.urls import URLPattern
+from functools import cached_property
+from typing import Any
 
-urlpatterns: list[URLPattern] = []
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import NotFound
+
+from leaderboard.api import board_serializers as output
+from leaderboard.api import catalogue, runs
+from leaderboard.api.run_serializers import RunSerializer
+from leaderboard.api.tables import TableView
+from leaderboard.queries import costs, modes, published, ranking, task_grid
+from leaderboard.queries.boards import Board, board_for, boards_fitting
+from leaderboard.queries.choices import BoardKeyQuery, BoardQuery, Choice, FacetQuery
+from leaderboard.queries.overview import overview_of
+
+_TAGS = ["boards"]
+_MOST_COLUMNS = 50
+_of_a_board = extend_schema(tags=_TAGS, parameters=[BoardQuery])
+
+
+@extend_schema(tags=_TAGS, parameters=[BoardKeyQuery])
+class Boards(TableView):
+    """Each domain, edition, split and mode that has published runs."""
+
+    serializer_class = output.BoardSerializer
+
+    def rows(self) -> Any:
+        return boards_fitting(published.current(), Choice(**BoardKeyQuery.read(self.request.query_params)))
+
+
+@extend_schema(tags=_TAGS)
+class Overview(TableView):
+    """Each model's best verified run on each domain's fullest board."""
+
+    serializer_class = output.OverviewCellSerializer
+
+    def rows(self) -> Any:
+        columns, rows = overview_of(published.current())
+        cells = (cell for row in rows for cell in zip(columns, row.runs, strict=True))
+        return [{"board": column.board, "run": run} for column, run in cells if run]
+
+
+class _OfBoard(TableView):
+    @cached_property
+    def snapshot(self) -> published.Snapshot:
+        return published.current()
+
+    @cached_property
+    def choice(self) -> Choice:
+        return BoardQuery.choice(self.request.query_params)
+
+    @cached_property
+    def board(self) -> Board:
+        return board_for(self.snapshot, self.choice)
+
+    def open_board(self) -> Board:
+        if not self.board.is_open_to(self.request.user):
+            raise NotFound
+        return self.board
+
+
+@_of_a_board
+class Ranking(_OfBoard):
+    """A board's verified runs, ranked by pass^k apart for each user simulator."""
+
+    serializer_class = output.EntrySerializer
+
+    def rows(self) -> Any:
+        return ranking.entries_of(ranking.ranking(self.board, self.choice))
+
+
+@_of_a_board
+class Reliability(_OfBoard):
+    """The runs in `run`, or else the leaders: pass^k, and tasks always, sometimes and never solved."""
+
+    serializer_class = RunSerializer
+
+    def rows(self) -> Any:
+        return ranking.chosen_runs(self.board, self.choice)
+
+
+@extend_schema(tags=_TAGS, parameters=[BoardQuery, FacetQuery])
+class Breakdown(_OfBoard):
+    """pass^k by group, for the runs in `run`, or else the leaders."""
+
+    serializer_class = output.RunGroupSerializer
+
+    def rows(self) -> Any:
+        facet = FacetQuery.read(self.request.query_params)["by"]
+        chosen = ranking.chosen_runs(self.board, self.choice)
+        return [{"run": run, "score": group} for run in chosen for group in run.breakdowns.groups.get(facet, [])]
+
+
+@_of_a_board
+class Faults(_OfBoard):
+    """How often each fault gets fixed, by the runs in `run`, or else the leaders."""
+
+    serializer_class = output.RunFaultSerializer
+
+    def rows(self) -> Any:
+        chosen = ranking.chosen_runs(self.open_board(), self.choice)
+        return [{"run": run, "count": count} for run in chosen for count in run.breakdowns.faults]
+
+
+@_of_a_board
+class Cost(_OfBoard):
+    """The ranked runs of known cost, the Pareto frontier first."""
+
+    serializer_class = output.OfferSerializer
+
+    def rows(self) -> Any:
+        markets = costs.markets(self.board, self.choice)
+        return [{"offer": offer, "is_best": offer is each.best} for each in markets for offer in each.frontier_first]
+
+
+@_of_a_board
+class Modes(_OfBoard):
+    """Each model's runs on this board's tasks, by mode and by policy."""
+
+    serializer_class = output.ArmSerializer
+
+    def rows(self) -> Any:
+        return modes.arms_of(modes.board_contrasts(self.snapshot, self.board, self.choice))
+
+
+@_of_a_board
+class Tasks(_OfBoard):
+    """A board's tasks, hardest first."""
+
+    serializer_class = output.TaskRowSerializer
+    grid = task_grid.Grid([], [], [], 0)
+
+    def rows(self) -> Any:
+        self.grid = task_grid.grid_of(self.open_board(), self.choice)
+        return self.grid.rows
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        runs = self.grid.runs if "format" in self.request.query_params else self.grid.runs[:_MOST_COLUMNS]
+        return {"runs": [*runs, *self.grid.baselines]}
+
+
+urlpatterns = [
+    path("boards/", Boards.as_view(), name="api-boards"),
+    path("boards/overview/", Overview.as_view(), name="api-overview"),
+    path("boards/ranking/", Ranking.as_view(), name="api-board-ranking"),
+    path("boards/reliability/", Reliability.as_view(), name="api-board-reliability"),
+    path("boards/breakdown/", Breakdown.as_view(), name="api-board-breakdown"),
+    path("boards/faults/", Faults.as_view(), name="api-board-faults"),
+    path("boards/cost/", Cost.as_view(), name="api-board-cost"),
+    path("boards/modes/", Modes.as_view(), name="api-board-modes"),
+    path("boards/tasks/", Tasks.as_view(), name="api-board-tasks"),
+    *runs.urlpatterns,
+    *catalogue.urlpatterns,
+]

@@ -1,3 +1,4 @@
+import re
 from functools import cached_property
 from typing import Self, TypeVar
 
@@ -9,12 +10,13 @@ from django.urls import reverse
 
 from harness.findings import CODES
 from harness.formats.stored import unpack
-from leaderboard.models.catalogue import LanguageModel
+from leaderboard.models.catalogue import LanguageModel, model_key
 from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.tasks import StoredTask, TaskSet
 from leaderboard.summaries import Breakdowns, Scores
 
 Viewer = User | AnonymousUser
+_DATE = re.compile(r"-20\d\d-?\d\d-?\d\d$")
 _Summary = TypeVar("_Summary", Scores, Breakdowns)
 
 
@@ -42,6 +44,10 @@ class RunQuerySet(RevisedQuerySet["Run"]):
 
     def published(self) -> Self:
         return self.filter(is_public=True)
+
+    def for_listing(self) -> Self:
+        """With all that a run's name, maker and board need."""
+        return self.select_related("model__organisation", "task_set").defer("task_set__packed_tasks")
 
 
 class Run(Revised):
@@ -125,14 +131,22 @@ class Run(Revised):
 
     @property
     def name(self) -> str:
-        """Select `model` with the run, and this makes no query."""
         return self.model.name if self.model else self.model_name
 
     @property
     def maker(self) -> str:
-        """Select `model__organisation` with the run, and this makes no query."""
         known = self.model.organisation if self.model else None
         return self.organisation or (known.name if known else "")
+
+    @property
+    def has_user(self) -> bool:
+        return not self.mode.startswith("no-user")
+
+    @cached_property
+    def simulator_name(self) -> str:
+        """As the file spells it, without provider or date. Empty when there is none, or it is unknown."""
+        name = _DATE.sub("", (self.settings.get("user_llm") or "").rpartition("/")[2])
+        return name if model_key(name) == self.simulator else self.simulator
 
     @cached_property
     def scores(self) -> Scores:

@@ -25,7 +25,7 @@ class Trial(models.Model):
     #: Its place in the run. A faulty file may repeat a task and number, but never this.
     position = models.PositiveIntegerField()
     task_key = models.CharField(max_length=500, blank=True)
-    task = models.ForeignKey(StoredTask, models.PROTECT, null=True, related_name="trials")
+    task = models.ForeignKey(StoredTask, models.PROTECT, null=True, related_name="trials", db_index=False)
     number = models.PositiveIntegerField()
     #: Recomputed. Null in a run that cannot be replayed.
     reward = models.FloatField(null=True)
@@ -51,6 +51,7 @@ class Trial(models.Model):
 
     class Meta:
         ordering = ["run_id", "position"]
+        indexes = [models.Index(fields=["task", "run"])]
         constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_trial_per_position")]
 
     def __str__(self) -> str:

@@ -83,7 +83,7 @@ def save_run(run: Run, audited: Audited) -> Run:
     score(run, audited.report, trials)
     counted = tallies_of(audited.report.trials) if run.status != Run.Status.UNCHECKED else {}
     tallies = {storable(key): tally for key, tally in counted.items()}
-    summarise(run, tallies, trials, {task.key: task for task in audited.tasks})
+    summarise(run, tallies, trials, {task.key: task for task in audited.tasks}, audited.report.findings)
     run.save()
     RunHeader(run=run, packed=pack(audited.header)).save()
     task_ids = save_tasks(audited.tasks)

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
+from harness.findings import CODES, Finding
 from harness.formats.stored import pack
 from harness.metrics import Tally
 from harness.statistics import estimates
@@ -15,7 +16,9 @@ Tallies = Mapping[str, Tally]
 Tasks = Mapping[str, StoredTask]
 
 
-def summarise(run: Run, tallies: Tallies, trials: Sequence[Trial], tasks: Tasks) -> None:
+def summarise(
+    run: Run, tallies: Tallies, trials: Sequence[Trial], tasks: Tasks, findings: Iterable[Finding] = ()
+) -> None:
     """`tallies` and `tasks` are by task id. A run that cannot be replayed has no tallies."""
     for remembered in ("scores", "breakdowns"):
         vars(run).pop(remembered, None)
@@ -26,6 +29,7 @@ def summarise(run: Run, tallies: Tallies, trials: Sequence[Trial], tasks: Tasks)
             faults=_faults(trials, tasks),
             causes=dict(Counter(trial.cause for trial in trials if trial.cause).most_common()),
             flags=dict(Counter(flag for trial in trials for flag in trial.flag_list).most_common()),
+            departures=list(dict.fromkeys(each.code for each in findings if CODES[each.code] != "verified")),
         )
     )
 

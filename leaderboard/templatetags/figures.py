@@ -5,6 +5,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from harness.commands.terminal import MARKS
+from harness.statistics import Estimate
 
 register = template.Library()
 UNKNOWN = "–"
@@ -14,6 +15,11 @@ UNKNOWN = "–"
 def percent(value: object) -> str:
     """0.72 is 72.0; the column or the sentence supplies the sign."""
     return f"{value * 100:.1f}" if isinstance(value, int | float) else UNKNOWN
+
+
+@register.filter
+def whole(value: object) -> str:
+    return f"{value:,.0f}" if isinstance(value, int | float) else UNKNOWN
 
 
 @register.filter
@@ -27,3 +33,22 @@ def dollars(value: object) -> str:
 def status_badge(status: str) -> SafeString:
     mark = MARKS.get(status, "…")
     return format_html('<span class="badge {}"><span aria-hidden="true">{}</span> {}</span>', status, mark, status)
+
+
+@register.filter
+def points(value: object) -> str:
+    """A difference of scores: 0.05 is +5.0."""
+    return f"{value * 100:+.1f}".replace("-", "−") if isinstance(value, int | float) else UNKNOWN
+
+
+@register.filter
+def p_value(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+
+
+@register.filter
+def with_interval(estimate: Estimate | None) -> str:
+    if not estimate:
+        return UNKNOWN
+    ends = round(estimate.low * 100), round(estimate.high * 100)
+    return format_html('<b>{}</b> <small class="interval">{}–{}</small>', percent(estimate.value), *ends)

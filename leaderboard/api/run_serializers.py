@@ -1,0 +1,182 @@
+"""Runs, tasks and comparisons, as the API gives them. Scores are fractions, and null is unknown."""
+
+from typing import Any
+
+from rest_framework import serializers as s
+
+from harness.statistics import Estimate
+from leaderboard.models import Run
+from leaderboard.queries.addresses import address
+from leaderboard.queries.runs import settings_of
+
+
+class Output(s.Serializer[Any]):
+    """Only ever written out."""
+
+
+class PageField(s.CharField):
+    """The address of a page, from the id in its route."""
+
+    def __init__(self, route: str, **options: Any) -> None:
+        super().__init__(**options)
+        self.route = route
+
+    def to_representation(self, value: Any) -> str:
+        return address(self.route, value)
+
+
+def interval_field(**options: Any) -> s.ListField:
+    return s.ListField(child=s.FloatField(), help_text="The ends of the 95% interval.", **options)
+
+
+class WithEstimates(Output):
+    pass_k = s.SerializerMethodField(help_text="By k.")
+    intervals = s.SerializerMethodField(help_text="By k: the ends of the 95% interval over tasks.")
+    standard_errors = s.SerializerMethodField(help_text="By k, over tasks.")
+
+    def estimates(self, row: Any) -> dict[int, Estimate]:
+        found: dict[int, Estimate] = row.estimates
+        return found
+
+    def get_pass_k(self, row: Any) -> dict[str, float]:
+        return {str(k): each.value for k, each in self.estimates(row).items()}
+
+    def get_intervals(self, row: Any) -> dict[str, list[float]]:
+        return {str(k): [each.low, each.high] for k, each in self.estimates(row).items()}
+
+    def get_standard_errors(self, row: Any) -> dict[str, float | None]:
+        return {str(k): each.error for k, each in self.estimates(row).items()}
+
+
+class SolvedSerializer(Output):
+    always = s.IntegerField()
+    sometimes = s.IntegerField()
+    never = s.IntegerField()
+
+
+class RunNameSerializer(Output):
+    id = s.IntegerField()
+    page = PageField("run", source="pk")
+    model = s.CharField(source="name")
+    status = s.ChoiceField(Run.Status.values)
+
+
+class RunScoreSerializer(RunNameSerializer, WithEstimates):
+    def estimates(self, row: Run) -> dict[int, Estimate]:
+        return row.scores.estimates
+
+    def get_pass_k(self, row: Run) -> dict[str, float]:
+        return {} if row.status == Run.Status.INCOMPLETE else dict(row.pass_k)
+
+
+class RunSerializer(RunScoreSerializer):
+    model_name = s.CharField(help_text="As the submitter or the file gave it.")
+    organisation = s.CharField(source="maker")
+    reasoning_effort = s.CharField()
+    domain = s.CharField()
+    edition = s.CharField()
+    split = s.SerializerMethodField(help_text="Null when its tasks are no whole split.")
+    mode = s.CharField()
+    simulator = s.CharField(source="simulator_name")
+    origin = s.ChoiceField(Run.Origin.values)
+    is_public = s.BooleanField()
+    reproduced = s.BooleanField()
+    tasks = s.IntegerField(source="task_count")
+    trials = s.IntegerField(source="trial_count")
+    solved = SolvedSerializer(source="scores.solved")
+    agent_cost = s.FloatField(allow_null=True, help_text="Dollars a trial.")
+    user_cost = s.FloatField(allow_null=True)
+    judge_cost = s.FloatField(allow_null=True)
+    cost_per_pass = s.FloatField(allow_null=True)
+    turns = s.FloatField(source="mean_turns", allow_null=True)
+    date = s.DateField(allow_null=True)
+
+    def get_split(self, run: Run) -> str | None:
+        return run.split or None
+
+
+class RunDetailSerializer(RunSerializer):
+    floor = s.FloatField(source="scores.floor", allow_null=True, help_text="What doing nothing scores on its tasks.")
+    settings = s.SerializerMethodField()
+    finding_counts = s.SerializerMethodField(help_text="By code.")
+
+    def get_settings(self, run: Run) -> dict[str, Any]:
+        return settings_of(run, with_seeds=self.context["is_open"])
+
+    def get_finding_counts(self, run: Run) -> dict[str, int]:
+        return {code: count for code, _, count in self.context["finding_counts"]}
+
+
+class AuditFindingSerializer(Output):
+    code = s.CharField(source="finding.code")
+    status = s.CharField(source="finding.status")
+    message = s.CharField(source="finding.message")
+    task_id = s.CharField(source="finding.task_key")
+    trial = s.IntegerField(source="finding.trial", allow_null=True)
+    turn = s.IntegerField(source="finding.turn", allow_null=True)
+    page = s.CharField()
+
+
+class GroupSerializer(WithEstimates):
+    group = s.CharField()
+    tasks = s.IntegerField()
+
+
+class FaultCountSerializer(Output):
+    fault = s.CharField()
+    label = s.CharField()  # type: ignore[assignment]
+    trials = s.IntegerField()
+    fixed = s.IntegerField()
+    rate = s.FloatField()
+
+
+class CauseCountSerializer(Output):
+    cause = s.CharField()
+    trials = s.IntegerField()
+    share = s.FloatField()
+    page = s.CharField()
+
+
+class TrialMarkSerializer(Output):
+    id = s.IntegerField()
+    page = s.CharField()
+    trial = s.IntegerField(source="number")
+    reward = s.FloatField(allow_null=True)
+    cause = s.CharField()
+
+
+class TaskNameSerializer(Output):
+    task_id = s.CharField(source="key")
+    page = PageField("task", source="task", allow_null=True)
+    title = s.CharField()
+
+
+class TaskLineSerializer(TaskNameSerializer):
+    passes = s.IntegerField()
+    trials = TrialMarkSerializer(many=True)
+
+
+class TallySerializer(Output):
+    passes = s.IntegerField()
+    trials = s.IntegerField()
+
+
+class PairSerializer(TaskNameSerializer):
+    a = TallySerializer()
+    b = TallySerializer()
+    difference = s.FloatField(source="margin")
+
+
+class DuelSerializer(Output):
+    a = RunScoreSerializer()
+    b = RunScoreSerializer()
+    k = s.IntegerField()
+    difference = s.FloatField(source="result.difference", help_text="a less b, on the tasks that they share.")
+    interval = interval_field(source="result.interval")
+    p_value = s.FloatField(source="result.p_value")
+    sentence = s.CharField()
+    tasks = s.IntegerField(source="result.tasks")
+    won = s.IntegerField(source="result.won")
+    lost = s.IntegerField(source="result.lost")
+    tied = s.IntegerField(source="result.tied")
+    warnings = s.ListField(child=s.CharField())

@@ -1,0 +1,141 @@
+from typing import Any
+
+from django.urls import path
+from django_filters.rest_framework import DjangoFilterBackend
+from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from leaderboard.api import run_serializers as output
+from leaderboard.api.tables import RENDERERS, TableView
+from leaderboard.models import Run
+from leaderboard.queries import comparisons, runs
+from leaderboard.queries.choices import FacetQuery, PairQuery, SolvedQuery
+
+_TAGS = ["runs"]
+
+
+@extend_schema(tags=_TAGS)
+class Runs(TableView):
+    """Every run that you may see, newest first."""
+
+    serializer_class = output.RunSerializer
+    filter_backends = (DjangoFilterBackend,)  # type: ignore[assignment]
+    filterset_class = runs.RunFilter
+
+    def get_queryset(self) -> Any:
+        return Run.objects.visible_to(self.request.user).for_listing()
+
+
+class RunDetail(APIView):
+    renderer_classes = RENDERERS
+
+    @extend_schema(tags=_TAGS, responses=output.RunDetailSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """A run's scores and settings."""
+        run = runs.visible_run(request.user, pk)
+        is_open = runs.is_open(run, request.user)
+        context = {"is_open": is_open, "finding_counts": runs.finding_counts(run) if is_open else []}
+        return Response(output.RunDetailSerializer(run, context=context).data)
+
+
+@extend_schema(tags=_TAGS, parameters=[FacetQuery])
+class RunBreakdown(TableView):
+    """pass^k by persona, issue type or number of sub-tasks. Tasks with no persona give no rows."""
+
+    serializer_class = output.GroupSerializer
+
+    def rows(self) -> Any:
+        facet = FacetQuery.read(self.request.query_params)["by"]
+        return runs.visible_run(self.request.user, self.kwargs["pk"]).breakdowns.groups.get(facet, [])
+
+
+class _OfOpenRun(TableView):
+    def run(self) -> Run:
+        return runs.open_run(self.request.user, self.kwargs["pk"])
+
+
+@extend_schema(tags=_TAGS)
+class RunFindings(_OfOpenRun):
+    """The audit report, worst first."""
+
+    serializer_class = output.AuditFindingSerializer
+
+    def rows(self) -> Any:
+        self.audited = self.run()
+        return self.audited.findings.all()
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        return runs.located(self.audited, super().paginate_queryset(queryset) or [])
+
+
+@extend_schema(tags=_TAGS, parameters=[SolvedQuery])
+class RunTasks(_OfOpenRun):
+    """Its tasks, those with the most failures first."""
+
+    serializer_class = output.TaskLineSerializer
+
+    def rows(self) -> Any:
+        return runs.task_lines(self.run(), SolvedQuery.read(self.request.query_params).get("solved"))
+
+
+@extend_schema(tags=_TAGS)
+class RunCauses(_OfOpenRun):
+    """Its failed trials, counted by cause."""
+
+    serializer_class = output.CauseCountSerializer
+
+    def rows(self) -> Any:
+        return runs.causes_of(self.run())
+
+
+@extend_schema(tags=_TAGS)
+class RunFaults(_OfOpenRun):
+    """How often each fault gets fixed."""
+
+    serializer_class = output.FaultCountSerializer
+
+    def rows(self) -> Any:
+        return self.run().breakdowns.faults
+
+
+def _duel(request: Request) -> comparisons.Duel:
+    asked = PairQuery.read(request.query_params)
+    first, second = (runs.visible_run(request.user, asked[side]) for side in "ab")
+    return comparisons.duel(request.user, first, second, asked["k"])
+
+
+class Compare(APIView):
+    renderer_classes = RENDERERS
+
+    @extend_schema(tags=_TAGS, parameters=[PairQuery], responses=output.DuelSerializer)
+    def get(self, request: Request) -> Response:
+        """Two runs, paired by task."""
+        return Response(output.DuelSerializer(_duel(request)).data)
+
+
+@extend_schema(tags=_TAGS, parameters=[PairQuery])
+class CompareTasks(TableView):
+    """The tasks that two runs share, from a's widest win to its widest loss."""
+
+    serializer_class = output.PairSerializer
+
+    def rows(self) -> Any:
+        if pairs := _duel(self.request).pairs:
+            return pairs
+        raise NotFound
+
+
+urlpatterns = [
+    path("runs/", Runs.as_view(), name="api-runs"),
+    path("runs/<int:pk>/", RunDetail.as_view(), name="api-run"),
+    path("runs/<int:pk>/breakdown/", RunBreakdown.as_view(), name="api-run-breakdown"),
+    path("runs/<int:pk>/findings/", RunFindings.as_view(), name="api-run-findings"),
+    path("runs/<int:pk>/tasks/", RunTasks.as_view(), name="api-run-tasks"),
+    path("runs/<int:pk>/causes/", RunCauses.as_view(), name="api-run-causes"),
+    path("runs/<int:pk>/faults/", RunFaults.as_view(), name="api-run-faults"),
+    path("compare/", Compare.as_view(), name="api-compare"),
+    path("compare/tasks/", CompareTasks.as_view(), name="api-compare-tasks"),
+]

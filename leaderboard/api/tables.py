@@ -1,0 +1,74 @@
+"""Any list in the API is also a download: `?format=csv` or `?format=json` gives all of it, on one page."""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rest_framework.generics import ListAPIView
+from rest_framework.renderers import BaseRenderer, JSONRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from leaderboard.api.pagination import Pages
+
+_MOST_ROWS = 50_000
+
+
+def inert(value: object) -> object:
+    """A spreadsheet runs a cell that starts with one of these as a formula, unless a quote comes first."""
+    is_formula = isinstance(value, str) and (value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1].isspace())
+    return f"'{value}" if is_formula else value
+
+
+def _cells(value: Any, name: str = "") -> Iterator[tuple[str, object]]:
+    if isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _cells(item, f"{name}.{key}" if name else str(key))
+    else:
+        yield name, value
+
+
+class CSVRenderer(BaseRenderer):
+    """Nested values get dotted names, such as `pass_k.1`. An unknown value is an empty cell."""
+
+    media_type = "text/csv"
+    format = "csv"
+
+    def render(self, data: Any, accepted_media_type: str | None = None, renderer_context: Any = None) -> bytes:
+        rows = [dict(_cells(row)) for row in (data.get("results", [data]) if isinstance(data, Mapping) else data or [])]
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        sheet = io.StringIO()
+        # Quoted throughout, so that a spreadsheet that splits on semicolons finds no new cell inside a text.
+        writer = csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(map(inert, names))
+        writer.writerows([inert(row.get(name)) for name in names] for row in rows)
+        return sheet.getvalue().encode()
+
+
+RENDERERS = [JSONRenderer, CSVRenderer]
+
+
+class WholePages(Pages):
+    def get_page_size(self, request: Request) -> int | None:
+        is_download = "format" in request.query_params and "page_size" not in request.query_params
+        return _MOST_ROWS if is_download else super().get_page_size(request)
+
+
+class TableView(ListAPIView[Any]):
+    renderer_classes = RENDERERS
+    pagination_class = WholePages
+    filter_backends = ()
+
+    def rows(self) -> Any:
+        raise NotImplementedError
+
+    def get_queryset(self) -> Any:
+        return [] if getattr(self, "swagger_fake_view", False) else self.rows()
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        response = super().finalize_response(request, response, *args, **kwargs)
+        if response.status_code == 200 and "format" in request.query_params and request.resolver_match:
+            name = f"tauboard-{request.resolver_match.view_name.removeprefix('api-')}"
+            response["Content-Disposition"] = f'inline; filename="{name}.{response.accepted_renderer.format}"'
+        return response

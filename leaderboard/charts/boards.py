@@ -1,0 +1,163 @@
+"""The charts of the boards and the runs."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from leaderboard.charts.figure import PERCENT_AXIS, Chart, Trace, colour, error_bars, level, text
+from leaderboard.models import Run
+from leaderboard.queries.addresses import address
+from leaderboard.queries.breakdowns import FaultRow, Table, names_of
+from leaderboard.queries.costs import Market
+from leaderboard.queries.modes import Contrast
+from leaderboard.templatetags.figures import dollars
+
+#: Past this many, labels on the cost chart run into each other.
+_MOST_LABELS = 8
+_Point = tuple[Any, tuple[float, float, float], str]
+
+
+def _series(name: str, points: Sequence[_Point], shade: str) -> Trace:
+    """Each point is its place on the x axis, its value with low and high, and the address that it opens."""
+    return {
+        "name": text(name, 40),
+        "x": [x for x, _, _ in points],
+        "y": [round(value, 4) for _, (value, _, _), _ in points],
+        "error_y": error_bars([figures for _, figures, _ in points], shade),
+        "customdata": [page for _, _, page in points],
+        "hovertext": [f"{text(name)}<br><b>{y:.1%}</b> ({low:.1%} to {high:.1%})" for _, (y, low, high), _ in points],
+        "hoverinfo": "text",
+    }
+
+
+def _bars(label: str, names: list[str], series: list[tuple[str, list[_Point]]], title: str) -> Chart:
+    data = [
+        _series(name, points, "var(--text)") | {"type": "bar", "marker": {"color": colour(index), "opacity": 0.85}}
+        for index, (name, points) in enumerate(series)
+    ]
+    ticks = ["<br>".join(map(text, textwrap.wrap(name[:60], 14, break_long_words=False))) for name in names]
+    axis = {"tickvals": list(range(len(names))), "ticktext": ticks, "range": [-0.6, len(names) - 0.4]}
+    layout = {"xaxis": axis, "yaxis": PERCENT_AXIS | {"title": {"text": title}}, "bargap": 0.35, "bargroupgap": 0.08}
+    return Chart(label, data, layout | {"showlegend": len(series) > 1}, 300)
+
+
+def curves(runs: Sequence[Run], floor: float | None) -> Chart:
+    data = []
+    for index, (name, run) in enumerate(zip(names_of(runs), runs, strict=True)):
+        # Side by side, so that intervals do not hide each other.
+        nudge = (index - (len(runs) - 1) / 2) * 0.03
+        points = [(k + nudge, each[:3], address("run", run.pk)) for k, each in run.scores.estimates.items()]
+        line = {"color": colour(index), "width": 2, "dash": "solid" if run.ranks else "dash"}
+        style = {"mode": "lines+markers", "line": line, "marker": {"size": 8}, "cliponaxis": False}
+        data.append(_series(name, points, colour(index)) | style)
+    ks = list(range(1, max(len(run.scores.estimates) for run in runs) + 1))
+    ticks = ks[:: 1 + len(ks) // 10]
+    axis = {"tickvals": ticks, "ticktext": [f"pass^{k}" for k in ticks], "range": [0.7, len(ks) + 0.3]}
+    layout = {"xaxis": axis | {"showgrid": False}, "yaxis": PERCENT_AXIS, "showlegend": True, "shapes": _floor(floor)}
+    return Chart("pass^k of each run as k grows, with 95% intervals", data, layout)
+
+
+def _floor(floor: float | None) -> list[dict[str, Any]]:
+    return [] if floor is None else [level(floor, f"do nothing: {floor:.0%}")]
+
+
+def solved(runs: Sequence[Run]) -> Chart:
+    shades = {"always": "var(--accent)", "sometimes": "var(--halfway)", "never": "var(--line)"}
+    data = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": f"{kind} solved",
+            "x": [getattr(run.scores.solved, kind) for run in runs],
+            "y": list(range(len(runs))),
+            "customdata": [f"{address('run', run.pk)}#tasks" for run in runs],
+            "hovertemplate": f"%{{x}} tasks {kind} solved<extra></extra>",
+            "marker": {"color": shade},
+        }
+        for kind, shade in shades.items()
+    ]
+    names = [text(name, 24) for name in names_of(runs)]
+    axis = {"tickvals": list(range(len(runs))), "ticktext": names, "autorange": "reversed", "ticklabelstandoff": 6}
+    layout = {"barmode": "stack", "bargap": 0.35, "yaxis": axis, "xaxis": {"title": {"text": "tasks"}}}
+    return Chart("Tasks that each run always, sometimes and never solves", data, layout, 120 + 34 * len(runs))
+
+
+def breakdown(table: Table) -> Chart:
+    series = []
+    for index, line in enumerate(table.series):
+        cells = enumerate(row.cells[index] for row in table.rows)
+        series.append((line.name, [(x, cell.estimate[:3], cell.trials) for x, cell in cells if cell.estimate]))
+    ks = {line.k for line in table.series}
+    title = f"pass^{ks.pop() if len(ks) == 1 else 'k'}"
+    return _bars(f"{title} by {table.title.lower()}", [row.label for row in table.rows], series, title)
+
+
+def contrast(found: Contrast, k: int) -> Chart:
+    series = []
+    for index, name in enumerate(found.arms):
+        arms = enumerate(row.arms[index] for row in found.rows)
+        points = [(x, arm.estimate[:3], address("run", arm.run.pk)) for x, arm in arms if arm.run and arm.estimate]
+        series.append((name, points))
+    return _bars(f"pass^{k} by {found.by}", [row.named_by.name for row in found.rows], series, f"pass^{k}")
+
+
+def faults(runs: Sequence[Run], rows: list[FaultRow]) -> Chart:
+    data = []
+    for index, name in enumerate(names_of(runs)):
+        cells = [(y, *row.cells[index]) for y, row in enumerate(rows)]
+        met = [(y, count, page) for y, count, page in cells if count]
+        data.append(
+            {
+                "name": text(name, 40),
+                "mode": "markers",
+                "x": [round(count.rate, 4) for _, count, _ in met],
+                "y": [y for y, _, _ in met],
+                "customdata": [page for _, _, page in met],
+                "hovertext": [f"{text(name)}<br>fixed in {count.fixed} of {count.trials}" for _, count, _ in met],
+                "hoverinfo": "text",
+                "marker": {"size": 9, "color": colour(index), "opacity": 0.85},
+                "cliponaxis": False,
+            }
+        )
+    labels = ["<br>".join(map(text, textwrap.wrap(row.label, 32))) for row in rows]
+    axis = {"tickvals": list(range(len(rows))), "ticktext": labels, "range": [len(rows) - 0.5, -0.5]}
+    layout = {"yaxis": axis | {"tickfont": {"size": 11}}, "xaxis": PERCENT_AXIS | {"dtick": 0.25}}
+    return Chart("How often each fault gets fixed", data, layout, 36 + 34 * len(rows))
+
+
+def cost(markets: list[Market], k: int, under: float | None, floor: float | None) -> Chart:
+    data: list[Trace] = []
+    for index, market in enumerate(markets):
+        name = text(f"user: {market.league.name or 'unknown'}", 40)
+        for on_frontier in False, True:
+            offers = [offer for offer in market.offers if offer.on_frontier == on_frontier]
+            is_labelled = len(offers if on_frontier else market.offers) <= _MOST_LABELS
+            data.append(
+                {
+                    "name": name,
+                    "showlegend": on_frontier and len(markets) > 1,
+                    "legendgroup": name,
+                    "mode": f"{'lines+' if on_frontier else ''}markers{'+text' if is_labelled else ''}",
+                    "x": [round(offer.cost, 6) for offer in offers],
+                    "y": [round(offer.score, 4) for offer in offers],
+                    "text": [text(offer.run.name, 28) for offer in offers],
+                    "textposition": "top center",
+                    "customdata": [address("run", offer.run.pk) for offer in offers],
+                    "hovertemplate": "%{text}<br><b>%{y:.1%}</b> at %{x:$.3~r} a trial<extra></extra>",
+                    "line": {"shape": "hv", "color": colour(index), "width": 1.5},
+                    "marker": {"color": colour(index)} | ({"size": 9} if on_frontier else {"size": 6, "opacity": 0.4}),
+                    "cliponaxis": False,
+                }
+            )
+    shapes = _floor(floor)
+    if under:
+        upright = {"xref": "x", "x0": under, "x1": under, "yref": "paper", "y0": 0, "y1": 1}
+        shapes.append(level(0, f"budget: {dollars(under)}") | upright)
+    axis = {
+        "type": "log",
+        "tickformat": "$~r",
+        "dtick": "D2",
+        "title": {"text": "the agent's cost a trial (log scale)"},
+    }
+    layout = {"xaxis": axis, "yaxis": PERCENT_AXIS | {"title": {"text": f"pass^{k}"}}, "shapes": shapes}
+    return Chart(f"pass^{k} against cost, with the Pareto frontier", data, layout, 400)

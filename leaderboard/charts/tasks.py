@@ -1,0 +1,61 @@
+"""The charts that have a mark for each task."""
+
+from collections.abc import Sequence
+
+from leaderboard.charts.figure import Chart, text
+from leaderboard.models import Run
+from leaderboard.queries.addresses import address
+from leaderboard.queries.breakdowns import names_of
+from leaderboard.queries.comparisons import Duel
+from leaderboard.queries.task_grid import TaskRow
+
+
+def heatmap(runs: Sequence[Run], rows: Sequence[TaskRow]) -> Chart:
+    # A category is named by its text, so each carries what tells it from the others.
+    tasks = [f"{number}. {text(row.task.title)}" for number, row in enumerate(rows, 1)]
+    names = [f"{number}. {text(name, 24)}" for number, name in enumerate(names_of(runs), 1)]
+    positions = [row.position for row in rows]
+    trace = {
+        "type": "heatmap",
+        "x": tasks,
+        "y": names,
+        "z": [run.scores.rates[positions].round(3).tolist() for run in runs],
+        "customdata": [[address("run-task", run.pk, row.task.pk) for row in rows] for run in runs],
+        "hovertemplate": "%{x}<br>%{y}: <b>%{z:.0%}</b> of trials pass<extra></extra>",
+        "colorscale": [[0, "var(--sunken)"], [0.5, "var(--halfway)"], [1, "var(--accent)"]],
+        "zmin": 0,
+        "zmax": 1,
+        "showscale": False,
+        "xgap": 1,
+        "ygap": 2,
+    }
+    axis = {"type": "category", "showgrid": False}
+    layout = {
+        "xaxis": axis | {"showticklabels": False, "title": {"text": "tasks, hardest first; a filled cell is a pass"}},
+        "yaxis": axis | {"autorange": "reversed", "dtick": 1, "ticklabelstandoff": 6},
+    }
+    return Chart("The share of trials that each run passes on each task", [trace], layout, 60 + 22 * len(runs))
+
+
+def margins(duel: Duel) -> Chart:
+    data = []
+    sides = (duel.a, duel.won, 0, "var(--series-1)"), (duel.b, duel.lost[::-1], -len(duel.lost), "var(--series-2)")
+    for name, (run, pairs, start, shade) in zip(duel.names, sides, strict=True):
+        loser = duel.b if run is duel.a else duel.a
+        data.append(
+            {
+                "type": "bar",
+                "name": f"{text(name, 40)} does better",
+                "x": [(start + index) % len(duel.pairs) for index in range(len(pairs))],
+                "y": [round(pair.margin, 4) for pair in pairs],
+                "hovertext": [text(pair.title) for pair in pairs],
+                "hovertemplate": "%{hovertext}<br><b>%{y:+.0%}</b><extra></extra>",
+                "customdata": [address("run-task", loser.pk, pair.task) if pair.task else "" for pair in pairs],
+                "marker": {"color": shade},
+                "width": 0.8,
+            }
+        )
+    axis = {"showticklabels": False, "range": [-1, len(duel.pairs)], "title": {"text": "tasks; the gap is the ties"}}
+    scale = {"range": [-1.05, 1.05], "tickformat": "+.0%", "zeroline": True, "zerolinecolor": "var(--muted)"}
+    layout = {"xaxis": axis, "yaxis": scale, "barmode": "overlay", "showlegend": True}
+    return Chart(f"The difference in pass^{duel.k} on each task", data, layout, 260)

@@ -1,0 +1,79 @@
+"""The tabs of a board. They show only what is published, so their HTML is kept until that changes."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from leaderboard.queries import published
+from leaderboard.queries.boards import Board, board_for, boards_of, neighbours
+from leaderboard.queries.choices import BoardQuery, Choice
+from leaderboard.queries.overview import overview_of
+from leaderboard.queries.published import Snapshot
+from leaderboard.views import sections
+from leaderboard.views.refusals import reading_page
+
+_OVERVIEW_ROWS = 8
+
+
+class Tab(NamedTuple):
+    title: str
+    template: str
+    context: Callable[[Snapshot, Board, Choice, QueryDict], sections.Context]
+
+
+#: By the name of their route.
+TABS = {
+    "home": Tab("Ranking", "ranking", sections.ranking_tab),
+    "reliability": Tab("pass^k", "reliability", sections.reliability_tab),
+    "breakdown": Tab("Persona and issue", "breakdown", sections.breakdown_tab),
+    "modes": Tab("Modes", "modes", sections.modes_tab),
+    "cost": Tab("Cost", "cost", sections.cost_tab),
+    "tasks": Tab("Tasks", "tasks", sections.tasks_tab),
+}
+
+
+@reading_page
+def board(request: HttpRequest, tab: str) -> HttpResponse:
+    snapshot = published.current()
+    shown, body = _body(snapshot, tab, request.GET.urlencode(), request.user.is_staff)
+    context = {"board": shown, "body": body, "tab": tab, "title": TABS[tab].title, **shown.key._asdict()}
+    context |= {"section": "tasks" if tab == "tasks" else "board"}
+    if tab == "home":
+        context["overview"] = _overview(snapshot, _OVERVIEW_ROWS)
+    return render(request, "leaderboard/boards/board.html", context)
+
+
+@lru_cache(maxsize=128)
+def _body(snapshot: Snapshot, tab: str, query: str, is_staff: bool) -> tuple[Board, SafeString]:
+    parameters = QueryDict(query, mutable=True)
+    choice = BoardQuery.choice(parameters)
+    shown = board_for(snapshot, choice)
+    # Every link names the board in full, so that it still leads here when another board has become the fullest.
+    for part, value in shown.key._asdict().items():
+        parameters[part] = value
+    context = {"board": shown, "choice": choice, "parameters": parameters, "tab": tab, "tabs": TABS}
+    context["neighbours"] = neighbours(snapshot, shown)
+    if tab == "tasks" and shown.is_private and not is_staff:
+        return shown, render_to_string("leaderboard/boards/tabs/private.html", context)
+    context |= TABS[tab].context(snapshot, shown, choice, parameters)
+    return shown, render_to_string(f"leaderboard/boards/tabs/{TABS[tab].template}.html", context)
+
+
+@lru_cache(maxsize=4)
+def _overview(snapshot: Snapshot, most: int) -> SafeString:
+    found = overview_of(snapshot)
+    return render_to_string("leaderboard/boards/parts/overview.html", {"overview": found, "rows": found.rows[:most]})
+
+
+@reading_page
+def overview(request: HttpRequest) -> HttpResponse:
+    snapshot = published.current()
+    found = overview_of(snapshot)
+    page = sections.page_of(found.rows, request.GET)
+    context = {"overview": found, "page": page, "boards": boards_of(snapshot), "section": "board"}
+    return render(request, "leaderboard/boards/overview.html", context)

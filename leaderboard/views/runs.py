@@ -1,0 +1,99 @@
+"""The pages of runs, tasks and models, which show each viewer what they may see."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from rest_framework.exceptions import ValidationError
+
+from harness.flags import FLAGS
+from leaderboard.charts import boards as charts
+from leaderboard.charts.tasks import margins
+from leaderboard.models import LanguageModel, Run
+from leaderboard.queries import comparisons, modes, runs, tasks
+from leaderboard.queries.boards import BoardKey
+from leaderboard.queries.choices import MODES, OpenPairQuery, SolvedQuery
+from leaderboard.views.refusals import reading_page, reasons
+from leaderboard.views.sections import breakdown_parts, contrast_parts, page_of, shown_ks
+
+_TASKS = 120
+_FINDINGS = 25
+_MOST_PAIRS = 100
+
+
+@reading_page
+def listing(request: HttpRequest) -> HttpResponse:
+    visible = Run.objects.visible_to(request.user)
+    filters = runs.RunFilter(request.GET, visible.for_listing())
+    if not filters.is_valid():
+        raise ValidationError(filters.errors)
+    context = {
+        "page": page_of(filters.qs, request.GET),
+        "domains": visible.order_by("domain").values_list("domain", flat=True).distinct()[:100],
+        "statuses": Run.Status.values,
+        "modes": MODES,
+    }
+    return render(request, "leaderboard/boards/runs.html", context | {"section": "runs"})
+
+
+@reading_page
+def run(request: HttpRequest, pk: int) -> HttpResponse:
+    shown = runs.visible_run(request.user, pk)
+    is_open = runs.is_open(shown, request.user)
+    context = {"run": shown, "is_open": is_open, "settings": runs.settings_in_words(shown, with_seeds=is_open)}
+    context |= {"key": BoardKey.of(shown), "has_board": shown.is_public and shown.scores.estimates}
+    if estimates := shown.scores.estimates:
+        context |= breakdown_parts([shown], 1, is_open=is_open) | {"ks": shown_ks(len(estimates))}
+        context["curves"] = charts.curves([shown], shown.scores.floor) if len(estimates) > 1 else None
+    if is_open:
+        findings = page_of(shown.findings.all(), request.GET, _FINDINGS, "findings")
+        only = SolvedQuery.read(request.GET).get("solved")
+        context |= {
+            "only": only,
+            "page": page_of(runs.task_lines(shown, only), request.GET, _TASKS),
+            "findings": findings,
+            "located": runs.located(shown, list(findings)),
+            "finding_counts": runs.finding_counts(shown),
+            "causes": runs.causes_of(shown),
+            "flags": [(flag, count, FLAGS.get(flag, "")) for flag, count in shown.breakdowns.flags.items()],
+        }
+    return render(request, "leaderboard/boards/run.html", context | {"section": "runs"})
+
+
+@reading_page
+def run_on_task(request: HttpRequest, pk: int, task: int) -> HttpResponse:
+    return redirect(tasks.telling_trial(request.user, pk, tasks.visible_task(request.user, task)))
+
+
+@reading_page
+def task(request: HttpRequest, pk: int) -> HttpResponse:
+    shown = tasks.visible_task(request.user, pk)
+    same = tasks.same_tasks(shown)
+    page = page_of(tasks.runs_on(request.user, same), request.GET)
+    context = {"task": shown, "dossier": tasks.dossier(shown), "record": tasks.record(same), "page": page}
+    context["attempts"] = tasks.attempts(list(page), same)
+    return render(request, "leaderboard/boards/task.html", context | {"section": "tasks"})
+
+
+@reading_page
+def model(request: HttpRequest, slug: str) -> HttpResponse:
+    shown = get_object_or_404(LanguageModel.objects.select_related("organisation"), slug=slug)
+    own = runs.of_model(request.user, shown)
+    context = {"model": shown, "runs": page_of(own, request.GET, name="runs"), "section": "runs"}
+    context |= contrast_parts(modes.contrasts(own, 1), 1, request.GET)
+    return render(request, "leaderboard/boards/model.html", context)
+
+
+@reading_page
+def compare(request: HttpRequest) -> HttpResponse:
+    asked = OpenPairQuery.read(request.GET)
+    chosen = [runs.visible_run(request.user, asked[side]) for side in "ab" if side in asked]
+    context = {"asked": asked, "rivals": comparisons.rivals(request.user, chosen), "section": "compare"}
+    if len(chosen) == 2:
+        try:
+            duel = comparisons.duel(request.user, chosen[0], chosen[1], asked["k"])
+        except ValidationError as error:
+            return render(request, "leaderboard/boards/compare.html", context | {"reasons": reasons(error)}, status=400)
+        context |= {"duel": duel, "chart": margins(duel) if duel.won or duel.lost else None}
+        context["sides"] = zip(duel.names, (duel.a, duel.b), duel.estimates, strict=True)
+        context["outcomes"] = zip(duel.names, (duel.won, duel.lost), strict=True)
+        context["most_pairs"] = f":{_MOST_PAIRS}"
+    return render(request, "leaderboard/boards/compare.html", context)
