@@ -23,7 +23,16 @@ class Pair(NamedTuple):
 
 
 def essentials(call: ToolCall) -> dict[str, object]:
-    return {name: value for name, value in call.arguments.items() if name not in PROSE}
+    return {name: _whole(value) for name, value in call.arguments.items() if name not in PROSE}
+
+
+def _whole(value: object) -> object:
+    """Models write 2 and 2.0 at random. Where that matters, the end states show it."""
+    if isinstance(value, dict):
+        return {key: _whole(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def align(left: Sequence[ToolCall], right: Sequence[ToolCall]) -> list[Pair]:

@@ -121,6 +121,10 @@ def _faults(grade: Grade) -> Cause:
         sentence = f"{share} {'was' if len(left) == 1 else 'were'} still there {when}: {listed(left, 3)}."
         return Cause("fault_not_fixed", sentence, transfer.turn if transfer else None)
     if repair := _one_repair(grade):
+        cleared = [fault.label for fault in faults if not fault.fixable and fault.is_fixed(grade.replay.state)]
+        if cleared and repair.kind == "extra_write":
+            why = f"and so cleared a fault that it leaves to a human agent: “{cleared[0]}”"
+            return repair._replace(sentence=f"{repair.sentence.removesuffix('.')}, {why}.")
         return repair
     unmet = [item.label for item in grade.checks["ENV_ASSERTION"].items if not item.met]
     return Cause("assertion_not_met", f"The end state fails {listed(unmet, 2)}.")
@@ -149,7 +153,7 @@ def _one_repair(grade: Grade) -> Cause | None:
     for match in unmet:
         if holds(match.step, match):
             return unmet_action(grade, match)
-    return next((extra_write(step, [], grade) for step in reversed(matching.extra_writes) if holds(step, None)), None)
+    return next((extra_write(step, [], grade) for step in matching.extra_writes if holds(step, None)), None)
 
 
 def _action(grade: Grade) -> Cause:

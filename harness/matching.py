@@ -1,5 +1,6 @@
 """Sets a task's expected actions against the calls that a trial made."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from domains.changes import Change, diff
@@ -8,11 +9,13 @@ from domains.tasks import Action
 from harness.grading import Grade
 from harness.replay import Step
 
+OWNER_KEYS = ("user_id", "customer_id")
+
 
 class Match(NamedTuple):
     number: int
     action: Action
-    #: Whether the action changes the state when the task's own actions are run.
+    #: Whether the action changes the state.
     writes: bool
     #: `different`: that tool was called with other arguments. `refused`: the right call was made, and failed.
     status: Literal["matched", "different", "refused", "missing"]
@@ -44,7 +47,7 @@ def match_actions(grade: Grade) -> Matching:
     def settle(number: int, status: Literal["matched", "different", "refused"], step: Step) -> None:
         action = actions[number]
         differences = tuple(diff(action.arguments, step.call.arguments)) if status == "different" else ()
-        found[number] = Match(number, action, bool(outcomes[number].edits), status, step, differences)
+        found[number] = Match(number, action, _writes(grade, number), status, step, differences)
         del free[step.result_turn]
 
     def candidates(number: int) -> list[Step]:
@@ -53,7 +56,9 @@ def match_actions(grade: Grade) -> Matching:
     for number, (action, outcome) in enumerate(zip(actions, outcomes, strict=True)):
         for step in candidates(number):
             same_effect = bool(outcome.edits) and _same_edits(step.outcome.edits, outcome.edits)
-            if same_effect or (_is_exact(action, step) and step.outcome.error <= outcome.error):
+            # Only the comparison of end states tells 2 from 2.0.
+            equal = "DB" not in grade.expectation.task.basis and action.arguments == step.call.arguments
+            if same_effect or ((equal or _is_exact(action, step)) and step.outcome.error <= outcome.error):
                 settle(number, "matched", step)
                 break
     # A write to the same record is the likelier attempt, so those are paired before writes to other records.
@@ -71,10 +76,18 @@ def match_actions(grade: Grade) -> Matching:
             settle(number, "refused" if _is_exact(actions[number], step) else "different", step)
 
     matches = [
-        found.get(number) or Match(number, action, bool(outcomes[number].edits), "missing")
+        found.get(number) or Match(number, action, _writes(grade, number), "missing")
         for number, action in enumerate(actions)
     ]
     return Matching(matches, [step for step in free.values() if step.outcome.edits])
+
+
+def _writes(grade: Grade, number: int) -> bool:
+    """The reference runs expected actions unsynchronised, so a user's write that waits on the carrier shows no edit."""
+    expectation = grade.expectation
+    action, user_tools = expectation.task.actions[number], expectation.domain.user_tools
+    tool = user_tools.tools.get(action.name) if user_tools else None
+    return bool(expectation.outcomes[number].edits or (tool and tool.kind == "write"))
 
 
 def _is_exact(action: Action, step: Step) -> bool:
@@ -87,10 +100,14 @@ def _same_edits(ours: list[Edit], theirs: list[Edit]) -> bool:
     return len(ours) == len(theirs) and all(same(a.after, b.after) for a, b in zip(ours, theirs, strict=True))
 
 
+def target_key(arguments: Iterable[str]) -> str | None:
+    """The argument that holds the id of what a call acts on. A record's own id says more than its owner's."""
+    ids = [key for key in arguments if key.endswith("_id") and not key.startswith("payment")]
+    return min(ids, key=lambda key: key in OWNER_KEYS, default=None)
+
+
 def _same_target(action: Action, step: Step) -> bool:
-    """Whether they agree on the id of what they act on."""
-    ids = [key for key in action.arguments if key.endswith("_id")]
-    target = next((key for key in ids if not key.startswith("payment")), None)
+    target = target_key(action.arguments)
     return target is None or action.arguments[target] == step.call.arguments.get(target)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from domains.changes import Change
 from domains.state import canonical
 from harness.grading import Grade
-from harness.matching import Match, records_of
+from harness.matching import OWNER_KEYS, Match, records_of, target_key
 from harness.replay import Step
 from harness.trajectory import TRANSFER_TOOL
 from harness.wording import clipped, counted, listed, shown
@@ -24,8 +24,10 @@ def who(side: str) -> str:
 
 
 def _named(name: str, arguments: dict[str, object]) -> str:
-    ids = [value for key, value in arguments.items() if key.endswith("_id") and not key.startswith("payment")]
-    return f"{name} on {clipped(ids[0], 40)}" if ids and isinstance(ids[0], str) else name
+    key = target_key(arguments)
+    if key is None or not isinstance(target := arguments[key], str):
+        return name
+    return f"{name} {'for' if key in OWNER_KEYS else 'on'} {clipped(target, 40)}"
 
 
 def unexpected_transfer(grade: Grade) -> Step | None:

@@ -21,7 +21,8 @@ PAGE_SIZE = 30
 #: Text is looked for in the transcripts themselves. One request reads this many at most, and the next goes on.
 MAX_READ = 5_000
 _BATCH = 250
-_CONTEXT = 70
+_UNSHOWN = ("task__packed", "run__settings", "run__packed_scores", "run__packed_breakdowns")
+_CONTEXT = 60
 #: Where stored JSON may spell a text otherwise: at an escape, and at the space after a colon or a comma.
 _RESPELT = re.compile(r'["\\\x00-\x1f]|(?<=[:,]) ')
 
@@ -81,7 +82,7 @@ def search(scope: Scope, filters: SearchFilter) -> Found:
     if len(places) > PAGE_SIZE:
         places.popitem()
         resume = max(places)
-    rows = Trial.objects.filter(pk__in=places).select_related("run", "task").defer("task__packed").order_by("pk")
+    rows = Trial.objects.filter(pk__in=places).select_related("run__model", "task").defer(*_UNSHOWN).order_by("pk")
     return Found([Hit(row, places[row.pk] or _telling_turn(row, asked)) for row in rows], trials.count(), resume)
 
 

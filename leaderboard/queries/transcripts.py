@@ -35,7 +35,7 @@ def replayed(trial: Trial) -> Replayed:
     expectation = expectation_of(trial.task) if trial.task and not trajectory.damage else None
     if expectation is None:
         return Replayed(trajectory, None)
-    graded = grade(trajectory, expectation, solo=trial.run.mode.startswith("no-user"))
+    graded = grade(trajectory, expectation, solo=not trial.run.has_user)
     return Replayed(trajectory, graded, match_actions(graded))
 
 

@@ -34,7 +34,7 @@ class _HeaderSettings(Struct):
 
 
 def whole_trials(viewer: Viewer) -> QuerySet[Trial]:
-    return Trial.objects.visible_to(viewer).select_related("run", "task", "transcript")
+    return Trial.objects.visible_to(viewer).select_related("run__model", "task", "transcript")
 
 
 def with_outcome(trials: QuerySet[Trial], *, passed: bool) -> QuerySet[Trial]:

@@ -79,7 +79,8 @@ def dialogue_of(played: Replayed) -> list[Turn]:
             continue
         calls = [Call(number, SPEAKERS[message.role], each) for each in message.calls]
         turns.append(Turn(number, message, calls, _withheld(message, is_last=number == len(messages) - 1)))
-        if message.role != "tool":
+        # A replay takes only the results that directly follow a call. In a voice trial, speech may come between.
+        if message.role != "tool" and played.grade:
             waiting.clear()
         for call in calls:
             waiting[call.call.id].append(call)

@@ -1,5 +1,6 @@
 """Two trials of one task, aligned on their calls, with their end states compared."""
 
+from collections import deque
 from typing import NamedTuple
 
 from domains.changes import Change, changes_of, diff
@@ -75,17 +76,23 @@ def _cells(story: Story) -> list[Cell]:
 
 
 def _rows(left: Story, right: Story) -> list[Row]:
-    ours, theirs = _cells(left), _cells(right)
-    calls = [[cell.call.call for cell in cells if cell.call] for cells in (ours, theirs)]
+    sides = deque(_cells(left)), deque(_cells(right))
     rows = []
-    for one, other, status in align(*calls):
-        cells = (
-            Cell(left, [], None) if one is None else ours[one],
-            Cell(right, [], None) if other is None else theirs[other],
-        )
+    for *places, status in align(*([cell.call.call for cell in side if cell.call] for side in sides)):
+        calling = [place is not None for place in places]
+        talks = any(side[0].lead_in for side, calls in zip(sides, calling, strict=True) if calls)
+        cells = [_take(side, call=calls, talk=calls or talks) for side, calls in zip(sides, calling, strict=True)]
         given = [essentials(cell.call.call) for cell in cells if cell.call]
-        rows.append(Row(*cells, status, list(diff(given[0], given[1])) if status == "arguments" else []))
-    return [*rows, Row(ours[-1], theirs[-1], "end", [])]
+        rows.append(Row(cells[0], cells[1], status, list(diff(given[0], given[1])) if status == "arguments" else []))
+    return [*rows, Row(sides[0][0], sides[1][0], "end", [])]
+
+
+def _take(side: deque[Cell], *, call: bool, talk: bool) -> Cell:
+    """A side with no call in a row may still give up what it said next, so that talk stands beside talk."""
+    cell = side.popleft()
+    if not call:
+        side.appendleft(cell._replace(lead_in=[]) if talk else cell)
+    return Cell(cell.story, cell.lead_in if talk else [], cell.call if call else None)
 
 
 def _end_differences(left: Grade, right: Grade) -> list[EndDifference]:

@@ -32,7 +32,7 @@ class Story:
 
     @property
     def solo(self) -> bool:
-        return self.trial.run.mode.startswith("no-user")
+        return not self.trial.run.has_user
 
     @property
     def matches(self) -> list[Match]:
@@ -63,7 +63,8 @@ class Story:
 
     @cached_property
     def records(self) -> list[History]:
-        return histories(self.grade, self._moments) if self.grade else []
+        wrong = [(str(change.path[0]), str(change.path[1])) for change, _, _ in self.verdict.differences]
+        return histories(self.grade, self._moments, wrong) if self.grade else []
 
     @cached_property
     def dual_control(self) -> DualControl | None:

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
 
 from domains.changes import Change, changes_of
-from domains.state import Edit, Record, State, same
+from domains.state import Edit, Record, RecordKey, State, same
 from harness.grading import Grade
 from harness.replay import Step
 from harness.trajectory import MAX_STEPS
@@ -78,13 +78,10 @@ def spans(values: Iterable[tuple[Moment, T]]) -> list[Span[T]]:
     return found
 
 
-def histories(grade: Grade, moments: list[Moment]) -> list[History]:
-    """Of each record that the trial wrote to, or should have."""
-    edits = [edit for step in grade.replay.steps for edit in step.outcome.edits] + grade.differences
-    return [
-        History(table, key, spans(_versions(table, key, moments)))
-        for table, key in dict.fromkeys((edit.table, edit.key) for edit in edits)
-    ]
+def histories(grade: Grade, moments: list[Moment], wrong: list[RecordKey]) -> list[History]:
+    """Of the `wrong` records, and then of the others that the trial wrote to."""
+    written = [(edit.table, edit.key) for step in grade.replay.steps for edit in step.outcome.edits]
+    return [History(table, key, spans(_versions(table, key, moments))) for table, key in dict.fromkeys(wrong + written)]
 
 
 def _versions(table: str, key: str, moments: list[Moment]) -> Iterator[tuple[Moment, Version]]:

@@ -33,7 +33,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"section": "runs", "errors": filters.errors}
     asked = context["asked"] = filters.form.cleaned_data
     if asked.get("run") is None and asked.get("task") is None:
-        context["runs"] = Run.objects.open_to(request.user).only("model_name", "domain", "edition")[:RECENT_RUNS]
+        context["runs"] = Run.objects.open_to(request.user).for_listing()[:RECENT_RUNS]
     else:
         scope = context["scope"] = scope_of(request.user, asked.get("run"), asked.get("task"))
         context["menus"] = _menus(scope, asked)

@@ -24,6 +24,7 @@ function follow(hash) {
     if (target !== pane) target.classList.add("sought");
     pane.parentElement.scrollTop = target === pane ? 0 : target.offsetTop - 8;
     if (!narrow.matches && side.getBoundingClientRect().top > innerHeight / 2) stage.scrollIntoView();
+    if (narrow.matches && stage.getBoundingClientRect().top < 0) stage.querySelector(".turn[aria-current]")?.scrollIntoView();
   } else return false;
   return true;
 }
