@@ -53,7 +53,7 @@ def in_order(figures: Figures) -> list[tuple[str, str]]:
 
 
 def share(figure: str) -> float:
-    return float(figure) / 100
+    return float(f"{figure}e-2")
 
 
 def decimals(figure: str) -> int:

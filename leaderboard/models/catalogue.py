@@ -1,6 +1,7 @@
 """Models and who makes them. These are public, so a private run adds nothing here."""
 
 import re
+from collections.abc import Iterable
 
 from django.conf import settings
 from django.db import models
@@ -61,8 +62,13 @@ class LanguageModel(Revised):
 
 class ModelAliasQuerySet(models.QuerySet["ModelAlias"]):
     def model_for(self, name: str) -> LanguageModel | None:
-        alias = self.select_related("model__organisation").filter(key__in=alias_keys(name)).order_by("key").last()
-        return alias.model if alias else None
+        return self.models_for([name])[name]
+
+    def models_for(self, names: Iterable[str]) -> dict[str, LanguageModel | None]:
+        keys = {name: alias_keys(name) for name in names}
+        aliases = self.select_related("model__organisation").filter(key__in=set().union(*keys.values()))
+        known = {alias.key: alias.model for alias in aliases}
+        return {name: next((known[key] for key in keys[name] if key in known), None) for name in keys}
 
 
 class ModelAlias(models.Model):

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from harness.claims.figures import figures_of
 from leaderboard.models import Attachment, Claim, Run, Submission
+from leaderboard.queries.claims.attachments import removable_by
 from leaderboard.queries.claims.evidence import first_miss
 from leaderboard.queries.claims.settings import trials_of
 from leaderboard.services import rates
@@ -40,6 +41,17 @@ def attach(claim: Claim, run: Run, by: User, *, on_behalf: bool = False) -> None
         Attachment.objects.update_or_create(claim=claim, run=run, defaults=vouching)
     else:
         Attachment.objects.get_or_create(claim=claim, run=run, defaults=vouching)
+
+
+def detach(claim: Claim, run: Run, by: User) -> bool:
+    """False if that is not theirs to do."""
+    return bool(removable_by(by, claim).filter(run=run).delete()[0])
+
+
+def retract(claim: Claim, by: User) -> bool:
+    """Deletes a proposal of theirs that is not public. False if it is no such thing."""
+    theirs = Claim.objects.filter(pk=claim.pk, proposer=by, submission=None)
+    return bool(theirs.exclude(state=Claim.State.APPROVED).delete()[0])
 
 
 @transaction.atomic

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from django.db.models import Q
 
 from harness.findings import CODES
-from leaderboard.models import Attachment, Claim, Finding, Organisation, Run, Upload
+from leaderboard.models import Attachment, Claim, Finding, ModelAlias, Organisation, Run, Upload
 from leaderboard.models.claims import ClaimQuerySet
 from leaderboard.models.jobs import Rerun
 
@@ -19,6 +19,11 @@ class Records:
     def __init__(self, claims: ClaimQuerySet, runs: Mapping[int, Run]) -> None:
         self.claims = list(claims.select_related("model__organisation"))
         self.runs = runs
+        if unmatched := [claim for claim in self.claims if not claim.is_public]:
+            # Never saved: it shows the claim as it would stand once approved.
+            models = ModelAlias.objects.models_for(claim.model_name for claim in unmatched)
+            for claim in unmatched:
+                claim.model = models[claim.model_name]
         self._members: dict[str, set[int]] = defaultdict(set)
         for name, member in Organisation.objects.exclude(members=None).values_list("name", "members"):
             self._members[name.casefold()].add(member)

@@ -102,6 +102,7 @@ class Assessment:
         """Independent figures and other people's runs, none of which decides anything."""
         counted = {each.run.pk for each in (*self.transcripts, *self.reruns) if each.run}
         offered = [self._records.runs[pk] for pk in self._records.offered.get(self.claim.pk, ())]
+        offered = [run for run in offered if run.model_id in (None, self.claim.model_id)]
         runs = {run.pk: run for run in (*offered, *self._peers.runs.get(self.key, ())) if run.pk not in counted}
         figures = [
             peer.claim for peer in self._like if peer.is_reference and peer.claim.claimant != self.claim.claimant
@@ -115,6 +116,10 @@ class Assessment:
         """What the figure is set against: whatever decides it, or else the nearest independent figure."""
         independent = (each for each in self.others if each.gap is not None and self._is_independent(each.run))
         return self.basis or next(independent, None)
+
+    @property
+    def gap(self) -> float | None:
+        return self.measured.gap if self.measured else None
 
     @property
     def evidence(self) -> list[Evidence]:
@@ -147,7 +152,7 @@ class Assessment:
         return self._records.speaks_for(run.owner_id, self.claim.vendor)
 
     def _is_independent(self, run: Run | None) -> bool:
-        return run is None or (run.ranks and run.model_id == self.claim.model_id and not self._is_vendors(run))
+        return run is None or (run.ranks and not self._is_vendors(run))
 
     @staticmethod
     def _distance(each: Evidence) -> tuple[object, ...]:

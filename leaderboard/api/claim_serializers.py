@@ -1,0 +1,95 @@
+from typing import Any, get_args
+
+from rest_framework import fields
+from rest_framework.serializers import Serializer
+
+from harness.claims.figures import share
+from leaderboard.models import Claim
+from leaderboard.queries.addresses import address
+from leaderboard.queries.claims.checks import Code
+from leaderboard.queries.claims.evidence import Effect, Kind
+from leaderboard.queries.claims.verdicts import Assessment, Verdict
+
+
+class DifferenceSerializer(Serializer[Any]):
+    setting = fields.CharField()
+    claimed = fields.CharField(allow_blank=True, help_text="Empty where it is not stated.")
+    other = fields.CharField(allow_blank=True)
+
+
+class MeasureSerializer(Serializer[Any]):
+    kind = fields.ChoiceField(get_args(Kind))
+    by = fields.CharField()
+    page = fields.CharField(allow_null=True)
+    score = fields.FloatField(allow_null=True, help_text="At the claim's `k`, from 0 to 1.")
+
+
+class EvidenceSerializer(MeasureSerializer):
+    run = fields.IntegerField(source="run.pk", allow_null=True)
+    gap = fields.FloatField(allow_null=True, help_text="Measured minus claimed. Null if they are not comparable.")
+    interval = fields.ListField(child=fields.FloatField(), allow_null=True, help_text="Of a rerun's gap, at 95%.")
+    effect = fields.ChoiceField([each for each in get_args(Effect) if each], allow_blank=True)
+    reason = fields.CharField()
+    differences = DifferenceSerializer(many=True)
+
+
+class CheckSerializer(Serializer[Any]):
+    code = fields.ChoiceField(get_args(Code))
+    message = fields.CharField()
+    other = fields.IntegerField(source="other.pk", allow_null=True, help_text="The other claim that it is about.")
+
+
+class StatedSerializer(Serializer[Any]):
+    """What is not stated is empty or null."""
+
+    edition = fields.CharField(allow_blank=True)
+    split = fields.CharField(allow_blank=True)
+    mode = fields.CharField(allow_blank=True)
+    voice = fields.BooleanField()
+    agent = fields.ChoiceField(Claim.Agent.values, allow_blank=True)
+    tasks = fields.IntegerField(allow_null=True)
+    trials = fields.IntegerField(allow_null=True)
+    simulator = fields.CharField(allow_blank=True)
+    reasoning_effort = fields.CharField(allow_blank=True)
+
+
+class GapSerializer(Serializer[Any]):
+    id = fields.IntegerField(source="claim.pk")
+    page = fields.CharField()
+    model = fields.CharField(source="claim.name")
+    domain = fields.CharField(source="claim.domain")
+    claimant = fields.CharField(source="claim.claimant", allow_blank=True)
+    verdict = fields.ChoiceField(Verdict.values)
+    k = fields.IntegerField(help_text="The lowest that it gives, which is nearly always 1.")
+    claimed = fields.FloatField(source="score", help_text="From 0 to 1.")
+    measured = MeasureSerializer(allow_null=True, help_text="What decides it, or else the nearest independent figure.")
+    gap = fields.FloatField(allow_null=True, help_text="Measured minus claimed.")
+
+
+class ClaimSerializer(GapSerializer):
+    state = fields.ChoiceField(Claim.State.values, source="claim.state")
+    model_name = fields.CharField(source="claim.model_name", help_text="As the source writes it.")
+    organisation = fields.CharField(source="claim.vendor", allow_blank=True)
+    pass_k = fields.SerializerMethodField(help_text="From 0 to 1, by k.")
+    figures = fields.DictField(source="claim.figures", child=fields.CharField(), help_text="In percent, as written.")
+    measured_by = fields.ChoiceField(Claim.Party.values, source="claim.measured_by")
+    source = fields.CharField(source="claim.source")  # type: ignore[assignment]
+    source_url = fields.CharField(source="claim.source_url", allow_blank=True)
+    date = fields.CharField(source="claim.when", allow_blank=True, help_text="A day, or only a month.")
+    second_hand = fields.BooleanField(source="claim.second_hand")
+    submission = fields.IntegerField(source="claim.submission_id", allow_null=True)
+    settings = StatedSerializer(source="claim")
+    badge = fields.SerializerMethodField()
+    checks = CheckSerializer(many=True)
+
+    def get_pass_k(self, assessment: Assessment) -> dict[str, float]:
+        return {k: share(figure) for k, figure in assessment.claim.figures.items()}
+
+    def get_badge(self, assessment: Assessment) -> str:
+        return address("claim-badge", assessment.claim.pk)
+
+
+class ClaimDetailSerializer(ClaimSerializer):
+    notes = fields.CharField(source="claim.notes", allow_blank=True)
+    breakdowns = fields.DictField(source="claim.breakdowns", help_text="Figures by persona or issue, in percent.")
+    evidence = EvidenceSerializer(many=True)

@@ -1,0 +1,78 @@
+"""The lists of claims on the Claims page, in the API, and beside a board, model or run."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import django_filters
+from django.db.models import Q
+from django.http import QueryDict
+from django_filters.utils import translate_validation
+
+from leaderboard.models import Claim, LanguageModel, Run
+from leaderboard.models.claims import ClaimQuerySet
+from leaderboard.models.runs import Viewer
+from leaderboard.queries.claims.ledger import Ledger, assess
+from leaderboard.queries.claims.verdicts import Assessment, Verdict
+
+
+class ClaimFilter(django_filters.FilterSet):  # type: ignore[misc]
+    q = django_filters.CharFilter(method="_named", max_length=200, help_text="In a model, organisation or source.")
+    domain = django_filters.CharFilter(max_length=200)
+    model = django_filters.CharFilter("model__slug", max_length=200, help_text="A model's slug.")
+    measured_by = django_filters.ChoiceFilter(choices=Claim.Party.choices)
+    state = django_filters.ChoiceFilter(choices=Claim.State.choices, help_text="Only approved claims are public.")
+    verdict = django_filters.ChoiceFilter(method="_once_assessed", choices=Verdict.choices)
+    checks = django_filters.BooleanFilter(
+        method="_once_assessed",
+        widget=django_filters.widgets.BooleanWidget,
+        help_text="Whether a check that needs no transcripts has found something.",
+    )
+
+    def _named(self, claims: ClaimQuerySet, name: str, words: str) -> ClaimQuerySet:
+        fields = ("model_name", "model__name", "organisation", "model__organisation__name", "measurer", "source")
+        return claims.filter(Q(*((f"{field}__icontains", words) for field in fields), _connector=Q.OR))
+
+    def _once_assessed(self, claims: ClaimQuerySet, name: str, value: Any) -> ClaimQuerySet:
+        """No verdict is in the database, so `matching` applies these."""
+        return claims
+
+
+def matching(parameters: QueryDict, viewer: Viewer) -> list[Assessment]:
+    """Raises DRF's `ValidationError`."""
+    filters = ClaimFilter(parameters, Claim.objects.all())
+    if not filters.is_valid():
+        raise translate_validation(filters.errors)
+    verdict, checks = (filters.form.cleaned_data[name] for name in ("verdict", "checks"))
+    found = [each for each in assess(filters.qs, viewer) if verdict in ("", each.verdict)]
+    return found if checks is None else [each for each in found if bool(each.checks) == checks]
+
+
+def against_measured(assessments: Iterable[Assessment]) -> list[Assessment]:
+    """Vendors' public claims that have been measured, and any other with a verdict. The furthest short come first."""
+    wanted = (each for each in assessments if each.claim.measured_by == Claim.Party.VENDOR or each.basis)
+    return sorted((each for each in wanted if each.claim.is_public and each.gap is not None), key=_by_gap)
+
+
+def of_board(ledger: Ledger, domain: str, edition: str, mode: str) -> list[Assessment]:
+    """Vendors' claims that have been measured come first. A claim that states no edition is on each."""
+    found = [
+        each
+        for each in ledger.claims.values()
+        if (each.claim.domain, each.claim.mode or "default") == (domain, mode)
+        and each.claim.edition in ("", edition)
+        and not (each.claim.voice or each.claim.second_hand)
+    ]
+    return list(dict.fromkeys([*against_measured(found), *found]))
+
+
+def of_model(ledger: Ledger, model: LanguageModel) -> list[Assessment]:
+    return [each for each in ledger.claims.values() if each.claim.model_id == model.pk]
+
+
+def decided_by(ledger: Ledger, run: Run) -> list[Assessment]:
+    like = ledger.peers.claims.get((run.model_id, run.domain), ())
+    return [each for each in like if each.basis and each.basis.run == run]
+
+
+def _by_gap(each: Assessment) -> float:
+    return each.gap or 0

@@ -1,0 +1,64 @@
+"""Claims on the pages of boards, models and runs, and the parts of the claims' own pages."""
+
+from functools import lru_cache
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from harness.claims import figures
+from leaderboard.models import LanguageModel, Run
+from leaderboard.queries.claims import ledger, lists
+from leaderboard.queries.claims.verdicts import Assessment, Verdict
+
+register = template.Library()
+register.filter("brief", figures.brief)
+register.filter("in_order", figures.in_order)
+_LOOKS = {Verdict.CONFIRMED: ("good", "✓"), Verdict.CONTRADICTED: ("bad", "✗"), Verdict.UNVERIFIED: ("", "?")}
+_BOARD_ROWS = 8
+
+
+@register.filter
+def verdict_badge(verdict: Verdict) -> SafeString:
+    return format_html('<span class="badge {}"><span aria-hidden="true">{}</span> {}</span>', *_LOOKS[verdict], verdict)
+
+
+@register.simple_tag(takes_context=True)
+def site_address(context: template.RequestContext) -> str:
+    return settings.TAUBOARD_URL or context["request"].build_absolute_uri("/").rstrip("/")
+
+
+@register.simple_tag
+def claim_row(assessment: Assessment) -> SafeString:
+    return _row(assessment)
+
+
+@lru_cache(maxsize=512)
+def _row(assessment: Assessment) -> SafeString:
+    """An assessment is made anew whenever anything in it changes."""
+    return render_to_string("leaderboard/claims/row.html", {"each": assessment, "claim": assessment.claim})
+
+
+@register.simple_tag
+def board_claims(domain: str, edition: str, mode: str) -> SafeString:
+    return _board_claims(ledger.current(), domain, edition, mode)
+
+
+@lru_cache(maxsize=16)
+def _board_claims(current: ledger.Ledger, domain: str, edition: str, mode: str) -> SafeString:
+    found = lists.of_board(current, domain, edition, mode)
+    context: dict[str, Any] = {"rows": found[:_BOARD_ROWS], "domain": domain}
+    return render_to_string("leaderboard/claims/board_claims.html", context)
+
+
+@register.simple_tag
+def claims_of_model(model: LanguageModel) -> list[Assessment]:
+    return lists.of_model(ledger.current(), model)
+
+
+@register.simple_tag
+def claims_decided_by(run: Run) -> list[Assessment]:
+    return lists.decided_by(ledger.current(), run) if run.is_public else []
