@@ -19,6 +19,7 @@ SITE = {
     "import_claims": "Read official submission.json files as claims",
     "run_benchmark": "Run a model on the benchmark",
     "export_results": "Write a stored run in the reference's format",
+    "create_token": "Print a new API token for an account",
 }
 DJANGO_COMMANDS_ON_THE_DATABASE = ("createsuperuser", "changepassword", "shell", "runserver")
 

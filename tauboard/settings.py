@@ -138,6 +138,7 @@ CSRF_FAILURE_VIEW = "leaderboard.views.errors.stale_form"
 # By name and address together, so that a stranger cannot lock an owner out from elsewhere.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT: int = env.int("TAUBOARD_LOGIN_ATTEMPTS", 5)
+AXES_ENABLED = AXES_FAILURE_LIMIT > 0
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any
 
 from django.utils.datastructures import MultiValueDict
@@ -7,7 +8,7 @@ from rest_framework import serializers
 
 from domains import registry
 from harness.claims.figures import Figures, figures_of
-from leaderboard.models import Decision, Finding, Submission, Upload
+from leaderboard.models import Decision, Finding, Run, Submission, Upload
 from leaderboard.queries import submissions as queries
 
 _SPELLINGS = {
@@ -20,8 +21,8 @@ _SPELLINGS = {
 
 
 class _Page(serializers.URLField):
-    def __init__(self, source: str = "get_absolute_url") -> None:
-        super().__init__(source=source, read_only=True)
+    def __init__(self) -> None:
+        super().__init__(source="get_absolute_url", read_only=True)
 
     def to_representation(self, value: str) -> str:
         return str(self.context["request"].build_absolute_uri(value))
@@ -49,15 +50,18 @@ class SubmittedFindingSerializer(serializers.ModelSerializer[Finding]):
         fields = ["code", "message", "task_id", "trial", "turn"]
 
 
-class SubmittedRunSerializer(serializers.Serializer[queries.RunReport]):
-    id = serializers.IntegerField(source="run.pk")
-    page = _Page("run.get_absolute_url")
-    model = serializers.CharField(source="run.model_name")
+class SubmittedRunSerializer(serializers.ModelSerializer[Run]):
+    page = _Page()
+    model = serializers.CharField(source="model_name")
+
+    class Meta:
+        model = Run
+        fields = ["id", "page", "model", "domain", "status", "pass_k", "is_public"]
+
+
+class RunReportSerializer(serializers.Serializer[queries.RunReport]):
+    run = serializers.IntegerField(source="run.pk")
     differing_name = serializers.CharField(help_text="The model's name in the file, if it is another model's.")
-    domain = serializers.CharField(source="run.domain")
-    status = serializers.CharField(source="run.status")
-    pass_k = serializers.DictField(source="run.pass_k", child=serializers.FloatField())
-    is_public = serializers.BooleanField(source="run.is_public")
     remarks = serializers.ListField(child=serializers.CharField())
     finding_count = serializers.IntegerField()
     findings = SubmittedFindingSerializer(many=True, help_text="The worst few. The run has them all.")
@@ -68,7 +72,7 @@ class SubmissionSerializer(serializers.ModelSerializer[Submission]):
     model = serializers.CharField(source="model_name")
     owner = serializers.CharField()
     state = serializers.ChoiceField(Upload.State.choices, help_text="Poll until it is not `waiting`.")
-    links = serializers.ListField(source="links.split", child=serializers.CharField())
+    links = serializers.ListField(source="link_list", child=serializers.CharField())
     runs = serializers.SerializerMethodField()
     files = UploadSerializer(source="uploads", many=True, required=False, help_text="For its owner and staff.")
     decisions = ReviewStepSerializer(many=True, required=False, help_text="For its owner and staff.")
@@ -81,15 +85,31 @@ class SubmissionSerializer(serializers.ModelSerializer[Submission]):
         ]
 
     @extend_schema_field(SubmittedRunSerializer(many=True))
-    def get_runs(self, submission: Submission) -> Any:
-        reports = queries.reports(submission, self.context["request"].user)
-        return [SubmittedRunSerializer(report, context=self.context).data for report in reports]
+    def get_runs(self, submission: Submission) -> list[Any]:
+        runs = queries.fetched_runs(submission, self.context["request"].user)
+        return [self._run_serializer.to_representation(run) for run in runs]
+
+    @cached_property
+    def _run_serializer(self) -> SubmittedRunSerializer:
+        return SubmittedRunSerializer(context=self.context)
 
     def to_representation(self, instance: Submission) -> dict[str, Any]:
         shown = super().to_representation(instance)
         if not instance.shows_workings_to(self.context["request"].user):
             del shown["files"], shown["decisions"]
         return shown
+
+
+class SubmissionDetailSerializer(SubmissionSerializer):
+    reports = serializers.SerializerMethodField()
+
+    class Meta(SubmissionSerializer.Meta):
+        fields = [*SubmissionSerializer.Meta.fields, "reports"]
+
+    @extend_schema_field(RunReportSerializer(many=True))
+    def get_reports(self, submission: Submission) -> list[Any]:
+        reports = queries.reports(submission, self.context["request"].user)
+        return [RunReportSerializer(report).data for report in reports]
 
 
 @extend_schema_field(OpenApiTypes.BINARY)

@@ -14,6 +14,7 @@ from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from leaderboard.api.submission_serializers import (
     DecisionInputSerializer,
+    SubmissionDetailSerializer,
     SubmissionInputSerializer,
     SubmissionSerializer,
 )
@@ -32,16 +33,20 @@ class Submissions(ReadOnlyModelViewSet[Submission]):
     """Your own submissions, and everyone's published ones."""
 
     queryset = Submission.objects.none()
-    serializer_class = SubmissionSerializer
     filterset_class = SubmissionFilter
     permission_classes = [IsAuthenticatedOrReadOnly]
     parser_classes = [MultiPartParser, JSONParser]
+
+    def get_serializer_class(self) -> type[SubmissionSerializer]:
+        return SubmissionSerializer if self.action == "list" else SubmissionDetailSerializer
 
     def get_queryset(self) -> QuerySet[Submission]:
         visible = Submission.objects.visible_to(self.request.user).select_related("owner")
         return visible.prefetch_related("uploads__runs", "decisions__by", "claims")
 
-    @extend_schema(request={"multipart/form-data": SubmissionInputSerializer}, responses={201: SubmissionSerializer})
+    @extend_schema(
+        request={"multipart/form-data": SubmissionInputSerializer}, responses={201: SubmissionDetailSerializer}
+    )
     def create(self, request: Request) -> Response:
         """Send results files. They are verified in the background: poll the submission until its `state` is final."""
         response = self._save(Submission(owner=self._user))

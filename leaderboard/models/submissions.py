@@ -71,6 +71,10 @@ class Submission(models.Model):
         return Run.objects.filter(pk__in=self.uploads.values("runs")).order_by("pk")
 
     @property
+    def link_list(self) -> list[str]:
+        return self.links.split()
+
+    @property
     def is_editable(self) -> bool:
         return self.review not in (self.Review.REQUESTED, self.Review.PUBLISHED)
 

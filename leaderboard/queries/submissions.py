@@ -36,6 +36,12 @@ class RunReport:
         return sorted((int(k), value) for k, value in self.run.pass_k.items())[:KS_SHOWN]
 
 
+def fetched_runs(submission: Submission, viewer: Viewer) -> list[Run]:
+    """For a list whose `uploads__runs` are prefetched, so that it takes no query."""
+    runs = {run.pk: run for upload in submission.uploads.all() for run in upload.runs.all()}
+    return [runs[pk] for pk in sorted(runs) if runs[pk].is_public or submission.shows_workings_to(viewer)]
+
+
 def reports(submission: Submission, viewer: Viewer) -> list[RunReport]:
     if viewer.is_staff:
         return reviewers_reports(submission)
