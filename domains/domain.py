@@ -1,12 +1,17 @@
 """What a domain provides. Built-in domains and plug-ins subclass `Domain`, with one instance per edition."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from textwrap import shorten
 from typing import Any, ClassVar, NamedTuple
 
 from domains.state import Database, Record, State, clone
 from domains.tasks import Side, Task
 from domains.toolkit import ToolError, Toolkit
+
+_INTRODUCTION = re.compile(r"your? (?:name|user id|email|live)|you(?: are|'re) (?!\w+ing\b)", re.I)
+_PREAMBLE = re.compile(r"^(?:(?:test|check)(?:s|ing)? (?:that |if |whether )?(?:the )?|you want to )", re.I)
 
 
 class Facets(NamedTuple):
@@ -108,6 +113,9 @@ class Domain:
         kinds = [name.replace("_", " ") for name in dict.fromkeys(writes)]
         issue = "no write" if not kinds else kinds[0] if len(kinds) == 1 else "several kinds"
         title = ", ".join(kinds).capitalize() or "Change nothing"
+        if gist := _gist(task):
+            verbs = ", ".join(dict.fromkeys(kind.split()[0] for kind in kinds))
+            title = f"{verbs.capitalize() or 'No change'}: {gist}"
         return Facets(title, issue=issue, subtasks=len(writes))
 
     def faults(self, task: Task) -> list[Fault]:
@@ -116,6 +124,16 @@ class Domain:
     def known_faults(self, task: Task) -> list[str]:
         """Sentences on the quirks of the reference that affect this task."""
         return []
+
+
+def _gist(task: Task) -> str:
+    """The first sentence that says what a task is about, which tells it from others with the same writes."""
+    told = task.user_scenario.instructions
+    purpose = task.description.purpose if task.description else None
+    words = " ".join((purpose or (told if isinstance(told, str) else told.reason_for_call))[:2000].split())
+    sentences = (each for each in re.split(r"(?<=[.?!]) ", words) if not _INTRODUCTION.match(each))
+    gist = shorten(_PREAMBLE.sub("", next(sentences, "")), 80, placeholder="…").rstrip(".").replace(",…", "…")
+    return gist[:1].lower() + gist[1:]
 
 
 def merged(old: Any, new: Any) -> Any:

@@ -13,7 +13,7 @@ from leaderboard.queries.modes import Contrast
 from leaderboard.templatetags.figures import dollars
 
 #: Past this many, labels on the cost chart run into each other.
-_MOST_LABELS = 8
+_MOST_LABELS = 12
 _Point = tuple[Any, tuple[float, float, float], str]
 
 
@@ -32,16 +32,29 @@ def _series(name: str, points: Sequence[_Point], shade: str) -> Trace:
 
 def _bars(label: str, names: list[str], series: list[tuple[str, list[_Point]]], title: str) -> Chart:
     data = [
-        _series(name, points, "var(--text)") | {"type": "bar", "marker": {"color": colour(index), "opacity": 0.85}}
+        _series(name, points, "var(--text)") | {"type": "bar", "marker": {"color": colour(index), "opacity": 0.6}}
         for index, (name, points) in enumerate(series)
     ]
     ticks = ["<br>".join(map(text, textwrap.wrap(name[:60], 14, break_long_words=False))) for name in names]
     axis = {"tickvals": list(range(len(names))), "ticktext": ticks, "range": [-0.6, len(names) - 0.4]}
-    layout = {"xaxis": axis, "yaxis": PERCENT_AXIS | {"title": {"text": title}}, "bargap": 0.35, "bargroupgap": 0.08}
-    return Chart(label, data, layout | {"showlegend": len(series) > 1}, 300)
+    layout = {
+        "xaxis": axis,
+        "yaxis": PERCENT_AXIS | {"title": {"text": title}},
+        "bargap": 0.55 if len(series) * len(names) < 8 else 0.25,
+        "bargroupgap": 0.08,
+    }
+    if len(series) == 1:
+        data[0]["width"] = min(0.5, 0.1 * len(names))
+    return Chart(label, data, layout | {"showlegend": len(series) > 1}, 280 if len(series) > 1 else 220)
 
 
 def curves(runs: Sequence[Run], floor: float | None) -> Chart:
+    most = max(len(run.scores.estimates) for run in runs)
+    if most == 1:
+        # One trial a task makes no curve.
+        points = [(x, run.scores.estimates[1][:3], address("run", run.pk)) for x, run in enumerate(runs)]
+        chart = _bars("pass^1 of each run, with 95% intervals", names_of(runs), [("pass^1", points)], "pass^1")
+        return chart._replace(layout=chart.layout | {"shapes": _floor(floor)})
     data = []
     for index, (name, run) in enumerate(zip(names_of(runs), runs, strict=True)):
         # Side by side, so that intervals do not hide each other.
@@ -50,7 +63,7 @@ def curves(runs: Sequence[Run], floor: float | None) -> Chart:
         line = {"color": colour(index), "width": 2, "dash": "solid" if run.ranks else "dash"}
         style = {"mode": "lines+markers", "line": line, "marker": {"size": 8}, "cliponaxis": False}
         data.append(_series(name, points, colour(index)) | style)
-    ks = list(range(1, max(len(run.scores.estimates) for run in runs) + 1))
+    ks = list(range(1, most + 1))
     ticks = ks[:: 1 + len(ks) // 10]
     axis = {"tickvals": ticks, "ticktext": [f"pass^{k}" for k in ticks], "range": [0.7, len(ks) + 0.3]}
     layout = {"xaxis": axis | {"showgrid": False}, "yaxis": PERCENT_AXIS, "showlegend": True, "shapes": _floor(floor)}
@@ -127,17 +140,18 @@ def faults(runs: Sequence[Run], rows: list[FaultRow]) -> Chart:
 
 def cost(markets: list[Market], k: int, under: float | None, floor: float | None) -> Chart:
     data: list[Trace] = []
+    offered = [offer for market in markets for offer in market.offers]
+    labelled = {True: sum(offer.on_frontier for offer in offered) <= _MOST_LABELS, False: len(offered) <= _MOST_LABELS}
     for index, market in enumerate(markets):
         name = text(f"user: {market.league.name or 'unknown'}", 40)
         for on_frontier in False, True:
             offers = [offer for offer in market.offers if offer.on_frontier == on_frontier]
-            is_labelled = len(offers if on_frontier else market.offers) <= _MOST_LABELS
             data.append(
                 {
                     "name": name,
                     "showlegend": on_frontier and len(markets) > 1,
                     "legendgroup": name,
-                    "mode": f"{'lines+' if on_frontier else ''}markers{'+text' if is_labelled else ''}",
+                    "mode": f"{'lines+' if on_frontier else ''}markers{'+text' if labelled[on_frontier] else ''}",
                     "x": [round(offer.cost, 6) for offer in offers],
                     "y": [round(offer.score, 4) for offer in offers],
                     "text": [text(offer.run.name, 28) for offer in offers],
@@ -153,11 +167,12 @@ def cost(markets: list[Market], k: int, under: float | None, floor: float | None
     if under:
         upright = {"xref": "x", "x0": under, "x1": under, "yref": "paper", "y0": 0, "y1": 1}
         shapes.append(level(0, f"budget: {dollars(under)}") | upright)
+        shapes[-1]["label"] |= {"textposition": "start", "textangle": 0, "xanchor": "left", "yanchor": "bottom"}
     axis = {
         "type": "log",
         "tickformat": "$~r",
         "dtick": "D2",
-        "title": {"text": "the agent's cost a trial (log scale)"},
+        "title": {"text": "agent's cost a trial (log scale)"},
     }
     layout = {"xaxis": axis, "yaxis": PERCENT_AXIS | {"title": {"text": f"pass^{k}"}}, "shapes": shapes}
     return Chart(f"pass^{k} against cost, with the Pareto frontier", data, layout, 400)

@@ -29,7 +29,7 @@ def heatmap(runs: Sequence[Run], rows: Sequence[TaskRow]) -> Chart:
         "xgap": 1,
         "ygap": 2,
     }
-    axis = {"type": "category", "showgrid": False}
+    axis = {"type": "category", "showgrid": False, "ticks": ""}
     layout = {
         "xaxis": axis | {"showticklabels": False, "title": {"text": "tasks, hardest first; a filled cell is a pass"}},
         "yaxis": axis | {"autorange": "reversed", "dtick": 1, "ticklabelstandoff": 6},
@@ -55,7 +55,11 @@ def margins(duel: Duel) -> Chart:
                 "width": 0.8,
             }
         )
-    axis = {"showticklabels": False, "range": [-1, len(duel.pairs)], "title": {"text": "tasks; the gap is the ties"}}
+    axis = {
+        "showticklabels": False,
+        "range": [-1, len(duel.pairs)],
+        "title": {"text": "tasks, from won through tied to lost"},
+    }
     scale = {"range": [-1.05, 1.05], "tickformat": "+.0%", "zeroline": True, "zerolinecolor": "var(--muted)"}
     layout = {"xaxis": axis, "yaxis": scale, "barmode": "overlay", "showlegend": True}
     return Chart(f"The difference in pass^{duel.k} on each task", data, layout, 260)

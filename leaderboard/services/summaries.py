@@ -16,9 +16,7 @@ Tallies = Mapping[str, Tally]
 Tasks = Mapping[str, StoredTask]
 
 
-def summarise(
-    run: Run, tallies: Tallies, trials: Sequence[Trial], tasks: Tasks, findings: Iterable[Finding] = ()
-) -> None:
+def summarise(run: Run, tallies: Tallies, trials: Sequence[Trial], tasks: Tasks, findings: Iterable[Finding]) -> None:
     """`tallies` and `tasks` are by task id. A run that cannot be replayed has no tallies."""
     for remembered in ("scores", "breakdowns"):
         vars(run).pop(remembered, None)
