@@ -58,7 +58,7 @@ def margins(duel: Duel) -> Chart:
     axis = {
         "showticklabels": False,
         "range": [-1, len(duel.pairs)],
-        "title": {"text": "tasks, from won through tied to lost"},
+        "title": {"text": "tasks: won, tied, lost"},
     }
     scale = {"range": [-1.05, 1.05], "tickformat": "+.0%", "zeroline": True, "zerolinecolor": "var(--muted)"}
     layout = {"xaxis": axis, "yaxis": scale, "barmode": "overlay", "showlegend": True}

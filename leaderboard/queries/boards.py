@@ -28,7 +28,8 @@ class BoardKey(NamedTuple):
     @classmethod
     def of(cls, run: Run) -> "BoardKey":
         """The split is empty for a run on part of the official tasks."""
-        return cls(run.domain, run.edition, run.task_set.slug if run.task_set else run.split, run.mode)
+        task_set = run.task_set_id and run.task_set
+        return cls(run.domain, run.edition, task_set.slug if task_set else run.split, run.mode)
 
     def __str__(self) -> str:
         return " · ".join(part for part in self if part and part != "default")

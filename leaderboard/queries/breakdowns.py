@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from django.urls import reverse
-
 from harness.statistics import Estimate
 from leaderboard.models import Run
+from leaderboard.queries.addresses import address
 from leaderboard.summaries import FACETS, Facet, FaultCount
 
 #: One run is shown at this many values of k, at most.
@@ -55,7 +54,7 @@ class FaultRow(NamedTuple):
 
 
 def trials_address(run: Run, **filters: object) -> str:
-    return f"{reverse('search')}?{urlencode({'run': run.pk} | filters)}"
+    return f"{address('search')}?{urlencode({'run': run.pk} | filters)}"
 
 
 def group_label(group: str | int) -> str:

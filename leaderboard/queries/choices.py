@@ -34,6 +34,10 @@ class Choice:
     nonstandard: bool = False
     unsolved: bool = False
 
+    @property
+    def filters(self) -> bool:
+        return any((self.q, self.simulator, self.organisation, self.effort, self.reproduced, self.run))
+
 
 class Query(serializers.Serializer[Any]):
     @classmethod

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from harness.statistics import Comparison, Estimate
@@ -12,6 +13,8 @@ from leaderboard.queries.published import Snapshot
 from leaderboard.queries.ranking import fits, paired
 
 _WORKFLOW = "-workflow"
+#: Parts a board's key into the arm that it is, and the setting that the arms share.
+_ArmOf = Callable[[BoardKey], tuple[str, BoardKey]]
 
 
 class Arm(NamedTuple):
@@ -63,9 +66,9 @@ def boards_with_contrasts(snapshot: Snapshot) -> list[BoardKey]:
 
 def contrasts(runs: Iterable[Run], k: int) -> list[Contrast]:
     """`runs` come newest first. Of several in one arm the newest is shown, since the best would flatter."""
-    scored = [run for run in runs if run.ranks and run.score(k) is not None]
+    scored = [(BoardKey.of(run), run) for run in runs if run.ranks and run.score(k) is not None]
     found = [
-        _contrast("mode", MODES, scored, k, lambda key: (key.mode, key._replace(mode=""))),
+        _contrast("mode", MODES, scored, k, _mode),
         _contrast("policy", ("original", "workflow"), scored, k, _policy),
     ]
     return [contrast for contrast in found if contrast.rows]
@@ -78,16 +81,20 @@ def arms_of(found: list[Contrast]) -> list[dict[str, object]]:
     ]
 
 
+@lru_cache(maxsize=256)
+def _mode(key: BoardKey) -> tuple[str, BoardKey]:
+    return key.mode, key._replace(mode="")
+
+
+@lru_cache(maxsize=256)
 def _policy(key: BoardKey) -> tuple[str, BoardKey]:
     return "workflow" if key.domain.endswith(_WORKFLOW) else "original", key._replace(domain=family(key.domain))
 
 
-def _contrast(
-    by: str, names: Iterable[str], runs: list[Run], k: int, arm_of: Callable[[BoardKey], tuple[str, BoardKey]]
-) -> Contrast:
+def _contrast(by: str, names: Iterable[str], runs: list[tuple[BoardKey, Run]], k: int, arm_of: _ArmOf) -> Contrast:
     cells: defaultdict[tuple[object, str, BoardKey], dict[str | None, dict[str, Run]]] = defaultdict(dict)
-    for run in runs:
-        arm, setting = arm_of(BoardKey.of(run))
+    for key, run in runs:
+        arm, setting = arm_of(key)
         by_user = cells[run.model_id or run.name, run.reasoning_effort, setting]
         by_user.setdefault(run.simulator if run.has_user else None, {}).setdefault(arm, run)
     matched = []

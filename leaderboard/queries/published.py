@@ -5,19 +5,26 @@ Whatever is worked out from a `Snapshot` alone may be remembered for as long as 
 
 import threading
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db import connection
 
 from leaderboard.models import LanguageModel, Organisation, Run, TaskSet
 
-#: In SQL, since building it with the ORM takes longer than the rest of a request for the board.
-_STAMP = " UNION ALL ".join(
-    f"SELECT COUNT(*), SUM(revision) FROM {model._meta.db_table} {where}"
-    for model, where in ((Run, "WHERE is_public = TRUE"), (LanguageModel, ""), (Organisation, ""), (TaskSet, ""))
-)
-_REVISIONS = ("revision", "model__revision", "model__organisation__revision", "task_set__revision")
+_RUNS = f"{Run._meta.db_table} WHERE is_public = TRUE"
+_CATALOGUE = [model._meta.db_table for model in (LanguageModel, Organisation, TaskSet)]
+# In SQL, since building these with the ORM takes longer than the rest of a request for the board.
+_STAMP = " UNION ALL ".join(f"SELECT COUNT(*), SUM(revision) FROM {table}" for table in (_RUNS, *_CATALOGUE))
+_RUN_REVISIONS = f"SELECT id, revision FROM {_RUNS}"
+_CATALOGUE_REVISIONS = " UNION ALL ".join(f"SELECT id, revision FROM {table}" for table in _CATALOGUE)
 #: Below every database's limit on a query's parameters.
 _MOST_IDS = 500
+
+
+def _rows(sql: str) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql)
+        return list(cursor.fetchall())
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,18 +32,17 @@ class Snapshot:
     stamp: object = None
     #: By id, newest first. They are shared between threads, and are only to be read.
     runs: dict[int, Run] = field(default_factory=dict)
-    revisions: dict[int, object] = field(default_factory=dict)
+    catalogue: frozenset[object] = frozenset()
 
     def refreshed(self, stamp: object) -> "Snapshot":
-        """Reads only the runs that have changed."""
-        published = Run.objects.published()
-        revisions: dict[int, object] = {row[0]: row for row in published.values_list("pk", *_REVISIONS)}
-        changed = [pk for pk, revision in revisions.items() if self.revisions.get(pk) != revision]
-        wanted = published if len(changed) > _MOST_IDS else published.filter(pk__in=changed)
-        kept = {pk: self.runs[pk] for pk in revisions.keys() - changed}
-        runs = kept | {run.pk: run for run in wanted.for_listing()}
-        present = [pk for pk in revisions if pk in runs]
-        return Snapshot(stamp, {pk: runs[pk] for pk in present}, {pk: revisions[pk] for pk in present})
+        """Reads only the runs that have changed; or all, on the rare edit of a model, organisation or task set."""
+        catalogue = frozenset(_rows(_CATALOGUE_REVISIONS))
+        known = self.runs if self.catalogue <= catalogue else {}
+        revisions = dict(_rows(_RUN_REVISIONS))
+        runs = {pk: run for pk, run in known.items() if revisions.get(pk) == run.revision}
+        changed, published = revisions.keys() - runs.keys(), Run.objects.published().for_listing()
+        runs |= {run.pk: run for run in (published if len(changed) > _MOST_IDS else published.filter(pk__in=changed))}
+        return Snapshot(stamp, {pk: runs[pk] for pk in sorted(runs, reverse=True)}, catalogue)
 
 
 _latest = Snapshot()
@@ -45,9 +51,7 @@ _refreshing = threading.Lock()
 
 def current() -> Snapshot:
     global _latest
-    with connection.cursor() as cursor:
-        cursor.execute(_STAMP)
-        stamp = cursor.fetchall()
+    stamp = _rows(_STAMP)
     with _refreshing:
         if _latest.stamp != stamp:
             _latest = _latest.refreshed(stamp)

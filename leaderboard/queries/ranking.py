@@ -83,15 +83,14 @@ def leagues_of(board: Board, k: int) -> list[League]:
 
 def _ranked(runs: list[Run], k: int) -> list[Entry]:
     # Rounded, since equal scores may have been summed in another order.
-    scores = {run.pk: round(score, 9) for run in runs if (score := run.score(k)) is not None}
-    entries: list[Entry] = []
-    for run in sorted(runs, key=lambda run: (-scores.get(run.pk, -1), -(run.score(1) or 0), run.pk)):
-        entry = Entry(run, k)
-        if run.pk in scores:
-            entry.above = entries[-1].run if entries else None
-            is_level = entry.above and scores[entry.above.pk] == scores[run.pk]
-            entry.rank = entries[-1].rank if is_level else len(entries) + 1
-        entries.append(entry)
+    key = str(k)
+    order = sorted((-round(run.pass_k.get(key, -1), 9), -run.pass_k["1"], run.id, run) for run in runs)
+    entries, rank, level, above = [], 0, None, None
+    for place, (score, _, _, run) in enumerate(order, 1):
+        if score != level:
+            rank, level = place, score
+        entries.append(Entry(run, k, rank, above) if key in run.pass_k else Entry(run, k))
+        above = run
     return entries
 
 
@@ -113,7 +112,7 @@ def ranking(board: Board, choice: Choice) -> list[League]:
     """Filters hide runs, and change no rank."""
     leagues = []
     for league in leagues_of(board, choice.k):
-        entries = [entry for entry in league.entries if fits(entry.run, choice)]
+        entries = [each for each in league.entries if fits(each.run, choice)] if choice.filters else league.entries
         if order := _ORDERS.get(choice.sort):
             known = [entry for entry in entries if order(entry.run) is not None]
             unknown = [entry for entry in entries if order(entry.run) is None]

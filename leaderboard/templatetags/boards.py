@@ -1,8 +1,7 @@
-"""The parts of long tables, which are too many for the template language to draw in time."""
+"""Tasks, trials and changes, in tables too long for the template language to draw in time."""
 
 import json
 import re
-from collections.abc import Iterable
 from difflib import SequenceMatcher
 from html import escape
 
@@ -13,16 +12,13 @@ from django.utils.safestring import SafeString
 
 from domains.changes import Change
 from harness.metrics import Tally
-from harness.statistics import Estimate
 from harness.wording import clipped
 from leaderboard.models import Run
 from leaderboard.queries import addresses
-from leaderboard.queries.boards import BoardKey
 from leaderboard.queries.breakdowns import group_label
 from leaderboard.queries.comparisons import Duel, Pair
 from leaderboard.queries.runs import Mark, TaskLine
 from leaderboard.queries.task_grid import TaskRow
-from leaderboard.templatetags.figures import UNKNOWN, status_badge, with_interval
 
 register = template.Library()
 register.filter("group_label", group_label)
@@ -34,30 +30,6 @@ _LONGEST_ID = 8
 @register.filter
 def address(pk: int, name: str) -> str:
     return addresses.address(name, pk)
-
-
-@register.filter
-def board(run: Run) -> BoardKey:
-    return BoardKey.of(run)
-
-
-@register.filter
-def estimate(run: Run, k: int) -> Estimate | None:
-    return run.scores.estimates.get(k)
-
-
-@register.simple_tag
-def score_cells(run: Run, ks: Iterable[int], drawn: int = 0) -> SafeString:
-    """pass^k for each k, linked to the run's trials. The one that is `drawn` has its interval as a bar as well."""
-    page, cells = addresses.address("run", run.pk), []
-    for k in ks:
-        score = run.scores.estimates.get(k)
-        link = f'<a href="{page}#tasks">{with_interval(score)}</a>' if score else UNKNOWN
-        cells.append(f'<td class="score">{link}</td>')
-        if k == drawn:
-            ends = f"--low:{score.low:.1%};--at:{score.value:.1%};--high:{score.high:.1%}" if score else ""
-            cells.append(f'<td class="range"><i style="{ends}"></i></td>' if score else '<td class="range"></td>')
-    return SafeString("".join(cells))
 
 
 @register.filter
@@ -120,15 +92,6 @@ def turned(parameters: QueryDict, name: str, number: int) -> str:
     changed = parameters.copy()
     changed[name] = str(number)
     return f"?{changed.urlencode()}"
-
-
-@register.filter
-def standing(run: Run) -> SafeString:
-    if run.is_baseline:
-        return SafeString('<span class="badge">baseline</span>')
-    if run.reproduced and run.status == Run.Status.VERIFIED:
-        return SafeString('<span class="badge good" title="Verified, and a rerun here agreed">✓✓ reproduced</span>')
-    return status_badge(run.status)
 
 
 @register.filter

@@ -50,5 +50,5 @@ def p_value(value: float) -> str:
 def with_interval(estimate: Estimate | None) -> str:
     if not estimate:
         return UNKNOWN
-    ends = round(estimate.low * 100), round(estimate.high * 100)
-    return format_html('<b>{}</b> <small class="interval">{}–{}</small>', percent(estimate.value), *ends)
+    ends = f"{estimate.low * 100:.0f}–{estimate.high * 100:.0f}"
+    return SafeString(f'<b>{percent(estimate.value)}</b> <small class="interval">{ends}</small>')

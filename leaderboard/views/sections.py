@@ -6,7 +6,6 @@ from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.http import QueryDict
-from django.urls import reverse
 
 from leaderboard.charts import boards as charts
 from leaderboard.charts.tasks import heatmap
@@ -49,7 +48,6 @@ def ranking_tab(snapshot: Snapshot, board: Board, choice: Choice, parameters: Qu
     leaders = [entry.run for entry in leagues[0].entries[: ranking.USUAL_CHOSEN]] if leagues else []
     return context | {
         "ks": shown_ks(len(board.ks), choice.k),
-        "compare": reverse("compare"),
         "apart": apart[:_MOST_APART],
         "apart_count": len(apart),
         "apart_ks": shown_ks(min(4, max((len(run.pass_k) for run in apart[:_MOST_APART]), default=1))),
