@@ -1,12 +1,17 @@
 """Traces each wrong field of an end state to the call that wrote it, or to the expected action that should have."""
 
+from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from domains.changes import Change, Path, changes_of
-from domains.state import Edit, RecordKey
+from domains.state import Edit, RecordKey, State
 from harness.grading import Grade
 from harness.matching import Match, Matching
 from harness.replay import Step
+
+#: Of the changes to one record, the last this many are looked at. A real trial makes far fewer.
+_MAX_WRITERS = 300
 
 
 class Difference(NamedTuple):
@@ -25,8 +30,21 @@ class _Writer(NamedTuple):
     happened: bool
 
 
+def states_of(grade: Grade) -> Iterator[tuple[Step, State]]:
+    """Each call that wrote, with the state that it left."""
+    state = grade.expectation.start.fork()
+    for step in grade.replay.steps:
+        if step.outcome.edits:
+            for edit in step.outcome.edits:
+                state.put(edit.table, edit.key, edit.after or {})
+            state.commit()
+            yield step, state.fork()
+
+
 def attribute(grade: Grade, matching: Matching) -> list[Difference]:
-    writers: dict[RecordKey, list[_Writer]] = {(edit.table, edit.key): [] for edit in grade.differences}
+    writers: dict[RecordKey, deque[_Writer]] = {
+        (edit.table, edit.key): deque(maxlen=_MAX_WRITERS) for edit in grade.differences
+    }
 
     def note(edits: list[Edit], step: Step | None, match: Match | None, *, happened: bool) -> None:
         for edit in edits:
@@ -44,7 +62,7 @@ def attribute(grade: Grade, matching: Matching) -> list[Difference]:
     ]
 
 
-def _traced(change: Change, writers: list[_Writer]) -> Difference:
+def _traced(change: Change, writers: Iterable[_Writer]) -> Difference:
     def likelihood(writer: _Writer) -> tuple[bool, bool, bool, bool, int]:
         # Positions in a list shift, so a write anywhere in the same list is a candidate.
         same_field = overlap(_field(writer.path), _field(change.path))

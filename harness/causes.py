@@ -5,10 +5,11 @@ from contextlib import suppress
 
 from domains.changes import changes_of
 from domains.environment import SetupError
+from harness.attribution import states_of
 from harness.grading import Grade
 from harness.matching import Match, match_actions, records_of
 from harness.mistakes import Cause as Cause
-from harness.mistakes import extra_write, missing_write, unexpected_transfer, unmet_action, who, wrong_argument
+from harness.mistakes import extra_write, missing_write, named, unexpected_transfer, unmet_action, who, wrong_argument
 from harness.replay import Step, last_turn
 from harness.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, TRANSFER_TOOL, Trajectory
 from harness.wording import clipped, contrast, listed, shown
@@ -58,7 +59,7 @@ def cause_of_ending(trajectory: Trajectory) -> Cause:
         error = (trajectory.error or "").strip().partition("\n")[0]
         kind, sentence = "infrastructure", f"The run itself failed{f': {clipped(error, 200)}' if error else '.'}"
     elif kind == "limit_reached":
-        sentence += _going_in_circles(trajectory)
+        sentence = f"{sentence.removesuffix('.')}{_going_in_circles(trajectory)}."
     elif kind == "invalid_reply" and trajectory.messages:
         last = trajectory.messages[-1]
         if last.role in ("assistant", "user") and not last.calls and not (last.content or "").strip():
@@ -76,7 +77,7 @@ def _going_in_circles(trajectory: Trajectory) -> str:
             failed[names.get(message.call_id, "a call")] += 1
         elif message.role == "assistant" and message.content:
             said[message.content] += 1
-    for counts, sentence in ((failed, " By then {} had failed {} times."), (said, " The agent said “{}” {} times.")):
+    for counts, sentence in ((failed, "; {} failed {} times"), (said, "; the agent said “{}” {} times")):
         for what, times in counts.most_common(1):
             if times >= 3:
                 return sentence.format(clipped(what, 60), times)
@@ -120,11 +121,12 @@ def _faults(grade: Grade) -> Cause:
         when = "when the agent transferred the user" if transfer else "at the end"
         sentence = f"{share} {'was' if len(left) == 1 else 'were'} still there {when}: {listed(left, 3)}."
         return Cause("fault_not_fixed", sentence, transfer.turn if transfer else None)
+    for fault in (fault for fault in faults if not fault.fixable and fault.is_fixed(grade.replay.state)):
+        if step := next((step for step, state in states_of(grade) if fault.is_fixed(state)), None):
+            called = named(step.call.name, step.call.arguments)
+            sentence = f"{who(step.side)} called {called}, and cleared a fault that is for a human: “{fault.label}”."
+            return Cause("extra_write", sentence, step.turn)
     if repair := _one_repair(grade):
-        cleared = [fault.label for fault in faults if not fault.fixable and fault.is_fixed(grade.replay.state)]
-        if cleared and repair.kind == "extra_write":
-            why = f"and so cleared a fault that it leaves to a human agent: “{cleared[0]}”"
-            return repair._replace(sentence=f"{repair.sentence.removesuffix('.')}, {why}.")
         return repair
     unmet = [item.label for item in grade.checks["ENV_ASSERTION"].items if not item.met]
     return Cause("assertion_not_met", f"The end state fails {listed(unmet, 2)}.")

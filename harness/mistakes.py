@@ -23,7 +23,7 @@ def who(side: str) -> str:
     return "The user" if side == "user" else "The agent"
 
 
-def _named(name: str, arguments: dict[str, object]) -> str:
+def named(name: str, arguments: dict[str, object]) -> str:
     key = target_key(arguments)
     if key is None or not isinstance(target := arguments[key], str):
         return name
@@ -47,9 +47,9 @@ def extra_write(step: Step, missing: list[Match], grade: Grade) -> Cause:
     absent = rival or next(iter(missing), None)
     rest = "which the task does not expect"
     if absent:
-        expected = _named(absent.action.name, absent.action.arguments)
+        expected = named(absent.action.name, absent.action.arguments)
         rest = f"where the task expects {expected}" if rival else f"{rest}, and never called {expected}"
-    sentence = f"{who(step.side)} called {_named(step.call.name, step.call.arguments)}, {rest}."
+    sentence = f"{who(step.side)} called {named(step.call.name, step.call.arguments)}, {rest}."
     return Cause("extra_write", sentence, step.turn, absent.number if absent else None)
 
 
@@ -64,8 +64,8 @@ def wrong_argument(match: Match, step: Step) -> Cause:
         what = _mistake(first) + more
     else:
         what = f"with {listed(sorted(reordered))} in another order than expected"
-    called = _named(step.call.name, given)
-    called = called if called == _named(step.call.name, expected) else step.call.name
+    called = named(step.call.name, given)
+    called = called if called == named(step.call.name, expected) else step.call.name
     refusal = f", and the call failed: {_refusal(step)}" if step.outcome.error else ""
     return Cause("wrong_argument", f"{who(step.side)} called {called} {what}{refusal}.", step.turn, match.number)
 
@@ -96,12 +96,12 @@ def _refusal(step: Step) -> str:
 
 
 def missing_write(grade: Grade, match: Match, others: int = 0) -> Cause:
-    named = _named(match.action.name, match.action.arguments)
+    called = named(match.action.name, match.action.arguments)
     more = f" ({counted(others, 'more write')} missing)" if others else ""
     if match.step:
         why = f"failed: {_refusal(match.step)}" if match.step.outcome.error else "did not have the expected effect"
-        return Cause("missing_write", f"The call to {named} {why}{more}.", match.step.turn, match.number)
+        return Cause("missing_write", f"The call to {called} {why}{more}.", match.step.turn, match.number)
     if transfer := unexpected_transfer(grade):
-        sentence = f"The agent transferred the user, and never called {named}{more}."
+        sentence = f"The agent transferred the user, and never called {called}{more}."
         return Cause("wrong_transfer", sentence, transfer.turn, match.number)
-    return Cause("missing_write", f"{who(match.action.requestor)} never called {named}{more}.", None, match.number)
+    return Cause("missing_write", f"{who(match.action.requestor)} never called {called}{more}.", None, match.number)

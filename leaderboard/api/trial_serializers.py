@@ -22,7 +22,7 @@ class Words(fields.ListField):
         return str(data).split()
 
 
-class TrialSerializer(ModelSerializer[Trial]):
+class TrialSerializer(ModelSerializer[Any]):
     page = fields.CharField(source="get_absolute_url")
     task_id = fields.CharField(source="task_key", allow_blank=True, help_text="The task's id in the benchmark.")
     trial = fields.IntegerField(source="number")
@@ -132,7 +132,7 @@ class DualControlSerializer(Serializer[Any]):
     carrier = ScreenSerializer(many=True)
 
 
-class StorySerializer(Serializer[Story]):
+class StorySerializer(Serializer[Any]):
     replayed = fields.BooleanField(source="is_replayed", help_text="Without a replay there are no changes or checks.")
     messages = fields.SerializerMethodField(help_text="In the reference's format.")
     changes = fields.SerializerMethodField()
@@ -172,7 +172,7 @@ class StorySerializer(Serializer[Story]):
         return policy_of(story.trial, story.played, story.findings)
 
 
-class TrialDetailSerializer(TrialSerializer, StorySerializer):  # type: ignore[misc]
+class TrialDetailSerializer(TrialSerializer, StorySerializer):
     """A trial, with its dialogue and its replay."""
 
     class Meta(TrialSerializer.Meta):

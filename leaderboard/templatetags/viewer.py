@@ -1,6 +1,7 @@
 """How the trial pages write values, calls and outcomes. Uploaded text is escaped in each."""
 
 import json
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -12,7 +13,10 @@ from domains.changes import Change
 from harness.causes import CAUSES
 from harness.wording import clipped
 from leaderboard.models import Trial
+from leaderboard.templatetags.figures import dollars
+from leaderboard.viewer.dialogue import Turn
 from leaderboard.viewer.markdown import Markdown
+from leaderboard.viewer.phone import Reading
 from leaderboard.viewer.timeline import Span
 
 register = template.Library()
@@ -56,6 +60,19 @@ def gist(text: str | None) -> str:
 
 
 @register.filter
+def usage(turn: Turn) -> str:
+    message = turn.message
+    figures = [
+        message.prompt_tokens and f"{message.prompt_tokens} in",
+        message.completion_tokens and f"{message.completion_tokens} out",
+        message.cost and dollars(message.cost),
+        message.seconds and f"{message.seconds:.1f} s",
+    ]
+    lines = "\n".join(figure for figure in figures if figure)
+    return lines and format_html('<p class="usage" data-only="{}" title="Tokens and cost">{}</p>', turn.speaker, lines)
+
+
+@register.filter
 def record(change: Change) -> str:
     return " ".join(map(str, change.path[:2]))
 
@@ -74,6 +91,32 @@ def before(change: Change) -> SafeString:
 @register.filter
 def after(change: Change) -> SafeString:
     return _ABSENT if change.kind == "removed" else _value(change.after, change.before)
+
+
+@register.filter
+def change_list(changes: list[Change]) -> SafeString:
+    """This and `reading_list` write hundreds of rows to a page, which takes a template several times as long."""
+    rows = ((record(change), field(change), _transition(change)) for change in changes)
+    row = '<div><dt><span class="record">{}</span> {}</dt><dd>{}</dd></div>'
+    return format_html('<dl class="changes">{}</dl>', format_html_join("", row, rows))
+
+
+def _transition(change: Change) -> SafeString:
+    shapes = {"added": "+ <ins>{1}</ins>", "removed": "− <del>{0}</del>", "changed": "<del>{0}</del> → <ins>{1}</ins>"}
+    return format_html(shapes[change.kind], before(change), after(change))
+
+
+@register.filter
+def reading_list(readings: list[Reading]) -> SafeString:
+    return format_html('<dl class="readings">{}</dl>', SafeString("".join(map(_reading, readings))))
+
+
+@lru_cache(maxsize=512)
+def _reading(reading: Reading) -> SafeString:
+    states = " ".join(name for name, holds in (("trouble", reading.trouble), ("changed", reading.changed)) if holds)
+    switch = {None: "", False: "switch", True: "switch on"}[reading.on]
+    row = '<div class="{}"><dt>{}</dt><dd class="{}">{}</dd></div>'
+    return format_html(row, states, reading.label, switch, reading.value)
 
 
 def _value(value: Any, other: Any) -> SafeString:
@@ -97,9 +140,8 @@ def _bare(value: Any) -> str:
 @register.filter
 def during(span: Span[Any]) -> SafeString:
     """The attributes by which the player shows an element at its turns. Without it, the last version shows."""
-    limits = {"from": span.moment.turn or 0, "until": span.until}
-    attributes = format_html_join(" ", 'data-{}="{}"', (each for each in limits.items() if each[1] is not None))
-    return attributes if span.until is None else attributes + SafeString(" hidden")
+    end = "" if span.until is None else f' data-until="{span.until:d}" hidden'
+    return SafeString(f'data-from="{span.moment.turn or 0:d}"{end}')
 
 
 @register.filter

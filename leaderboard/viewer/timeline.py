@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from domains.changes import Change, changes_of
 from domains.state import Edit, Record, RecordKey, State, same
+from harness.attribution import states_of
 from harness.grading import Grade
 from harness.replay import Step
 from harness.trajectory import MAX_STEPS
@@ -57,15 +58,10 @@ class History(NamedTuple):
 
 def moments_of(grade: Grade) -> list[Moment]:
     """No official trial has more writes than `MAX_STEPS`. Of a longer one, those and the last are kept."""
-    state = grade.expectation.start.fork()
-    moments = [Moment(state.fork(), [])]
-    writes = (step for step in grade.replay.steps if step.outcome.edits)
-    for _, group in groupby(writes, lambda step: step.turn):
-        steps = list(group)
-        for edit in (edit for step in steps for edit in step.outcome.edits):
-            state.put(edit.table, edit.key, edit.after or {})
-        state.commit()
-        moments[MAX_STEPS + 1 :] = [Moment(state.fork(), steps)]
+    moments = [Moment(grade.expectation.start, [])]
+    for _, group in groupby(states_of(grade), lambda written: written[0].turn):
+        steps, states = zip(*group, strict=True)
+        moments[MAX_STEPS + 1 :] = [Moment(states[-1], list(steps))]
     return moments
 
 

@@ -22,6 +22,7 @@ CHECKS = {
     "COMMUNICATE": "Facts told",
     "NL_ASSERTION": "Judge",
 }
+_COMPLAINTS = {"ENV_ASSERTION": "Does not hold", "ACTION": "Never called", "COMMUNICATE": "Never said"}
 
 
 class Check(NamedTuple):
@@ -30,6 +31,11 @@ class Check(NamedTuple):
     counts: bool
     passed: bool | None
     items: list[Item]
+
+    @property
+    def complaint(self) -> str:
+        """What stands before an item that is not met."""
+        return _COMPLAINTS.get(self.name, "Not met")
 
     @property
     def met(self) -> int:
@@ -50,6 +56,15 @@ class Verdict:
     @property
     def cause_label(self) -> str:
         return CAUSES[self.cause.kind] if self.cause else ""
+
+    @property
+    def warnings(self) -> list[Note]:
+        return [note for note in self.notes if note.kind in ("finding", "flag") and note not in self.background]
+
+    @property
+    def background(self) -> list[Note]:
+        """Findings on the task or the policy, which the trial shares with others."""
+        return [note for note in self.notes if note.code in ("tasks_changed", "policy_changed")]
 
     @property
     def grades_state(self) -> bool:

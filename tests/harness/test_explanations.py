@@ -56,17 +56,18 @@ def test_a_last_step_left_out_is_a_missing_write():
 
 def test_clearing_a_fault_meant_for_a_human_is_an_extra_write():
     resume = ("assistant", "resume_line", {"customer_id": "C1001", "line_id": "L1002"})
-    key = "[service_issue]contract_end_suspension[PERSONA:Hard]"
-    cause, sentence = explained("telecom", key, lambda calls: [resume, ("user", "reboot_device", {}), *calls])
+    key = "[service_issue]contract_end_suspension|unseat_sim_card[PERSONA:Hard]"
+    calls = [("user", "reseat_sim_card", {}), resume, ("user", "reboot_device", {})]
+    cause, sentence = explained("telecom", key, lambda _: calls)
     assert cause == "extra_write"
     assert sentence.startswith("The agent called resume_line on L1002")
-    assert "leaves to a human agent" in sentence
+    assert "a fault that is for a human" in sentence
 
 
 def test_a_trial_that_is_cut_off_says_what_went_round():
     stray = [("assistant", "get_user_details", {"user_id": "nobody"})] * 10
     _, sentence = explained("airline", "20", lambda _: stray, termination_reason="too_many_errors")
-    assert sentence.endswith("By then get_user_details had failed 10 times.")
+    assert sentence.endswith("tool errors; get_user_details failed 10 times.")
 
 
 calls = st.lists(

@@ -1,5 +1,7 @@
 import re
+import tomllib
 from html import unescape
+from pathlib import Path
 
 import pytest
 from django.utils.html import strip_tags
@@ -122,7 +124,22 @@ def test_a_phone_with_malformed_settings_is_drawn(client, store):
     domain = registry.get("telecom", "2025")
     calls = [("user", "set_apn_settings", {"apn_settings": "x"}), ("user", "set_network_mode_preference", {"mode": []})]
     trial = scripted.simulation(domain, domain.tasks[viewing.PHONE_TASK], calls, reward=0.0)
-    assert "<dt>APN</dt><dd>Malformed</dd>" in html_of(client, store(scripted.results(domain, [trial])))
+    assert '<dt>APN</dt><dd class="">Malformed</dd>' in html_of(client, store(scripted.results(domain, [trial])))
+
+
+def test_a_plug_in_domain_is_replayed(client, store, tmp_path, monkeypatch):
+    example = Path(__file__).parents[2] / "examples" / "hotel"
+    points = tomllib.loads((example / "pyproject.toml").read_text())["project"]["entry-points"][registry.GROUP]
+    (installed := tmp_path / "hotel-1.dist-info").mkdir()
+    (installed / "entry_points.txt").write_text(f"[{registry.GROUP}]\nhotel = {points['hotel']}")
+    monkeypatch.syspath_prepend(example)
+    monkeypatch.syspath_prepend(tmp_path)
+    hotel = registry.get("hotel")
+    task = next(task for task in hotel.tasks.values() if hotel.facets(task).subtasks)
+    trials = [scripted.simulation(hotel, task), scripted.simulation(hotel, task, [], trial=1, reward=0.0)]
+    run = store(scripted.results(hotel, trials))
+    assert "<ins>" in html_of(client, run, 0)
+    assert "Missing write." in verdict(html_of(client, run, 1))
 
 
 def test_a_trial_of_an_incomplete_run_leads_to_its_neighbours(client, store, django_assert_max_num_queries):
