@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import ceil, comb, floor, sqrt
 
-from harness.claims.figures import Figures, Span, at_widest, brief, decimals, share
+from harness.claims.figures import Figures, Span, at_widest, brief, decimals, share, telling_digits
 from harness.wording import counted
 
 #: Past this order of difference, rounding hides everything.
@@ -64,7 +64,9 @@ def identical(figures: Figures, other: Figures) -> bool:
     shared = [k for k in figures if k in other]
     if len(shared) < 2 or any(abs(share(figures[k]) - share(other[k])) > 1e-11 for k in shared):
         return False
-    digits = sum(min(len(each[k].replace(".", "").strip("0")) for each in (figures, other)) for k in shared)
+    digits = sum(
+        min(len(telling_digits(each[k]).replace(".", "").strip("0")) for each in (figures, other)) for k in shared
+    )
     return digits >= _MANY_DIGITS and _CROWDED < share(figures[shared[0]]) < 1 - _CROWDED
 
 

@@ -60,6 +60,11 @@ def decimals(figure: str) -> int:
     return len(figure.partition(".")[2])
 
 
+def telling_digits(figure: str) -> str:
+    """Without the zeros or the noise after its last real digit: 56.99999999999999 is 0.57 times 100."""
+    return f"{float(figure):.10f}".rstrip("0").removesuffix(".")
+
+
 def brief(figure: str) -> str:
     """For showing: as written, unless that is more than two decimals."""
     return figure if decimals(figure) <= 2 else f"{float(figure):.2f}"
@@ -67,13 +72,13 @@ def brief(figure: str) -> str:
 
 def as_rounded(figure: str) -> Span:
     """The scores that give this figure when rounded to the nearest, or cut off, at its last digit."""
-    unit = 10.0 ** -decimals(figure) / 100
+    unit = 10.0 ** -decimals(figure if decimals(figure) <= 10 else telling_digits(figure)) / 100
     return Span(share(figure) - unit / 2 - _NOISE, share(figure) + unit + (_NOISE if unit < _NOISE else -1e-13))
 
 
 def at_widest(figure: str) -> Span:
     """The scores that give this figure by any rounding, up, down or twice over, with zeros added after it."""
-    unit = 10.0 ** -len(figure.partition(".")[2].rstrip("0")) / 100
+    unit = 10.0 ** -decimals(telling_digits(figure)) / 100
     # Some tools average in single precision.
     slack = max(unit - 1e-13, 1e-6)
     return Span(share(figure) - slack, share(figure) + slack)

@@ -6,6 +6,7 @@ from django.http import HttpRequest
 
 from harness.claims.figures import brief
 from leaderboard.models import Attachment, Claim
+from leaderboard.models.claims import SETTINGS
 from leaderboard.queries.claims import ledger
 from leaderboard.services import claims
 
@@ -27,33 +28,11 @@ class ClaimAdmin(admin.ModelAdmin[Claim]):
     ordering = ["-id"]
     search_fields = ["model_name", "organisation", "measurer", "source"]
     fieldsets = [
-        (
-            None,
-            {"fields": ["state", "proposer", "submission", "model_name", "model", "organisation", "domain", "figures"]},
-        ),
-        (
-            "Source",
-            {"fields": ["source", "source_url", "date", "month_only", "measured_by", "measurer", "second_hand"]},
-        ),
-        (
-            "Stated settings",
-            {
-                "fields": [
-                    *(
-                        "edition",
-                        "split",
-                        "mode",
-                        "voice",
-                        "agent",
-                        "tasks",
-                        "trials",
-                        "simulator",
-                        "reasoning_effort",
-                        "notes",
-                    )
-                ]
-            },
-        ),
+        (None, {"fields": ["state", "proposer", "submission"]}),
+        ("The figure", {"fields": ["model_name", "model", "organisation", "domain", "figures"]}),
+        ("Its source", {"fields": ["source", "source_url", "date", "month_only", "second_hand"]}),
+        ("Who measured it", {"fields": ["measured_by", "measurer"]}),
+        ("Stated settings", {"fields": [*SETTINGS, "voice", "notes"]}),
     ]
     inlines = [AttachmentInline]
     actions = ["approve", "reject"]

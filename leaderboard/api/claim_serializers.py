@@ -11,7 +11,7 @@ from leaderboard.queries.claims.evidence import Effect, Kind
 from leaderboard.queries.claims.verdicts import Assessment, Verdict
 
 
-class DifferenceSerializer(Serializer[Any]):
+class SettingDifferenceSerializer(Serializer[Any]):
     setting = fields.CharField()
     claimed = fields.CharField(allow_blank=True, help_text="Empty where it is not stated.")
     other = fields.CharField(allow_blank=True)
@@ -30,16 +30,16 @@ class EvidenceSerializer(MeasureSerializer):
     interval = fields.ListField(child=fields.FloatField(), allow_null=True, help_text="Of a rerun's gap, at 95%.")
     effect = fields.ChoiceField([each for each in get_args(Effect) if each], allow_blank=True)
     reason = fields.CharField()
-    differences = DifferenceSerializer(many=True)
+    differences = SettingDifferenceSerializer(many=True)
 
 
-class CheckSerializer(Serializer[Any]):
+class ClaimCheckSerializer(Serializer[Any]):
     code = fields.ChoiceField(get_args(Code))
     message = fields.CharField()
     other = fields.IntegerField(source="other.pk", allow_null=True, help_text="The other claim that it is about.")
 
 
-class StatedSerializer(Serializer[Any]):
+class ClaimSettingsSerializer(Serializer[Any]):
     """What is not stated is empty or null."""
 
     edition = fields.CharField(allow_blank=True)
@@ -53,7 +53,7 @@ class StatedSerializer(Serializer[Any]):
     reasoning_effort = fields.CharField(allow_blank=True)
 
 
-class GapSerializer(Serializer[Any]):
+class ClaimGapSerializer(Serializer[Any]):
     id = fields.IntegerField(source="claim.pk")
     page = fields.CharField()
     model = fields.CharField(source="claim.name")
@@ -66,7 +66,7 @@ class GapSerializer(Serializer[Any]):
     gap = fields.FloatField(allow_null=True, help_text="Measured minus claimed.")
 
 
-class ClaimSerializer(GapSerializer):
+class ClaimSerializer(ClaimGapSerializer):
     state = fields.ChoiceField(Claim.State.values, source="claim.state")
     model_name = fields.CharField(source="claim.model_name", help_text="As the source writes it.")
     organisation = fields.CharField(source="claim.vendor", allow_blank=True)
@@ -78,9 +78,9 @@ class ClaimSerializer(GapSerializer):
     date = fields.CharField(source="claim.when", allow_blank=True, help_text="A day, or only a month.")
     second_hand = fields.BooleanField(source="claim.second_hand")
     submission = fields.IntegerField(source="claim.submission_id", allow_null=True)
-    settings = StatedSerializer(source="claim")
+    settings = ClaimSettingsSerializer(source="claim")
     badge = fields.SerializerMethodField()
-    checks = CheckSerializer(many=True)
+    checks = ClaimCheckSerializer(many=True)
 
     def get_pass_k(self, assessment: Assessment) -> dict[str, float]:
         return {k: share(figure) for k, figure in assessment.claim.figures.items()}

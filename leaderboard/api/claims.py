@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from leaderboard.api.claim_serializers import ClaimDetailSerializer, ClaimSerializer, GapSerializer
+from leaderboard.api.claim_serializers import ClaimDetailSerializer, ClaimSerializer, ClaimGapSerializer
 from leaderboard.api.tables import TableView
 from leaderboard.models import Claim
 from leaderboard.queries.claims import ledger, lists
@@ -38,7 +38,7 @@ class Claims(_Filtered):
 class Gaps(_Filtered):
     """Claimed against measured, with those that fall furthest short first."""
 
-    serializer_class = GapSerializer
+    serializer_class = ClaimGapSerializer
 
     def rows(self) -> Any:
         return lists.against_measured(lists.matching(self.request.query_params, self.request.user))

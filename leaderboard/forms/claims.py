@@ -9,6 +9,7 @@ from domains import registry
 from harness.claims.figures import percentage
 from harness.wording import clipped
 from leaderboard.models import Claim, Run
+from leaderboard.models.claims import SETTINGS
 from leaderboard.queries.claims.attachments import attachable_by
 from leaderboard.templatetags.figures import percent
 
@@ -35,16 +36,14 @@ class ProposalForm(forms.ModelForm[Claim]):
     GROUPS = {
         "The figure": ["model_name", "organisation", "domain", *(f"pass_{k}" for k in _KS)],
         "Its source": ["source", "source_url", "date", "measured_by", "measurer"],
-        "Settings that the source states": [
-            *("edition", "split", "mode", "agent", "tasks", "trials", "simulator", "reasoning_effort", "notes"),
-        ],
+        "Settings that the source states": [*SETTINGS, "notes"],
     }
 
     class Meta:
         model = Claim
         fields = [
             *("model_name", "organisation", "domain", "source", "source_url", "date", "measured_by", "measurer"),
-            *("edition", "split", "mode", "agent", "tasks", "trials", "simulator", "reasoning_effort", "notes"),
+            *(*SETTINGS, "notes"),
         ]
         widgets = {
             "domain": forms.TextInput({"list": "domains"}),

@@ -17,6 +17,7 @@ from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.runs import Run, Viewer
 
 MAX_STATED_TRIALS = 1000
+SETTINGS = ("edition", "split", "mode", "agent", "tasks", "trials", "simulator", "reasoning_effort")
 
 
 class ClaimQuerySet(RevisedQuerySet["Claim"]):
@@ -144,6 +145,13 @@ class Claim(Revised):
     @property
     def who(self) -> str:
         return self.claimant or self.get_measured_by_display().lower()
+
+    @property
+    def stated(self) -> list[tuple[str, object]]:
+        """Each setting by its label, as the source gives it."""
+        labels = {field.name: str(field.verbose_name) for field in self._meta.concrete_fields}
+        values = {name: getattr(self, name) for name in SETTINGS} | {"agent": self.get_agent_display()}
+        return [(labels[name], value) for name, value in values.items()]
 
     @property
     def when(self) -> str:

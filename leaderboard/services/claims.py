@@ -113,7 +113,7 @@ def _run_behind(claim: Claim, runs: list[Run]) -> Run | None:
 
 
 def _credit(claim: Claim, submission: Submission) -> None:
-    """Anyone can type an organisation's name, so it is credited only if staff have said that the owner speaks for it."""
+    """Anyone can type an organisation's name, so it is credited only if the owner is known to speak for it."""
     spoken_for = {name.casefold() for name in submission.owner.organisations.values_list("name", flat=True)}
     claim.measurer = submission.organisation if submission.organisation.casefold() in spoken_for else ""
     if claim.vendor.casefold() in spoken_for:

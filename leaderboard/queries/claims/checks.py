@@ -43,7 +43,7 @@ def disagreements(claim: Claim, others: Iterable[Claim]) -> Iterator[Check]:
     """`others` are of the same model and domain. What one source lists apart is not one setting."""
     setting = _setting(claim)
     for other in others:
-        if (other.source, other.date) == (claim.source, claim.date) or _setting(other) != setting:
+        if (other.source, other.date) == (claim.source, claim.date) or setting.differences(_setting(other)):
             continue
         one_party = bool(claim.claimant) and claim.claimant.casefold() == other.claimant.casefold()
         sample = settings.task_count(claim)
@@ -58,6 +58,8 @@ def disagreements(claim: Claim, others: Iterable[Claim]) -> Iterator[Check]:
             yield Check("at_odds", message, other)
 
 
-def _setting(claim: Claim) -> dict[str, object]:
+def _setting(claim: Claim) -> settings.Settings:
     """The number of trials does not move a score."""
-    return settings.of_claim(claim).as_usual() | {"trials": "", "agent": claim.agent or Claim.Agent.STANDARD}
+    usual = settings.of_claim(claim).as_usual()
+    usual.update(trials="", agent=claim.agent or Claim.Agent.STANDARD)
+    return usual

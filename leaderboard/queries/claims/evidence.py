@@ -72,7 +72,7 @@ def other_figure(claim: Claim, other: Claim) -> Evidence:
         page=other.get_absolute_url(),
         score=share(other.figures[k]) if k in other.figures else None,
         claimed=share(figure),
-        reason=other.source,
+        reason=other.source + (f"; reasoning effort: {other.reasoning_effort}" if other.reasoning_effort else ""),
         differences=mine.differences(theirs),
         comparable=not mine.as_usual().conflicts(theirs.as_usual(), DEFINING),
     )

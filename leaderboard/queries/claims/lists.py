@@ -22,9 +22,9 @@ class ClaimFilter(django_filters.FilterSet):  # type: ignore[misc]
     measured_by = django_filters.ChoiceFilter(choices=Claim.Party.choices)
     state = django_filters.ChoiceFilter(choices=Claim.State.choices, help_text="Only approved claims are public.")
     verdict = django_filters.ChoiceFilter(method="_once_assessed", choices=Verdict.choices)
-    checks = django_filters.BooleanFilter(
+    checks = django_filters.ChoiceFilter(
         method="_once_assessed",
-        widget=django_filters.widgets.BooleanWidget,
+        choices=[("true", "It has"), ("false", "It has not")],
         help_text="Whether a check that needs no transcripts has found something.",
     )
 
@@ -44,7 +44,7 @@ def matching(parameters: QueryDict, viewer: Viewer) -> list[Assessment]:
         raise translate_validation(filters.errors)
     verdict, checks = (filters.form.cleaned_data[name] for name in ("verdict", "checks"))
     found = [each for each in assess(filters.qs, viewer) if verdict in ("", each.verdict)]
-    return found if checks is None else [each for each in found if bool(each.checks) == checks]
+    return [each for each in found if not checks or bool(each.checks) == (checks == "true")]
 
 
 def against_measured(assessments: Iterable[Assessment]) -> list[Assessment]:

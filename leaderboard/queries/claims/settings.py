@@ -1,6 +1,5 @@
 """What a figure was measured on, in one form for claims and runs. An empty setting is unstated."""
 
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -31,7 +30,8 @@ class Settings(dict[str, str]):
 
     def differences(self, other: "Settings") -> list[Difference]:
         """Those that differ, and those that only one side states."""
-        return [Difference(name, value, other[name]) for name, value in self.items() if value != other[name]]
+        differing = (name for name in self if _plain(name, self[name]) != _plain(name, other[name]))
+        return [Difference(name, self[name], other[name]) for name in differing]
 
     def conflicts(self, other: "Settings", among: tuple[str, ...]) -> list[Difference]:
         return [each for each in self.differences(other) if each.is_stated and each.setting in among]
@@ -42,6 +42,11 @@ class Settings(dict[str, str]):
         usual = _USUAL | {"modality": "text", "agent": Claim.Agent.STANDARD.label}
         named = {"split": f"{self['split']} split"}
         return [named.get(name, self[name]) for name, value in usual.items() if self[name] not in ("", value)]
+
+
+def _plain(setting: str, value: str) -> str:
+    """A remark in brackets, such as its effort, is no part of a simulator's name."""
+    return model_key(value.partition("(")[0]) if setting == "user simulator" and value else value.lower()
 
 
 def of_claim(claim: Claim) -> Settings:
@@ -55,14 +60,14 @@ def of_claim(claim: Claim) -> Settings:
             "model snapshot": snapshot_of(claim.model_name),
             "agent": claim.get_agent_display(),
             "trials": str(claim.trials or ""),
-            # A remark in brackets, such as its effort, is no part of a model's name.
-            "user simulator": claim.simulator and model_key(re.sub(r"\(.*", "", claim.simulator)),
-            "reasoning effort": claim.reasoning_effort.lower(),
+            "user simulator": claim.simulator,
+            "reasoning effort": claim.reasoning_effort,
         }
     )
 
 
 def of_run(run: Run) -> Settings:
+    recorded = run.settings.get("user_llm") or ""
     return Settings(
         {
             "modality": "voice" if run.settings.get("voice") else "text",
@@ -72,8 +77,8 @@ def of_run(run: Run) -> Settings:
             "model snapshot": snapshot_of(run.settings.get("agent_llm") or run.model_name),
             "agent": Claim.Agent.STANDARD.label if run.status == Run.Status.VERIFIED else "",
             "trials": str(trials_of(run) or ""),
-            "user simulator": run.simulator,
-            "reasoning effort": run.reasoning_effort.lower(),
+            "user simulator": recorded if model_key(recorded) == run.simulator else run.simulator,
+            "reasoning effort": run.reasoning_effort,
         }
     )
 
