@@ -8,6 +8,7 @@ from rest_framework import serializers
 
 from domains import registry
 from harness.claims.figures import Figures, figures_of
+from leaderboard.api.run_serializers import PageField
 from leaderboard.models import Decision, Finding, Run, Submission, Upload
 from leaderboard.queries import submissions as queries
 
@@ -18,14 +19,6 @@ _SPELLINGS = {
     "model_name": "model",
     "organization": "organisation",
 }
-
-
-class _Page(serializers.URLField):
-    def __init__(self) -> None:
-        super().__init__(source="get_absolute_url", read_only=True)
-
-    def to_representation(self, value: str) -> str:
-        return str(self.context["request"].build_absolute_uri(value))
 
 
 class UploadSerializer(serializers.ModelSerializer[Upload]):
@@ -51,7 +44,7 @@ class SubmittedFindingSerializer(serializers.ModelSerializer[Finding]):
 
 
 class SubmittedRunSerializer(serializers.ModelSerializer[Run]):
-    page = _Page()
+    page = PageField("run", source="pk")
     model = serializers.CharField(source="model_name")
 
     class Meta:
@@ -68,7 +61,7 @@ class RunReportSerializer(serializers.Serializer[queries.RunReport]):
 
 
 class SubmissionSerializer(serializers.ModelSerializer[Submission]):
-    page = _Page()
+    page = PageField("submission", source="pk")
     model = serializers.CharField(source="model_name")
     owner = serializers.CharField()
     state = serializers.ChoiceField(Upload.State.choices, help_text="Poll until it is not `waiting`.")

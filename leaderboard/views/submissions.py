@@ -17,6 +17,7 @@ from harness.limits import UnreadableError
 from leaderboard.forms.submissions import DecisionForm, SubmissionForm, as_inputs
 from leaderboard.models import Submission
 from leaderboard.queries import submissions as queries
+from leaderboard.queries.claims import ledger
 from leaderboard.queues import SMALL_UPLOADS
 from leaderboard.services import labels, review, submissions, workers
 from leaderboard.services.rates import OverLimitError
@@ -59,6 +60,7 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         "section": "submit",
         "submission": found,
         "reports": queries.reports(found, request.user),
+        "claims": ledger.assess(found.claims.all(), request.user) if found.claimed else [],
         "speaks_for_organisation": queries.speaks_for_organisation(found),
     }
     if found.shows_workings_to(request.user):

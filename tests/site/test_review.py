@@ -50,6 +50,8 @@ def test_publishing_takes_the_owners_request_and_staffs_approval(owner, staff, c
     ]
     page = client.get(submission.get_absolute_url()).text
     assert "75.0%" in page
+    assert "confirmed" in page
+    assert f'href="{submission.get_absolute_url()}"' in client.get(submission.runs.get().get_absolute_url()).text
     assert "Between us." not in page
 
 

@@ -22,7 +22,7 @@ def test_a_script_submits_polls_and_publishes(client):
     sent = owner.script.post(API, fields | {"file": as_file(), "files": as_file(b"x", "notes.txt"), "links": links})
     address, body = sent["Location"], sent.json()
     assert (sent.status_code, body["state"], body["runs"], body["links"]) == (201, "waiting", [], links)
-    assert (body["page"], body["organisation"]) == (f"http://testserver/submissions/{body['id']}/", "Lab")
+    assert (body["page"], body["organisation"]) == (f"/submissions/{body['id']}/", "Lab")
 
     work()
     body = owner.script.get(address).json()
