@@ -63,6 +63,8 @@ def in_browser(address: str) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         for _ in range(5):
             page = browser.new_context().new_page()
+            # The tab's process is still starting, which is no part of loading a page.
+            page.wait_for_timeout(1000)
             page.goto(address, wait_until="networkidle")
             loads.append(page.evaluate(FIRST_MESSAGE))
         requests = []

@@ -5,6 +5,7 @@ from typing import Any
 import django_filters as filters
 from django import forms
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema_field
 
 from harness.causes import CAUSES
 from harness.flags import FLAGS
@@ -23,10 +24,15 @@ class WholeNumberFilter(filters.NumberFilter):  # type: ignore[misc]
         super().__init__(*args, min_value=0, max_value=2**63 - 1, **options)
 
 
+@extend_schema_field(bool)
+class OutcomeFilter(filters.TypedChoiceFilter):  # type: ignore[misc]
+    """django-filter's own boolean filter takes nonsense for "either"."""
+
+
 class TrialFilter(filters.FilterSet):  # type: ignore[misc]
     task_key = filters.CharFilter(help_text="The task's id in the benchmark.")
     trial = WholeNumberFilter("number", help_text="The trial's number.")
-    passed = filters.TypedChoiceFilter(
+    passed = OutcomeFilter(
         choices=[(each, each) for each in ("true", "false", "True", "False", "1", "0")],
         coerce=lambda text: text in ("true", "True", "1"),
         method="by_outcome",
