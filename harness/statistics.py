@@ -59,18 +59,30 @@ class Comparison(NamedTuple):
 
 
 def estimate(tallies: Collection[Tally], k: int = 1) -> Estimate:
-    """pass^k and its 95% interval: Wilson's, with the variance seen between tasks in place of p(1 - p).
+    """pass^k and its 95% score interval, which keeps its width at 0% and 100%.
 
-    With one trial a task it is Wilson's exactly, and it keeps its width at 0% and 100%.
+    With one trial a task it is Wilson's interval. With more, it follows the variance seen between tasks.
     """
     n = len(tallies)
     scores = [(tally.pass_k(k), count) for tally, count in Counter(tallies).items()]
     mean = sum(score * count for score, count in scores) / n
     variance = sum((score - mean) ** 2 * count for score, count in scores) / n
-    centre = (n * mean + Z**2 / 2) / (n + Z**2)
-    reach = Z * sqrt(n * variance + Z**2 / 4) / (n + Z**2)
-    low, high = max(0.0, min(mean, centre - reach)), min(1.0, max(mean, centre + reach))
+    low, high = _lower_end(mean, variance, n), max(mean, 1 - _lower_end(1 - mean, variance, n))
     return Estimate(mean, low, high, sqrt(variance / (n - 1)) if n > 1 else None)
+
+
+def _lower_end(mean: float, variance: float, n: int) -> float:
+    """The lowest true score within Z standard errors of the mean.
+
+    A lower true score is taken to mean tasks like those seen, and some unseen that always fail. Near 100% those few
+    tasks hold most of the variance, and a sample easily misses them.
+    """
+    if mean <= 0:
+        return 0.0
+    # With those tasks mixed in, the variance at a true score m is m * (spread - m).
+    spread = mean + variance / mean
+    root = n * mean + Z**2 * spread / 2 - Z * sqrt(n * variance + (Z * spread / 2) ** 2)
+    return max(0.0, min(mean, root / (n + Z**2)))
 
 
 def estimates(tallies: Collection[Tally]) -> dict[int, Estimate]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
 from harness.statistics import Estimate
@@ -117,8 +118,13 @@ class AuditFindingSerializer(Output):
     page = s.CharField()
 
 
+@extend_schema_field({"oneOf": [{"type": "string"}, {"type": "integer"}]})
+class GroupField(s.ReadOnlyField):
+    """A number of sub-tasks stays a number."""
+
+
 class GroupSerializer(WithEstimates):
-    group = s.CharField()
+    group = GroupField()
     tasks = s.IntegerField()
 
 

@@ -37,12 +37,8 @@ def _bars(label: str, names: list[str], series: list[tuple[str, list[_Point]]], 
     ]
     ticks = ["<br>".join(map(text, textwrap.wrap(name[:60], 14, break_long_words=False))) for name in names]
     axis = {"tickvals": list(range(len(names))), "ticktext": ticks, "range": [-0.6, len(names) - 0.4]}
-    layout = {
-        "xaxis": axis,
-        "yaxis": PERCENT_AXIS | {"title": {"text": title}},
-        "bargap": 0.55 if len(series) * len(names) < 8 else 0.25,
-        "bargroupgap": 0.08,
-    }
+    layout: dict[str, Any] = {"xaxis": axis, "yaxis": PERCENT_AXIS | {"title": {"text": title}}, "bargroupgap": 0.08}
+    layout["bargap"] = 0.55 if len(series) * len(names) < 8 else 0.25
     if len(series) == 1:
         data[0]["width"] = min(0.5, 0.1 * len(names))
     return Chart(label, data, layout | {"showlegend": len(series) > 1}, 280 if len(series) > 1 else 220)

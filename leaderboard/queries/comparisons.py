@@ -76,7 +76,7 @@ class Duel:
 
     @property
     def warnings(self) -> list[str]:
-        warnings = [f"{each.setting} differs: {each.a} against {each.b}." for each in self.differences]
+        warnings = [f"Not the same {each.setting.lower()}: {each.a} against {each.b}." for each in self.differences]
         for name, run in zip(self.names, (self.a, self.b), strict=True):
             if run.status != Run.Status.VERIFIED:
                 warnings.append(f"The run of {name} is {run.status}.")
