@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import sqlite3
+import uuid
 from contextlib import closing
 from functools import cache
 
@@ -17,6 +18,8 @@ MODELS = "models"
 #: Threads for each queue's worker. The embedded broker has no priorities, so each kind of work has its own.
 THREADS = {SMALL_UPLOADS: 3, LARGE_UPLOADS: 1, MODELS: 128}
 _EMBEDDED = "sqla+sqlite:///"
+#: A command whose keys the site's workers lack starts a worker for itself, on a queue whose name begins so.
+PRIVATE = "private-"
 
 app = Celery("tauboard")
 app.conf.update(
@@ -27,6 +30,8 @@ app.conf.update(
     task_default_queue=SMALL_UPLOADS,
     task_ignore_result=True,
     task_publish_retry=False,
+    # A sender gives up at once on a broker that is away. A worker's own connection is tried for ever.
+    broker_transport_options={"max_retries": 0},
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
@@ -46,9 +51,19 @@ def prepare_broker() -> None:
     with (settings.TAUBOARD_HOME / ".broker").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _on_embedded("PRAGMA journal_mode=WAL")
-        with app.connection_for_write() as connection:
-            for queue in app.amqp.queues.values():
-                queue(connection.default_channel).declare()
+        _declare(*THREADS)
+
+
+def new_private_queue() -> str:
+    name = f"{PRIVATE}{uuid.uuid4().hex[:12]}"
+    prepare_broker()
+    if settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
+        _declare(name)
+    return name
+
+
+def calls_models(queue: str) -> bool:
+    return queue == MODELS or queue.startswith(PRIVATE)
 
 
 def send(task: str, *arguments: int, queue: str) -> None:
@@ -64,6 +79,12 @@ def delete_delivered() -> None:
     """The embedded broker keeps each message for ever."""
     if settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
         _on_embedded("DELETE FROM kombu_message WHERE NOT visible")
+
+
+def _declare(*names: str) -> None:
+    with app.connection_for_write() as connection:
+        for name in names:
+            app.amqp.queues[name](connection.default_channel).declare()
 
 
 def _on_embedded(statement: str) -> None:

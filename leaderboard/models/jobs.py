@@ -1,14 +1,20 @@
 """Work that calls models. It costs money, so each reply is a row, and no key is ever one."""
 
-from typing import Self
+from typing import Any, Self
 
+import msgspec
 from django.conf import settings
-from django.core.validators import MinValueValidator, RegexValidator
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import Q
 
-from leaderboard.models.runs import Run, Viewer, may_see
+from harness.live.prices import Price
+from harness.live.specs import Cast, ModelSpec, SpecError, with_official_temperature
+from leaderboard.models.runs import Run
 from leaderboard.models.work import Leased
+
+MAX_CONCURRENCY = 10_000
 
 
 class Endpoint(models.Model):
@@ -47,6 +53,31 @@ class Endpoint(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def clean(self) -> None:
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValidationError("Give both prices, or neither.")
+        self.arguments = self.arguments or {}
+        if not isinstance(self.arguments, dict):
+            raise ValidationError({"arguments": "Give a JSON object."})
+        try:
+            spec = self.spec()
+        except SpecError as error:
+            raise ValidationError(str(error)) from error
+        if spec.base_url != self.base_url:
+            raise ValidationError({"base_url": "Give the http(s) address here, with no password or query in it."})
+        if spec.secrets_variable:
+            raise ValidationError({"arguments": "Keys, headers and addresses are not stored. Name a key variable."})
+
+    def spec(self, inherited: dict[str, Any] | None = None) -> ModelSpec:
+        """Its own arguments are laid over the `inherited` ones."""
+        address = {"api_base": self.base_url} if self.base_url else {}
+        arguments = with_official_temperature((inherited or {}) | self.arguments) | address
+        spec, _ = ModelSpec.parse(self.litellm_name, arguments, "agent")
+        spec.key_variable, spec.keyless = self.key_variable, bool(self.base_url)
+        if self.input_price is not None and self.output_price is not None:
+            spec.own_price = Price(self.input_price / 1e6, self.output_price / 1e6)
+        return spec
+
 
 class Job(Leased):
     """Its lease is held only while it is being concluded."""
@@ -71,9 +102,18 @@ class Job(Leased):
     cast = models.JSONField()
     #: A command whose keys the site's workers lack has a queue of its own.
     queue = models.CharField(max_length=30)
-    concurrency = models.PositiveIntegerField()
-    budget = models.FloatField(null=True, blank=True)
-    token_cap = models.PositiveBigIntegerField(null=True, blank=True)
+    concurrency = models.PositiveIntegerField(
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)], help_text="Trials played at once."
+    )
+    budget = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text="In dollars. No call starts once it is spent.",
+    )
+    token_cap = models.PositiveBigIntegerField(
+        null=True, blank=True, help_text="The same, in tokens. A model of unknown price needs one."
+    )
 
     #: Dollars so far, over the replies whose price is known.
     agent_spent = models.FloatField(default=0)
@@ -84,6 +124,8 @@ class Job(Leased):
     failures_in_a_row = models.PositiveIntegerField(default=0)
 
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
+    #: Of the form that started it, so that a form sent twice starts one job.
+    confirmation = models.CharField(max_length=32, unique=True, null=True, editable=False)  # noqa: DJ001
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -94,6 +136,10 @@ class Job(Leased):
 
     def get_absolute_url(self) -> str:
         return self.run.get_absolute_url()
+
+    @property
+    def specs(self) -> Cast:
+        return msgspec.convert(self.cast, Cast)
 
     @property
     def spent(self) -> float:
@@ -151,10 +197,6 @@ class SavedReply(models.Model):
 class RerunQuerySet(models.QuerySet["Rerun"]):
     def decided(self) -> Self:
         return self.exclude(verdict="")
-
-    def with_visible_run(self, viewer: Viewer) -> Self:
-        """The result is as visible as the entry that it tests, but the rerun's own run may be private."""
-        return self.filter(may_see(viewer, "job__run__"))
 
 
 class Rerun(models.Model):

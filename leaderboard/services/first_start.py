@@ -5,10 +5,10 @@ from collections.abc import Callable
 from django.contrib.auth.models import User
 from django.core import signing
 
-from leaderboard.services import built_in_claims
+from leaderboard.services import baselines, built_in_claims
 
 #: Each loads built-in content, unless it has done so before.
-LOADERS: list[Callable[[], None]] = [built_in_claims.load]
+LOADERS: list[Callable[[], None]] = [built_in_claims.load, baselines.load]
 _SALT = "first-admin"
 SETUP_LINK_SECONDS = 24 * 3600
 

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import Error, close_old_connections
+from django.db import close_old_connections
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -28,6 +28,7 @@ class LeaseLostError(Exception):
 class Lease:
     def __init__(self, model: type[Leased], pk: int, token: str) -> None:
         self.pk = pk
+        self._token = token
         self._row = model._default_manager.filter(pk=pk, lease=token)
 
     def update(self, **fields: Any) -> None:
@@ -36,35 +37,43 @@ class Lease:
             raise LeaseLostError
 
     def release(self) -> None:
+        self.abandon()
         self._row.update(lease="", lease_until=timezone.now())
+
+    def abandon(self) -> None:
+        """Stop renewing it, which needs no database."""
+        _held.pop(self._token, None)
+
+
+def claim(unfinished: QuerySet[Any], pk: int) -> Lease | None:
+    """None if the job is finished or someone else's."""
+    token = uuid.uuid4().hex
+    free = unfinished.filter(pk=pk, lease_until__lte=timezone.now())
+    if not free.update(lease=token, lease_until=_expiry(), attempts=F("attempts") + 1):
+        return None
+    _held[token] = (unfinished.model, pk)
+    if _keeper_started.acquire(blocking=False):
+        threading.Thread(target=_keep_renewing, name="leases", daemon=True).start()
+    return Lease(unfinished.model, pk, token)
 
 
 @contextmanager
 def hold(unfinished: QuerySet[Any], pk: int) -> Iterator[Lease | None]:
-    """Gives None if the job is finished or someone else's."""
-    token = uuid.uuid4().hex
-    free = unfinished.filter(pk=pk, lease_until__lte=timezone.now())
-    if not free.update(lease=token, lease_until=_expiry(), attempts=F("attempts") + 1):
-        yield None
-        return
-    lease = Lease(unfinished.model, pk, token)
-    _held[token] = (unfinished.model, pk)
-    if _keeper_started.acquire(blocking=False):
-        threading.Thread(target=_keep_renewing, name="leases", daemon=True).start()
+    lease = claim(unfinished, pk)
     try:
         yield lease
     except LeaseLostError:
         log.warning("%s %s was taken over by another worker.", unfinished.model.__name__, pk)
     finally:
-        del _held[token]
-        lease.release()
+        if lease:
+            lease.release()
 
 
 def overdue(unfinished: QuerySet[Any]) -> list[int]:
     """Jobs whose worker died, or whose message may be lost. The caller sends a message for each."""
     now = timezone.now()
     unheard = Q(announced__lte=now - timedelta(seconds=2 * settings.TAUBOARD_LEASE_SECONDS))
-    due = unfinished.filter(~Q(lease="") | unheard, lease_until__lte=now)
+    due = unfinished.filter(~Q(lease="") | unheard, lease_until__lte=now).exclude(lease__in=_held.copy())
     pks = list(due.values_list("pk", flat=True)[:500])
     if pks:
         due.filter(pk__in=pks).update(lease="", announced=now)
@@ -84,5 +93,5 @@ def _keep_renewing() -> None:
             for model in {model for model, _ in held.values()}:
                 pks = [pk for each, pk in held.values() if each is model]
                 model._default_manager.filter(pk__in=pks, lease__in=held).update(lease_until=_expiry())
-        except Error as error:
+        except Exception as error:
             log.warning("Leases could not be renewed: %s", error)

@@ -19,7 +19,10 @@ SECONDS_BETWEEN_STARTS = 2
 
 
 class Supervisor:
-    def __init__(self, commands: Sequence[list[str]], *, pass_fds: tuple[int, ...] = ()) -> None:
+    def __init__(
+        self, commands: Sequence[list[str]], *, pass_fds: tuple[int, ...] = (), variables: dict[str, str] | None = None
+    ) -> None:
+        self._variables = variables or {}
         self._commands = commands
         self._pass_fds = pass_fds
         self._children: list[tuple[subprocess.Popen[bytes], float]] = []
@@ -63,7 +66,7 @@ class Supervisor:
         # The project may be a plain checkout, and the working folder may hold a package of the same name.
         root = str(Path(leaderboard.__file__).parents[1])
         path = os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))
-        environment = os.environ | {"PYTHONPATH": path, "PYTHONSAFEPATH": "1", "C_FORCE_ROOT": "1"}
+        environment = os.environ | self._variables | {"PYTHONPATH": path, "PYTHONSAFEPATH": "1", "C_FORCE_ROOT": "1"}
         child = subprocess.Popen(
             self._commands[index],
             env=environment,

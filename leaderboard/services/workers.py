@@ -1,29 +1,57 @@
 """Starts Celery workers, and knows which are alive."""
 
+import os
+import re
 import sys
+import threading
 from collections.abc import Iterable
 from datetime import timedelta
 
 from django.conf import settings
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from leaderboard import queues
 from leaderboard.models import Heartbeat
 
+#: Set in a worker that has been told to stop, so that its trials start no new call.
+stopping = threading.Event()
+_PROVIDER_VARIABLE = re.compile(r"_API_(KEY|BASE|TOKEN|VERSION)$|_BASE_URL$|^(AWS|AZURE|VERTEX|VERTEXAI)_")
+
 
 def beat(served: Iterable[str]) -> None:
-    beats = [Heartbeat(queue=queue, seen=timezone.now()) for queue in served]
+    names = [name for name in served if name in queues.THREADS]
+    if queues.MODELS in names:
+        names.append(_keys_mark())
+    beats = [Heartbeat(queue=name, seen=timezone.now()) for name in names]
     Heartbeat.objects.bulk_create(beats, update_conflicts=True, unique_fields=["queue"], update_fields=["seen"])
 
 
-def live_queues() -> set[str]:
-    recently = timezone.now() - timedelta(seconds=settings.TAUBOARD_LEASE_SECONDS)
+def live_queues(seconds: float | None = None) -> set[str]:
+    recently = timezone.now() - timedelta(seconds=seconds or settings.TAUBOARD_LEASE_SECONDS)
     return set(Heartbeat.objects.filter(seen__gte=recently).values_list("queue", flat=True))
 
 
+def can_call_models_as_we_would() -> bool:
+    """Whether a site's worker is up that has this process's keys and addresses, if it has any."""
+    # A short memory, since a worker that was killed leaves its last heartbeat behind.
+    live = live_queues(settings.TAUBOARD_LEASE_SECONDS / 2)
+    return queues.MODELS in live and (not _provider_variables() or _keys_mark() in live)
+
+
 def worker_command(queue: str) -> list[str]:
+    threads = queues.THREADS[queues.MODELS if queues.calls_models(queue) else queue]
     return [
         *(sys.executable, "-m", "celery", "--app=tauboard.celery", "--quiet", "worker"),
-        *(f"--queues={queue}", f"--hostname={queue}@%h", "--pool=threads", f"--concurrency={queues.THREADS[queue]}"),
+        *(f"--queues={queue}", f"--hostname={queue}@%h", "--pool=threads", f"--concurrency={threads}"),
         *("--without-gossip", "--without-mingle", "--without-heartbeat"),
     ]
+
+
+def _provider_variables() -> list[tuple[str, str]]:
+    return sorted((name, value) for name, value in os.environ.items() if value and _PROVIDER_VARIABLE.search(name))
+
+
+def _keys_mark() -> str:
+    """Equal for processes with the same providers' variables, and tells nothing of them."""
+    return f"keys-{salted_hmac('provider variables', repr(_provider_variables()), algorithm='sha256').hexdigest()[:16]}"

@@ -1,22 +1,25 @@
 """Beside its tasks, each worker says that it is alive, and brings back the jobs of its queues that were dropped."""
 
 import logging
+import os
+import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
-from celery.signals import worker_ready
+from celery.signals import worker_ready, worker_shutting_down
 from django.conf import settings
 from django.db import close_old_connections
 
 from leaderboard import queues
+from leaderboard.models import Job
 from leaderboard.services import uploads, workers
+from leaderboard.services.jobs import control
 
 log = logging.getLogger(__name__)
-SWEEPS: dict[str, list[Callable[[], None]]] = {
-    queues.SMALL_UPLOADS: [uploads.sweep],
-}
+_PARENT = os.getppid()
 
 
 @worker_ready.connect
@@ -24,18 +27,47 @@ def start(**_: Any) -> None:
     threading.Thread(target=_keep_house, name="housekeeping", daemon=True).start()
 
 
+@worker_shutting_down.connect
+def stop(**_: Any) -> None:
+    workers.stopping.set()
+
+
 def _keep_house() -> None:
-    served = list(queues.app.amqp.queues.consume_from)
-    chores = [
-        close_old_connections,
-        lambda: workers.beat(served),
-        *(sweep for queue in served for sweep in SWEEPS.get(queue, [])),
-        queues.delete_delivered,
-    ]
-    while True:
-        for chore in chores:
-            try:
-                chore()
-            except Exception as error:
-                log.warning("Housekeeping failed, and will be tried again: %r", error)
-        time.sleep(settings.TAUBOARD_LEASE_SECONDS / 5)
+    served, lease = list(queues.app.amqp.queues.consume_from), settings.TAUBOARD_LEASE_SECONDS
+    last_beat, sweep_from = time.monotonic(), 0.0
+    while not workers.stopping.is_set():
+        if _succeeds(close_old_connections) and _succeeds(partial(workers.beat, served)):
+            now = time.monotonic()
+            if now - last_beat > lease / 2:
+                # The database was away, so leases look lapsed whose holders are alive. They get time to renew them.
+                sweep_from = now + lease
+            last_beat = now
+            for chore in _chores(served) if now >= sweep_from else ():
+                _succeeds(chore)
+        time.sleep(lease / 5)
+
+
+def _chores(served: list[str]) -> Iterator[Callable[[], None]]:
+    for queue in served:
+        if queue == queues.SMALL_UPLOADS:
+            yield uploads.sweep
+        if queues.calls_models(queue):
+            yield partial(control.sweep, queue)
+        if queue.startswith(queues.PRIVATE):
+            yield partial(_leave_if_orphaned, queue)
+    yield queues.delete_delivered
+
+
+def _leave_if_orphaned(queue: str) -> None:
+    """A worker whose command was killed finishes the run, and then nobody is there to stop it."""
+    if os.getppid() != _PARENT and not Job.objects.filter(queue=queue, state=Job.State.RUNNING).exists():
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _succeeds(chore: Callable[[], None]) -> bool:
+    try:
+        chore()
+    except Exception as error:
+        log.warning("Housekeeping failed, and will be tried again: %r", error)
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Plays trials: an agent and a simulated user in dialogue, and a judge."""

@@ -1,0 +1,54 @@
+"""Trials played by a script and no model, to mark a board's floor and ceiling."""
+
+import json
+from collections import deque
+from collections.abc import Callable
+
+from domains.domain import Domain
+from domains.tasks import Action, Task
+from harness.live.calls import Ask, RawCall, Reply, Request, Role
+from harness.live.dialogue import Dialogue
+from harness.live.plan import Plan
+from harness.live.specs import ModelSpec
+from harness.trajectory import STOP, Results
+
+FLOOR = "Baseline: do nothing"
+CEILING = "Baseline: expected actions"
+SCRIPT = "no model"
+
+
+def play_baseline(name: str, domain: Domain, split: str) -> Results | None:
+    """None for a ceiling that only a judge could confirm."""
+    plan = Plan(domain_name=domain.name, edition=domain.edition, split=split)
+    if name == CEILING and "judge" in plan.roles:
+        return None
+    settings = plan.settings({"agent": ModelSpec(name=name), "user": ModelSpec(name=SCRIPT)})
+    trials = [
+        Dialogue(settings, expectation).play(_script(expectation.task, idle=name == FLOOR), trial=0)
+        for expectation in plan.expectations().values()
+    ]
+    return Results(name="", settings=settings, tasks=plan.tasks, trials=trials)
+
+
+def _script(task: Task, *, idle: bool) -> Ask:
+    waiting: deque[Action] = deque([] if idle else task.actions)
+    facts = task.criteria.communicate_info or []
+    last_words = "I will do nothing." if idle else " ".join(["The expected actions are done.", *facts])
+    opened = closed = False
+
+    def ask(role: Role, _: Callable[[], Request]) -> Reply:
+        nonlocal opened, closed
+        if role == "user" and not opened:
+            opened = True
+            return Reply(content="This is a script with no model behind it. The task says what a customer would ask.")
+        if waiting and (waiting[0].requestor == "user") == (role == "user"):
+            action = waiting.popleft()
+            return Reply(calls=[RawCall("", action.name, json.dumps(action.arguments))])
+        if waiting:
+            return Reply(content=f"The next step is yours: {waiting[0].name}.")
+        if role == "user":
+            return Reply(content=STOP if closed else "That is done.")
+        closed = True
+        return Reply(content=last_words)
+
+    return ask

@@ -1,0 +1,74 @@
+"""A rough figure of what a run will cost, to confirm before it starts."""
+
+import json
+from collections.abc import Iterable
+from statistics import fmean
+from typing import NamedTuple
+
+from domains.tasks import Task
+from harness.live.calls import Role
+from harness.live.plan import AGENTS, Plan
+from harness.live.speakers import Speaker, User
+from harness.live.specs import Cast
+from harness.trajectory import Trajectory
+
+CHARACTERS_A_TOKEN = 4
+#: Round figures for a model that does not think at length.
+TOKENS_A_REPLY = 100
+TOKENS_ADDED_A_TURN = {"agent": 250, "user": 90}
+JUDGE_TOKENS = (6000, 300)
+
+
+class Usage(NamedTuple):
+    """Tokens a trial."""
+
+    prompt: float
+    completion: float
+
+
+class Line(NamedTuple):
+    role: Role
+    model: str
+    tokens: int
+    #: None where the model has no price.
+    dollars: float | None
+    #: Whether the tokens come from the transcripts of the run to be repeated.
+    is_measured: bool
+
+
+def estimate(plan: Plan, cast: Cast, earlier: Iterable[Trajectory] = ()) -> list[Line]:
+    earlier, trials, lines = list(earlier), len(plan.tasks) * plan.trials, []
+    for role in plan.roles:
+        measured = _measured(role, earlier)
+        usage = measured or _mean([_guessed(role, plan, task) for task in plan.tasks])
+        price = cast[role].price
+        dollars = price.of(*usage) * trials if price else None
+        lines.append(Line(role, cast[role].name, round(sum(usage) * trials), dollars, measured is not None))
+    return lines
+
+
+def _measured(role: Role, trajectories: list[Trajectory]) -> Usage | None:
+    side = "assistant" if role == "agent" else role
+    spoken = [[message for message in each.messages if message.role == side] for each in trajectories]
+    usages = [
+        Usage(sum(each.prompt_tokens or 0 for each in messages), sum(each.completion_tokens or 0 for each in messages))
+        for messages in spoken
+    ]
+    known = [usage for usage in usages if usage.prompt]
+    return _mean(known) if known else None
+
+
+def _guessed(role: Role, plan: Plan, task: Task) -> Usage:
+    if role == "judge":
+        return Usage(*JUDGE_TOKENS) if task.judged_assertions else Usage(0, 0)
+    kind: type[Speaker] = AGENTS[plan.agent] if role == "agent" else User
+    request = kind(plan.domain, task, plan.mode).request([], None)
+    opening = len(json.dumps([request.messages, request.tools])) / CHARACTERS_A_TOKEN
+    # A customer must be talked through each action of theirs, and looks around before and after it.
+    by_user = sum(action.requestor == "user" for action in task.actions)
+    calls = (10 + len(task.actions) if role == "agent" else 7) + by_user * (1 if role == "agent" else 3)
+    return Usage(calls * (opening + TOKENS_ADDED_A_TURN[role] * calls / 2), calls * TOKENS_A_REPLY)
+
+
+def _mean(usages: list[Usage]) -> Usage:
+    return Usage(fmean(usage.prompt for usage in usages), fmean(usage.completion for usage in usages))

@@ -1,0 +1,62 @@
+"""An LLM's verdicts on a task's assertions: one for each, or an error."""
+
+import json
+from contextlib import suppress
+
+import msgspec
+
+from domains.prompts import judge_prompts
+from domains.tasks import Task
+from harness.live.calls import Ask, CallError, Reply, Request, total_cost
+from harness.trajectory import SCORING_ENDINGS, Trajectory, Verdict
+from harness.wording import counted
+
+TRIES = 3
+
+
+class _Result(msgspec.Struct, rename="camel"):
+    met_expectation: bool
+    expected_outcome: str = ""
+    reasoning: str | None = None
+
+
+class _Answer(msgspec.Struct):
+    results: list[_Result]
+
+
+def needs_judge(task: Task, ending: str) -> bool:
+    """Only where the verdicts can move the reward."""
+    return bool(task.judged_assertions) and ending in SCORING_ENDINGS
+
+
+def judged(trajectory: Trajectory, assertions: list[str], ask: Ask) -> Trajectory:
+    """The trial with new verdicts. Raises `CallError` if the judge does not give them."""
+    conversation = "\n".join(f"{message.role}: {message.content}" for message in trajectory.messages)
+    system, question = judge_prompts(conversation, assertions)
+    request = Request([{"role": "system", "content": system}, {"role": "user", "content": question}])
+    replies: list[Reply] = []
+    for _ in range(TRIES):
+        replies.append(ask("judge", lambda: request))
+        if verdicts := _verdicts(replies[-1].content or "", assertions):
+            return msgspec.structs.replace(trajectory, verdicts=verdicts, judge_cost=total_cost(replies))
+    raise CallError(f"In {TRIES} tries, the judge gave no verdict on each of {counted(len(assertions), 'assertion')}.")
+
+
+def _verdicts(answer: str, assertions: list[str]) -> list[Verdict] | None:
+    results: list[_Result] = []
+    with suppress(ValueError, RecursionError, msgspec.ValidationError):
+        parsed, _ = json.JSONDecoder(strict=False).raw_decode(answer[answer.index("{") :])
+        results = msgspec.convert(parsed, _Answer).results
+    asked = [assertion.strip() for assertion in assertions]
+    answered = [result.expected_outcome.strip() for result in results]
+    if len(results) != len(asked):
+        return None
+    if sorted(answered) == sorted(asked):
+        results = [results[answered.index(assertion)] for assertion in asked]
+    # A judge may reword an assertion, and then its order tells. One that quotes an assertion out of place does not.
+    elif any(text in asked and text != wanted for text, wanted in zip(answered, asked, strict=True)):
+        return None
+    return [
+        Verdict(nl_assertion=assertion, met=result.met_expectation, justification=result.reasoning)
+        for assertion, result in zip(assertions, results, strict=True)
+    ]

@@ -1,0 +1,130 @@
+"""The two sides of a dialogue, where they call tools natively: what each is sent, and what its reply means."""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+
+from domains import prompts
+from domains.domain import Domain
+from domains.environment import MALFORMED
+from domains.schemas import Schema, tool_schemas
+from domains.tasks import Side, Task
+from harness.limits import LimitError, check_nesting
+from harness.live.calls import Chat, RawCall, Reply, Request, Role
+from harness.trajectory import Message, Mode, ToolCall
+
+
+class Turn(NamedTuple):
+    message: Message
+    #: None for a tool's result, and for what the dialogue opens with.
+    reply: Reply | None = None
+
+
+class Speaker:
+    """Sees itself as the assistant, and of the other side only its plain messages."""
+
+    side: Side
+    role: Role
+    tool_choice = "auto"
+
+    def __init__(self, domain: Domain, task: Task, mode: Mode) -> None:
+        self.domain, self.task, self.mode = domain, task, mode
+
+    @cached_property
+    def prompt(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def tools(self) -> list[Schema]:
+        return tool_schemas(self.domain, self.side)
+
+    def request(self, turns: list[Turn], seed: int | None) -> Request:
+        messages = [{"role": "system", "content": self.prompt}, *self._seen(turns)]
+        return Request(messages, self.tools or None, self.tool_choice if self.tools else None, seed)
+
+    def read(self, reply: Reply, turn: int) -> Message:
+        calls: list[ToolCall] = []
+        for raw in reply.calls:
+            is_usable = raw.id and all(raw.id != earlier.id for earlier in calls)
+            call_id = raw.id if is_usable else f"call_{turn}_{len(calls)}"
+            calls.append(ToolCall(id=call_id, name=raw.name, arguments=arguments_of(raw.arguments)))
+        return Message(
+            role=self.side,
+            content=reply.content,
+            calls=calls,
+            reasoning=reply.reasoning,
+            timestamp=reply.timestamp,
+            prompt_tokens=reply.prompt_tokens,
+            completion_tokens=reply.completion_tokens,
+            cost=reply.cost,
+            seconds=reply.seconds,
+        )
+
+    def own(self, turn: Turn) -> Chat:
+        message, reply = turn
+        chat: Chat = {"role": "assistant", "content": message.content} | (reply.private if reply else {})
+        if message.calls:
+            raws = reply.calls if reply else [RawCall("", "", "")] * len(message.calls)
+            chat["tool_calls"] = [_as_chat(call) | raw.private for call, raw in zip(message.calls, raws, strict=True)]
+        return chat
+
+    def result(self, message: Message) -> Chat:
+        return {"role": "tool", "content": message.content, "tool_call_id": message.call_id}
+
+    def _seen(self, turns: list[Turn]) -> Iterator[Chat]:
+        spoke_last = False
+        for turn in turns:
+            message = turn.message
+            if message.role != "tool":
+                spoke_last = message.role == self.side
+            if spoke_last:
+                yield self.result(message) if message.role == "tool" else self.own(turn)
+            elif message.role != "tool" and not message.calls:
+                yield {"role": "user", "content": message.content}
+
+
+class User(Speaker):
+    side = "user"
+    role = "user"
+
+    @cached_property
+    def prompt(self) -> str:
+        return prompts.user_prompt(self.domain, self.task)
+
+
+class Agent(Speaker):
+    side = "assistant"
+    role = "agent"
+
+    def __init__(self, domain: Domain, task: Task, mode: Mode) -> None:
+        super().__init__(domain, task, mode)
+        self.tool_choice = "required" if mode == "no-user" else "auto"
+
+    @cached_property
+    def prompt(self) -> str:
+        if self.mode == "default":
+            return prompts.agent_prompt(self.domain)
+        return (prompts.solo_prompt if self.mode == "no-user" else prompts.oracle_prompt)(self.domain, self.task)
+
+    @property
+    def tools(self) -> list[Schema]:
+        own = super().tools
+        return [*own, *tool_schemas(self.domain, "user"), prompts.done_schema()] if self.mode == "no-user" else own
+
+
+def arguments_of(written: str) -> dict[str, Any]:
+    """Some servers write nothing at all for a call that has no arguments."""
+    try:
+        arguments = msgspec.json.decode(written.strip() or "{}", type=dict[str, Any])
+        check_nesting([arguments])
+    except (msgspec.DecodeError, RecursionError, LimitError):
+        return {MALFORMED: written}
+    return arguments
+
+
+def _as_chat(call: ToolCall) -> Chat:
+    function = {"name": call.name, "arguments": json.dumps(call.arguments)}
+    return {"id": call.id, "name": call.name, "function": function, "type": "function"}

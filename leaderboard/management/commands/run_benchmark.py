@@ -1,0 +1,105 @@
+import os
+import signal
+from argparse import ArgumentParser
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+
+from harness.commands.terminal import MARKS, printable
+from harness.live.specs import SpecError
+from leaderboard.management import run_options
+from leaderboard.management.base import SiteCommand
+from leaderboard.management.commands.export_results import write_run
+from leaderboard.management.run_options import Options
+from leaderboard.management.watching import spending, summary, watch
+from leaderboard.models import Job, Run
+from leaderboard.services.jobs import control, starting
+from leaderboard.services.jobs.attendance import Attendant
+from leaderboard.templatetags.figures import dollars, percent
+
+FINDINGS_SHOWN = 5
+
+
+class Command(SiteCommand):
+    help = "Run a model on the benchmark. Ctrl-C pauses the run. Exit 0 when it is whole, 1 if not, 2 if it is refused."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        run_options.add_arguments(parser)
+
+    def handle(self, **options: Any) -> None:
+        file: Path | None = options["save_to"]
+        if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
+            raise CommandError(f"Cannot write {file}. Name a file in a folder that exists.", returncode=2)
+        try:
+            job = self._resume(options) if options["resume"] else self._start(options)
+        except SpecError as error:
+            raise CommandError(printable(str(error)), returncode=2) from error
+        self._report(job)
+        if file:
+            write_run(job.run, file)
+            self.stdout.write(f"Wrote {file}.")
+
+    def _start(self, options: Options) -> Job:
+        plan, task_set = run_options.plan_of(options)
+        cast, secrets = run_options.cast_of(options, plan)
+        publish = not starting.may_be_an_impostor(cast["agent"]) if options["publish"] is None else options["publish"]
+        with Attendant(secrets) as attendant:
+            job = Job(queue=attendant.queue)
+            run_options.set_limits(job, options)
+            starting.start_run(job, plan, cast, task_set=task_set, publish=publish)
+            return self._follow(job, attendant)
+
+    def _resume(self, options: Options) -> Job:
+        job = Job.objects.filter(run=options["resume"]).first()
+        if job is None:
+            raise SpecError(f"There is no run {options['resume']} that was started here.")
+        if job.state == Job.State.DONE:
+            return job
+        cast, secrets = run_options.resumed_cast(options, job)
+        run_options.set_limits(job, options)
+        with Attendant(secrets) as attendant:
+            control.resume(job, attendant.queue, cast)
+            return self._follow(job, attendant)
+
+    def _follow(self, job: Job, attendant: Attendant) -> Job:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+        try:
+            self.stdout.write(
+                printable(f"Run {job.run_id}: {job.run}, at {settings.TAUBOARD_URL}{job.get_absolute_url()}")
+            )
+            self.stdout.flush()
+            progress = watch(job, attendant.attend)
+        except KeyboardInterrupt:
+            with suppress(SpecError):
+                control.pause(job)
+            self.stderr.write("Pausing, once the calls in flight are saved. Ctrl-C again gives them up.")
+            with suppress(KeyboardInterrupt):
+                watch(job, lambda _: None)
+            raise CommandError(f"Paused. Go on with --resume {job.run_id}.", returncode=130) from None
+        job = progress.job
+        if job.state != Job.State.DONE:
+            way_on = f" Go on with --resume {job.run_id}." if job.is_resumable else ""
+            self.stderr.write(summary(progress))
+            why = job.reason or f"It was {job.state}."
+            raise CommandError(printable(f"Run {job.run_id} is incomplete, and has no score. {why}{way_on}"))
+        return job
+
+    def _report(self, job: Job) -> None:
+        run = Run.objects.get(pk=job.run_id)
+        scores = "   ".join(f"pass^{k} {percent(run.pass_k[k])}%" for k in sorted(run.pass_k, key=int)[:8])
+        where = " · ".join(filter(None, [run.domain, run.edition, run.split, run.mode, f"{run.trial_count:,} trials"]))
+        shares = (
+            f" (agent {dollars(job.agent_spent)}, user {dollars(job.user_spent)}, judge {dollars(job.judge_spent)})"
+        )
+        lines = [
+            f"{MARKS[run.status]} {run.status}  {where}",
+            f"  {scores}",
+            f"  {spending(job)}{'' if job.unpriced_replies else shares}",
+            *(f"  {finding.code}: {finding.message}" for finding in run.findings.all()[:FINDINGS_SHOWN]),
+            *([] if run.is_public else ["  The run is private. An admin can publish it."]),
+        ]
+        self.stdout.write("\n".join(map(printable, lines)))

@@ -1,0 +1,129 @@
+"""The flags of `run_benchmark`, which are those of `tau2 run`, and what they mean."""
+
+import json
+import math
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from harness.live.calls import ROLES
+from harness.live.plan import AGENTS, NO_USER, SEED, Plan
+from harness.live.specs import DEFAULT_MODEL, Cast, ModelSpec, SpecError, with_official_temperature
+from harness.trajectory import MAX_ERRORS, MAX_STEPS
+from leaderboard.models import Job, TaskSet
+
+Options = dict[str, Any]
+DEFAULT_CONCURRENCY = 3
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("what to play").add_argument
+    add("--domain", "-d", help="airline, retail, telecom, telecom-workflow, or a plug-in")
+    add("--edition", help="2025 or 2026 (default: the domain's newest)")
+    add("--task-split-name", default="base", metavar="SPLIT", help="(default: base)")
+    add("--task-set", metavar="SLUG", help="a task set of this site, in place of a domain's split")
+    add("--task-ids", nargs="+", default=[], metavar="ID")
+    add("--num-tasks", type=_count, metavar="N", help="only the first N")
+    add("--num-trials", type=_count, default=1, metavar="N", help="trials a task (default: 1)")
+    add("--max-steps", type=_count, default=MAX_STEPS, metavar="N", help=f"(default: {MAX_STEPS})")
+    add("--max-errors", type=_count, default=MAX_ERRORS, metavar="N", help=f"(default: {MAX_ERRORS})")
+    add("--seed", type=int, default=SEED, help=f"(default: {SEED})")
+    add = parser.add_argument_group("who plays").add_argument
+    add("--agent", choices=AGENTS, default="llm_agent", help="_solo is no-user mode, and _gt is oracle-plan mode")
+    add("--user", choices=["user_simulator", NO_USER], default="user_simulator")
+    for role in ROLES:
+        add(f"--{role}-llm", metavar="MODEL", help=f"as LiteLLM names it (default: {DEFAULT_MODEL})")
+        add(f"--{role}-llm-args", type=_json_object, metavar="JSON", help="for LiteLLM; temperature is 0 unless given")
+    add = parser.add_argument_group("how").add_argument
+    add("--max-concurrency", type=_count, metavar="N", help=f"trials at once (default: {DEFAULT_CONCURRENCY})")
+    add("--budget", type=_dollars, metavar="DOLLARS", help="no call starts once this is spent")
+    add("--token-cap", type=lambda text: _count(text, 10**15), metavar="N", help="the same, in tokens")
+    add("--save-to", type=Path, metavar="FILE", help="also write the finished run, in the reference's format")
+    add("--publish", action=BooleanOptionalAction, help="default: yes, unless your own server has a known model's name")
+    add("--resume", type=lambda text: _count(text, 10**15), metavar="RUN", help="go on with a run, by its id")
+
+
+def plan_of(options: Options) -> tuple[Plan, TaskSet | None]:
+    task_set = TaskSet.objects.filter(slug=options["task_set"]).first() if options["task_set"] else None
+    if options["task_set"] and task_set is None:
+        raise SpecError(f"There is no task set {options['task_set']}.")
+    if not task_set and not options["domain"]:
+        raise SpecError("Give --domain, --task-set or --resume.")
+    plan = Plan(
+        domain_name=task_set.domain if task_set else options["domain"],
+        edition=options["edition"],
+        split=options["task_split_name"],
+        task_set=task_set.for_audit() if task_set else None,
+        task_ids=tuple(options["task_ids"]),
+        num_tasks=options["num_tasks"],
+        agent=options["agent"],
+        no_user=options["user"] == NO_USER,
+        trials=options["num_trials"],
+        max_steps=options["max_steps"],
+        max_errors=options["max_errors"],
+        seed=options["seed"],
+    )
+    return plan, task_set
+
+
+def cast_of(options: Options, plan: Plan) -> tuple[Cast, dict[str, str]]:
+    """Also gives the variables that carry its secrets."""
+    cast: Cast = {}
+    secrets: dict[str, str] = {}
+    for role in plan.roles:
+        arguments = with_official_temperature(options[f"{role}_llm_args"] or {})
+        cast[role], variables = ModelSpec.parse(options[f"{role}_llm"] or DEFAULT_MODEL, arguments, role)
+        secrets |= variables
+    return cast, secrets
+
+
+def resumed_cast(options: Options, job: Job) -> tuple[Cast, dict[str, str]]:
+    """Addresses, keys and prices can be given anew. What would change the play cannot, apart from who judges."""
+    cast, secrets = job.specs, dict[str, str]()
+    for role, spec in job.specs.items():
+        name, arguments = options[f"{role}_llm"] or spec.name, options[f"{role}_llm_args"]
+        given, variables = ModelSpec.parse(name, with_official_temperature(spec.arguments | (arguments or {})), role)
+        if role == "judge" and name != spec.name:
+            cast[role] = given
+        elif name != spec.name or any(spec.arguments.get(key) != given.arguments.get(key) for key in arguments or ()):
+            raise SpecError(f"A resumed run keeps its {role}: {spec.name}, with {json.dumps(spec.arguments)}.")
+        elif spec.secrets_variable and not variables:
+            raise SpecError(f"Keys are never stored, so give --{role}-llm-args again.")
+        elif arguments:
+            cast[role].base_url = given.base_url or spec.base_url
+            cast[role].own_price = given.own_price or spec.own_price
+            cast[role].secrets_variable, cast[role].retries = given.secrets_variable, given.retries
+        secrets |= variables
+    return cast, secrets
+
+
+def set_limits(job: Job, options: Options) -> None:
+    job.concurrency = options["max_concurrency"] or job.concurrency or DEFAULT_CONCURRENCY
+    job.budget = options["budget"] or job.budget
+    job.token_cap = options["token_cap"] or job.token_cap
+
+
+def _count(text: str, most: int = 1_000_000) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= most:
+        raise ArgumentTypeError(f"give a whole number from 1 to {most:,}")
+    return int(text)
+
+
+def _dollars(text: str) -> float:
+    try:
+        amount = float(text)
+    except ValueError:
+        amount = math.nan
+    if not 0 < amount < math.inf:
+        raise ArgumentTypeError("give an amount above 0")
+    return amount
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    """The message does not quote the text, which may hold a key."""
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except msgspec.DecodeError as error:
+        raise ArgumentTypeError(f"give a JSON object ({error})") from None

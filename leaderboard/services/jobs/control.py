@@ -1,0 +1,117 @@
+"""Moves a job along: sends its trials to the workers, no more than its limit at once, and stops and resumes it."""
+
+from functools import partial
+
+import msgspec
+from django.db import transaction
+from django.db.models import Count, QuerySet
+from django.utils import timezone
+
+from harness.live.specs import Cast, SpecError
+from harness.wording import counted
+from leaderboard import queues
+from leaderboard.models import Job, Play, SavedReply
+from leaderboard.services import leases
+from leaderboard.services.rows import storable
+
+PLAY_TASK = "play_trial"
+CONCLUDE_TASK = "conclude_job"
+#: So many trials do not fail one after another by chance, and the rest would only wait out their retries too.
+MAX_FAILURES_IN_A_ROW = 8
+
+
+def unfinished() -> QuerySet[Job]:
+    return Job.objects.exclude(state__in=[Job.State.DONE, Job.State.CANCELLED])
+
+
+@transaction.atomic
+def advance(job_id: int) -> None:
+    """Harmless at any time."""
+    job = unfinished().select_for_update().filter(pk=job_id).first()
+    if job is None:
+        return
+    open_plays = job.plays.filter(state__in=[Play.State.WAITING, Play.State.ACTIVE, Play.State.FAILED])
+    counts = dict(open_plays.values_list("state").annotate(Count("pk")))
+    active, failed = counts.get(Play.State.ACTIVE, 0), counts.get(Play.State.FAILED, 0)
+    if not counts:
+        transaction.on_commit(partial(queues.send, CONCLUDE_TASK, job.pk, queue=job.queue))
+    elif job.state != Job.State.RUNNING:
+        return
+    elif failed == sum(counts.values()) or job.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+        last = job.plays.filter(state=Play.State.FAILED).latest("lease_until")
+        stop(job.pk, f"{counted(failed, 'trial')} could not be finished. The last error: {last.error}")
+    elif active < job.concurrency:
+        waiting = job.plays.filter(state=Play.State.WAITING).order_by("position")
+        admitted = list(waiting.values_list("pk", flat=True)[: job.concurrency - active])
+        Play.objects.filter(pk__in=admitted).update(state=Play.State.ACTIVE, announced=timezone.now())
+        transaction.on_commit(partial(_announce, admitted, job.queue))
+
+
+def sweep(queue: str) -> None:
+    """Brings back what a dead worker or a lost message dropped."""
+    _announce(leases.overdue(Play.objects.filter(state=Play.State.ACTIVE, job__queue=queue)), queue)
+    running = Job.objects.filter(state=Job.State.RUNNING, queue=queue, lease_until__lte=timezone.now())
+    for job_id in running.values_list("pk", flat=True):
+        advance(job_id)
+
+
+def stop(job_id: int, reason: str) -> None:
+    Job.objects.filter(pk=job_id, state=Job.State.RUNNING).update(state=Job.State.STOPPED, reason=storable(reason))
+
+
+def pause(job: Job) -> None:
+    """Calls in flight are answered and saved, and no new one starts."""
+    if not Job.objects.filter(pk=job.pk, state=Job.State.RUNNING).update(state=Job.State.PAUSED, reason=""):
+        raise SpecError("Only a running job can be paused.")
+
+
+def cancel(job: Job) -> None:
+    """For good. Finished trials can still be read."""
+    if not unfinished().filter(pk=job.pk).update(state=Job.State.CANCELLED, reason=""):
+        raise SpecError("This job has already ended.")
+
+
+@transaction.atomic
+def resume(job: Job, queue: str = queues.MODELS, cast: Cast | None = None) -> None:
+    """With the limits that `job` has now. Only a command, which gives the cast, can take over another command's job."""
+    stored = unfinished().select_for_update().filter(pk=job.pk).first()
+    if stored is None:
+        raise SpecError("This job has ended, and cannot be resumed.")
+    if cast is None and stored.queue != queue:
+        raise SpecError(f"It needs its command's keys. Resume it with `tauboard run_benchmark --resume {job.run_id}`.")
+    stored.budget, stored.token_cap, stored.concurrency = job.budget, job.token_cap, job.concurrency
+    stored.cast = msgspec.to_builtins(cast) if cast else stored.cast
+    stored.state, stored.reason, stored.queue, stored.failures_in_a_row = Job.State.RUNNING, "", queue, 0
+    check_limits(stored)
+    stored.save()
+    failed = stored.plays.filter(state=Play.State.FAILED)
+    # They gave no verdicts, and would use up the judge's tries again.
+    SavedReply.objects.filter(play__in=failed, role="judge").delete()
+    failed.update(state=Play.State.WAITING, error="")
+    stored.plays.filter(state=Play.State.ACTIVE, lease_until__lte=timezone.now()).update(state=Play.State.WAITING)
+    advance(job.pk)
+
+
+def check_limits(job: Job) -> None:
+    """Raises `SpecError` unless the job can start, and its limits can stop it."""
+    if reached := limit_reached(job):
+        raise SpecError(reached)
+    if job.budget is not None and job.token_cap is None:
+        for spec in job.specs.values():
+            if spec.price is None:
+                raise SpecError(f"The price of {spec.name} is unknown. Under a budget it needs a price or a token cap.")
+
+
+def limit_reached(job: Job) -> str | None:
+    if job.budget is not None and job.spent >= job.budget:
+        return f"The budget of ${job.budget:g} is spent. Raise it to go on."
+    if job.token_cap is not None and job.tokens >= job.token_cap:
+        return f"The cap of {job.token_cap:,} tokens is reached. Raise it to go on."
+    if job.budget is not None and job.token_cap is None and job.unpriced_replies:
+        return "A reply came with no cost, so the budget cannot be kept. Set a token cap to go on."
+    return None
+
+
+def _announce(play_ids: list[int], queue: str) -> None:
+    for play_id in play_ids:
+        queues.send(PLAY_TASK, play_id, queue=queue)

@@ -1,0 +1,70 @@
+"""Answers a trial's calls: first from the replies that it has saved, and then from the models, saving each."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from django.db.models import F
+
+from harness.formats.stored import pack, unpack
+from harness.live import llm
+from harness.live.calls import Reply, Request, Role
+from harness.live.retries import call_patiently
+from leaderboard.models import Job, Play, SavedReply
+from leaderboard.services.jobs import clerk, control
+from leaderboard.services.leases import Lease
+from leaderboard.services.workers import stopping
+
+SECONDS_BETWEEN_LOOKS = 2
+_WATCHED = ("state", "budget", "token_cap", "agent_spent", "user_spent", "judge_spent", "tokens", "unpriced_replies")
+
+
+class HaltedError(Exception):
+    """No new call may start. The trial keeps its place, and goes on later."""
+
+
+class Journal:
+    def __init__(self, play: Play, lease: Lease) -> None:
+        """It reads the database, so the clerk makes it."""
+        self._play, self._lease = play, lease
+        self._job, self._specs = play.job, play.job.specs
+        self._saved = deque(unpack(reply.packed, Reply) for reply in play.replies.order_by("number"))
+        self._count = len(self._saved)
+
+    def ask(self, role: Role, request: Callable[[], Request]) -> Reply:
+        if self._saved:
+            return self._saved.popleft()
+        self._check()
+        spec = self._specs[role]
+        reply = call_patiently(partial(llm.complete, spec), request(), self._wait, spec.retries)
+        clerk.run(self._save, role, reply, pack(reply))
+        self._count += 1
+        return reply
+
+    def _check(self) -> None:
+        if stopping.is_set() or self._job.state != Job.State.RUNNING:
+            raise HaltedError
+        if reached := control.limit_reached(self._job):
+            clerk.run(control.stop, self._job.pk, reached)
+            raise HaltedError
+
+    def _wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            stopping.wait(min(left, SECONDS_BETWEEN_LOOKS))
+            clerk.run(self._look)
+            self._check()
+
+    def _look(self) -> None:
+        self._lease.update()
+        self._job = Job.objects.only(*_WATCHED).get(pk=self._job.pk)
+
+    def _save(self, role: Role, reply: Reply, packed: bytes) -> None:
+        self._look()
+        SavedReply.objects.create(play=self._play, number=self._count, role=role, packed=packed)
+        spending = {f"{role}_spent": reply.cost, "tokens": reply.tokens, "unpriced_replies": int(reply.cost is None)}
+        if added := {name: amount for name, amount in spending.items() if amount}:
+            Job.objects.filter(pk=self._job.pk).update(**{name: F(name) + amount for name, amount in added.items()})
+        for name, amount in added.items():
+            setattr(self._job, name, getattr(self._job, name) + amount)

@@ -1,0 +1,138 @@
+"""A worker's part in one trial. However often it is begun, it has one result."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from django.db.models import F
+
+from domains import registry
+from domains.data import DataError
+from domains.tasks import Task
+from harness import editions
+from harness.audit import TrialReport, audit
+from harness.expectation import Expectation
+from harness.formats.stored import pack
+from harness.grading import Grade, grade
+from harness.live.calls import CallError, FatalError
+from harness.live.dialogue import Dialogue
+from harness.live.judge import judged, needs_judge
+from harness.live.plan import trial_seed
+from harness.trajectory import Results, Settings, Trajectory
+from leaderboard.models import Job, Play, Run, StoredTask, TaskSet, Trial
+from leaderboard.queries.transcripts import expectation_of, header_of
+from leaderboard.services import leases
+from leaderboard.services.jobs import clerk, control
+from leaderboard.services.jobs.journal import HaltedError, Journal
+from leaderboard.services.rows import storable, task_row, trial_row
+from leaderboard.services.runs import save_tasks, save_trials
+from leaderboard.services.workers import stopping
+
+log = logging.getLogger(__name__)
+#: Writes a trial's result, in the transaction that marks its work as done.
+Store = Callable[[], object]
+
+
+class _Stage(NamedTuple):
+    """What the trials of one run share."""
+
+    settings: Settings
+    tasks: dict[str, Task]
+    task_set: TaskSet | None
+
+
+def play_trial(play_id: int) -> None:
+    lease = clerk.run(leases.claim, Play.objects.filter(state=Play.State.ACTIVE), play_id)
+    if lease is None:
+        return
+    try:
+        _work(lease)
+    except (leases.LeaseLostError, Play.DoesNotExist):
+        log.warning("Play %s was taken over by another worker, or deleted.", play_id)
+    finally:
+        lease.abandon()
+
+
+def _work(lease: leases.Lease) -> None:
+    play = clerk.run(Play.objects.select_related("job__run").get, pk=lease.pk)
+    settle = partial(clerk.run, _settle, play, lease)
+    try:
+        journal = clerk.run(Journal, play, lease)
+        settle(Play.State.DONE, (_judge_again if play.job.kind == Job.Kind.JUDGE else _play)(play, journal))
+    except HaltedError:
+        settle(Play.State.WAITING)
+    except (FatalError, DataError, registry.UnknownDomainError) as error:
+        settle(Play.State.WAITING, partial(control.stop, play.job_id, str(error)))
+    except CallError as error:
+        settle(Play.State.FAILED, error=str(error))
+    except leases.LeaseLostError:
+        raise
+    except Exception as error:
+        log.exception("Play %s failed.", play.pk)
+        settle(Play.State.FAILED, error=f"Something went wrong in the worker ({type(error).__name__}). See its log.")
+
+
+def _settle(play: Play, lease: leases.Lease, state: Play.State, store: Store | None = None, error: str = "") -> None:
+    lease.update(state=state, error=storable(error))
+    if store:
+        store()
+    job = Job.objects.filter(pk=play.job_id)
+    if state == Play.State.DONE:
+        play.replies.all().delete()
+        job.update(failures_in_a_row=0)
+    elif state == Play.State.FAILED:
+        job.update(failures_in_a_row=F("failures_in_a_row") + 1)
+    lease.release()
+    # A worker that is stopping would take the next message, and drop it.
+    if not stopping.is_set():
+        control.advance(play.job_id)
+
+
+def _play(play: Play, journal: Journal) -> Store:
+    run = play.job.run
+    settings, tasks, task_set = clerk.run(_stage, run, run.created)
+    domain, task = registry.get(settings.domain, settings.edition), tasks[play.task_key]
+    dialogue = Dialogue(settings, Expectation(domain, task), trial_seed(settings.seed, play.number))
+    trajectory = dialogue.play(journal.ask, play.number)
+    if needs_judge(task, trajectory.ending):
+        trajectory = judged(trajectory, task.judged_assertions, journal.ask)
+    rows: list[tuple[Trial, bytes]] = []
+
+    def keep(trajectory: Trajectory, report: TrialReport, graded: Grade | None) -> None:
+        trajectory.claimed_reward = report.claimed_reward = report.reward
+        rows.append((trial_row(play.position, trajectory, report, graded), pack(trajectory)))
+
+    # Alone, so that it can be read at once. The whole run is audited when it ends.
+    alone = Results(name="", settings=settings, tasks=[task], trials=[trajectory])
+    audit(alone, keep, task_set=editions.TaskSet("", domain.edition, [task]))
+    return partial(_store_trial, run, rows, task_row(task, domain.name, domain, task_set, official=True))
+
+
+def _store_trial(run: Run, rows: list[tuple[Trial, bytes]], task: StoredTask) -> None:
+    save_trials(run, rows, save_tasks([task]))
+    Run.objects.filter(pk=run.pk).update(trial_count=F("trial_count") + 1)
+
+
+def _judge_again(play: Play, journal: Journal) -> Store:
+    run = play.job.run
+    trial = clerk.run(run.trials.select_related("task", "transcript").get, position=play.position)
+    expectation = expectation_of(trial.task) if trial.task else None
+    if expectation is None:
+        raise CallError("Its task cannot be set up.")
+    old = trial.transcript.trajectory
+    new = judged(old, expectation.task.judged_assertions, journal.ask)
+    # The file's reward rested on the old verdicts, and must not be held against it. One that was false stays so.
+    solo = run.mode.startswith("no-user")
+    before = grade(old, expectation, solo=solo)
+    if before.awaits_judge or old.claimed_reward == before.reward:
+        new.claimed_reward = grade(new, expectation, solo=solo).reward
+    return partial(Play.objects.filter(pk=play.pk).update, other_transcript=pack(new))
+
+
+@lru_cache(maxsize=16)
+def _stage(run: Run, created: datetime) -> _Stage:
+    """`created` tells a run from an earlier one that had its id."""
+    header = header_of(run)
+    return _Stage(header.settings, {task.id: task for task in header.tasks}, run.task_set)

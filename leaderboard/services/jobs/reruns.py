@@ -1,0 +1,53 @@
+"""Plays a run or a claim again, and attaches the result to it."""
+
+from django.db import transaction
+
+from harness import reruns
+from harness.claims.figures import share
+from harness.live.plan import Plan
+from harness.live.specs import Cast
+from harness.metrics import Tally
+from leaderboard.models import Claim, Job, Rerun, Run
+from leaderboard.queries.entries import Entry, entry_of
+from leaderboard.services.jobs import starting
+
+
+@transaction.atomic
+def start_rerun(job: Job, entry: Entry, plan: Plan, cast: Cast) -> Rerun:
+    """`plan` comes from `entry.replan`. The new run is public only if the entry is."""
+    publish = entry.source.is_public and not starting.may_be_an_impostor(cast["agent"])
+    starting.start_run(job, plan, cast, task_set=entry.task_set, publish=publish)
+    return Rerun.objects.create(
+        job=job,
+        original=entry.source if isinstance(entry.source, Run) else None,
+        claim=entry.source if isinstance(entry.source, Claim) else None,
+        is_whole=entry.is_whole(plan),
+        differences=entry.differences(plan, cast),
+    )
+
+
+def decide(rerun: Rerun, run: Run) -> None:
+    """`run` is the rerun's own, and has been audited."""
+    original, claim, tallies = rerun.original, rerun.claim, _tallies(run)
+    source = original or claim
+    assert source is not None
+    entry = entry_of(source, run.edition)
+    comparable = entry.is_comparable and run.status != Run.Status.MISMATCHED
+    if claim:
+        tasks = claim.tasks or len(entry.plan.tasks)
+        gap = reruns.gap_to_figure(share(claim.figures["1"]), tasks, claim.trials or 1, tallies)
+    elif original and comparable:
+        gap = reruns.gap_to_run(_tallies(original), tallies)
+    elif original:
+        gap = reruns.gap_to_figure(original.pass_k["1"], original.task_count, entry.plan.trials, tallies)
+    rerun.verdict = gap.verdict(whole=rerun.is_whole, comparable=comparable)
+    rerun.original_score, rerun.score, rerun.gap = gap.original, gap.rerun, gap.difference
+    rerun.gap_low, rerun.gap_high = gap.interval
+    rerun.save()
+    if original and rerun.verdict != Rerun.Verdict.INCONCLUSIVE:
+        agrees = rerun.verdict == Rerun.Verdict.REPRODUCED and original.status == Run.Status.VERIFIED
+        Run.objects.filter(pk=original.pk).update(reproduced=agrees)
+
+
+def _tallies(run: Run) -> dict[str, Tally]:
+    return {each.task_key: Tally(each.passes, each.trials) for each in run.task_scores.all()}

@@ -1,0 +1,86 @@
+"""Starts jobs. Each takes an unsaved `Job` that holds its limits, and raises `SpecError` before anything is spent."""
+
+from collections.abc import Iterator
+
+import msgspec
+from django.db import transaction
+
+from harness.formats.stored import Header, pack
+from harness.live import prices
+from harness.live.judge import needs_judge
+from harness.live.plan import Plan
+from harness.live.specs import Cast, ModelSpec, SpecError
+from leaderboard import queues
+from leaderboard.models import Job, ModelAlias, Play, Run, RunHeader, TaskSet, Trial
+from leaderboard.models.catalogue import model_key
+from leaderboard.services import publishing
+from leaderboard.services.jobs import control
+from leaderboard.services.rows import describe
+from leaderboard.services.runs import BATCH
+
+
+def start_run(job: Job, plan: Plan, cast: Cast, *, task_set: TaskSet | None = None, publish: bool = False) -> Job:
+    """For a run on a task set, the plan holds `task_set.for_audit()`."""
+    cast = {role: cast[role] for role in plan.roles}
+    prepare(job, cast)
+    plan.expectations()
+    settings = plan.settings(cast)
+    run = Run(origin=Run.Origin.HARNESS, owner=job.started_by, task_set=task_set)
+    run.edition, run.split, run.task_count = plan.domain.edition, plan.whole_split or "", len(plan.tasks)
+    describe(run, settings)
+    order = [(task.id, number) for number in range(plan.trials) for task in plan.tasks]
+    with transaction.atomic():
+        run.save()
+        RunHeader.objects.create(run=run, packed=pack(Header(settings, plan.tasks)))
+        if publish:
+            publishing.publish(run)
+        plays = [Play(position=position, task_key=key, number=number) for position, (key, number) in enumerate(order)]
+        return _launch(job, run, plays)
+
+
+def start_judging(job: Job, run: Run, judge: ModelSpec) -> Job:
+    prepare(job, {"judge": judge})
+    job.kind = Job.Kind.JUDGE
+    plays = [Play(position=each.position, task_key=each.task_key, number=each.number) for each in trials_to_judge(run)]
+    with transaction.atomic():
+        Run.objects.select_for_update().get(pk=run.pk)
+        if control.unfinished().filter(run=run).exists():
+            raise SpecError("This run already has a job. Let it finish, or cancel it.")
+        return _launch(job, run, plays)
+
+
+def prepare(job: Job, cast: Cast) -> None:
+    job.cast, job.queue = msgspec.to_builtins(cast), job.queue or queues.MODELS
+    control.check_limits(job)
+
+
+def trials_to_judge(run: Run) -> list[Trial]:
+    if run.status in (Run.Status.INCOMPLETE, Run.Status.UNCHECKED):
+        raise SpecError(f"A run that is {run.status} cannot be judged.")
+    if trials := list(_judged(run)):
+        return trials
+    raise SpecError("No trial of this run is graded by a judge.")
+
+
+def may_be_an_impostor(agent: ModelSpec) -> bool:
+    """A server of one's own, or a tape, can answer to any name, so such a run is public only when that is asked for."""
+    if not agent.has_own_address:
+        return False
+    known = ModelAlias.objects.model_for(agent.name)
+    return bool(known and known.organisation_id) or model_key(agent.name) in map(model_key, prices.listed_names())
+
+
+def _judged(run: Run) -> Iterator[Trial]:
+    for trial in run.trials.exclude(task=None).prefetch_related("task"):
+        if trial.task and needs_judge(trial.task.definition, trial.ending):
+            yield trial
+
+
+def _launch(job: Job, run: Run, plays: list[Play]) -> Job:
+    job.run = run
+    job.save()
+    for play in plays:
+        play.job = job
+    Play.objects.bulk_create(plays, BATCH)
+    control.advance(job.pk)
+    return job
