@@ -1,7 +1,7 @@
 """A rough figure of what a run will cost, to confirm before it starts."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from domains.tasks import Task
 from harness.live.calls import Role
 from harness.live.plan import AGENTS, Plan
 from harness.live.speakers import Speaker, User
-from harness.live.specs import Cast
+from harness.live.specs import Cast, ModelSpec
 from harness.trajectory import Trajectory
 
 CHARACTERS_A_TOKEN = 4
@@ -36,18 +36,25 @@ class Line(NamedTuple):
     is_measured: bool
 
 
-def estimate(plan: Plan, cast: Cast, earlier: Iterable[Trajectory] = ()) -> list[Line]:
-    earlier, trials, lines = list(earlier), len(plan.tasks) * plan.trials, []
+def of_run(plan: Plan, cast: Cast, earlier: Sequence[Trajectory] = ()) -> list[Line]:
+    lines = []
     for role in plan.roles:
         measured = _measured(role, earlier)
         usage = measured or _mean([_guessed(role, plan, task) for task in plan.tasks])
-        price = cast[role].price
-        dollars = price.of(*usage) * trials if price else None
-        lines.append(Line(role, cast[role].name, round(sum(usage) * trials), dollars, measured is not None))
+        lines.append(_line(role, cast[role], usage, len(plan.tasks) * plan.trials, is_measured=bool(measured)))
     return lines
 
 
-def _measured(role: Role, trajectories: list[Trajectory]) -> Usage | None:
+def of_judging(judge: ModelSpec, trials: int) -> list[Line]:
+    return [_line("judge", judge, Usage(*JUDGE_TOKENS), trials)]
+
+
+def _line(role: Role, spec: ModelSpec, usage: Usage, trials: int, *, is_measured: bool = False) -> Line:
+    price = spec.price
+    return Line(role, spec.name, round(sum(usage) * trials), price.of(*usage) * trials if price else None, is_measured)
+
+
+def _measured(role: Role, trajectories: Sequence[Trajectory]) -> Usage | None:
     side = "assistant" if role == "agent" else role
     spoken = [[message for message in each.messages if message.role == side] for each in trajectories]
     usages = [

@@ -17,7 +17,7 @@ from harness.live.speakers import Agent
 from harness.live.specs import Cast, SpecError
 from harness.live.text_agents import ActAgent, ReActAgent
 from harness.trajectory import MAX_ERRORS, MAX_STEPS, Mode, Settings
-from harness.wording import listed
+from harness.wording import counted, listed
 
 SEED = 300
 NO_USER = "dummy_user"
@@ -48,6 +48,10 @@ class Plan:
     max_steps: int = MAX_STEPS
     max_errors: int = MAX_ERRORS
     seed: int = SEED
+
+    def __str__(self) -> str:
+        size = f"{counted(len(self.tasks), 'task')}, {counted(self.trials, 'trial')} each"
+        return f"Plays {self.domain.name} {self.domain.edition} in {self.mode} mode: {size}"
 
     @cached_property
     def domain(self) -> Domain:

@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from harness.claims.figures import brief
+from leaderboard.admin.spending import SpendingActions
 from leaderboard.models import Attachment, Claim
 from leaderboard.models.claims import SETTINGS
 from leaderboard.queries.claims import ledger
@@ -20,7 +21,7 @@ class AttachmentInline(admin.TabularInline[Attachment, Claim]):
 
 
 @admin.register(Claim)
-class ClaimAdmin(admin.ModelAdmin[Claim]):
+class ClaimAdmin(SpendingActions):
     list_display = ["model_name", "domain", "figure", "measured_by", "source", "state", "verdict", "proposer"]
     list_filter = ["state", "measured_by", "domain"]
     list_per_page = 50
@@ -35,7 +36,7 @@ class ClaimAdmin(admin.ModelAdmin[Claim]):
         ("Stated settings", {"fields": [*SETTINGS, "voice", "notes"]}),
     ]
     inlines = [AttachmentInline]
-    actions = ["approve", "reject"]
+    actions = ["approve", "reject", "rerun"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Claim | None = None) -> list[str]:
         """The model follows from the aliases, and a submission's claim is published with it."""

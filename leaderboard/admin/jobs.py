@@ -1,0 +1,128 @@
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import Count, Model, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import URLPattern, path
+
+from harness.live.specs import SpecError
+from leaderboard.admin.spending import spending_page
+from leaderboard.forms.jobs import JudgeForm, RerunForm, SpendingForm, StartForm
+from leaderboard.models import Claim, Endpoint, Job, Play, Rerun, Run
+from leaderboard.models.jobs import may_spend
+from leaderboard.services.jobs import control
+from leaderboard.templatetags.figures import dollars, percent
+from leaderboard.templatetags.jobs import points
+
+LIMITS = ["budget", "token_cap", "concurrency"]
+
+
+@admin.register(Endpoint)
+class EndpointAdmin(admin.ModelAdmin[Endpoint]):
+    list_display = ["name", "litellm_name", "base_url", "key_variable", "price"]
+    search_fields = ["name", "litellm_name"]
+
+    @admin.display(description="Price a million tokens")
+    def price(self, endpoint: Endpoint) -> str:
+        price = endpoint.spec().price
+        return f"{dollars(price.input * 1e6)} in, {dollars(price.output * 1e6)} out" if price else "unknown"
+
+
+class LimitsForm(forms.ModelForm[Job]):
+    def clean_budget(self) -> float | None:
+        budget: float | None = self.cleaned_data["budget"]
+        if budget is None and self.instance.budget is not None:
+            raise forms.ValidationError("A budget can be raised, but not removed.")
+        return budget
+
+
+def _spend_on_an_entry(
+    request: HttpRequest, pk: int, verb: str, model: type[Model], form: Callable[..., SpendingForm]
+) -> HttpResponse:
+    source = get_object_or_404(model, pk=pk)
+    return spending_page(request, f"{verb} {source}", lambda data: form(data, source))
+
+
+@admin.register(Job)
+class JobAdmin(admin.ModelAdmin[Job]):
+    form = LimitsForm
+    list_display = ["id", "__str__", "state", "trials", "spent", "budget", "reason", "started_by", "created"]
+    list_display_links = ["id", "__str__"]
+    list_filter = ["state", "kind"]
+    list_select_related = ["run", "started_by"]
+    readonly_fields = ["run", "kind", "state", "reason", "trials", "spent", "tokens", "started_by", "created"]
+    fields = [*LIMITS, *readonly_fields]
+    actions = ["pause", "resume", "cancel"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
+        done = Count("plays", Q(plays__state=Play.State.DONE))
+        return super().get_queryset(request).annotate(done=done, total=Count("plays"))
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(_spend_on_an_entry)
+        return [
+            path("rerun/run/<int:pk>/", view, {"verb": "Rerun", "model": Run, "form": RerunForm}, "rerun_run"),
+            path("rerun/claim/<int:pk>/", view, {"verb": "Rerun", "model": Claim, "form": RerunForm}, "rerun_claim"),
+            path("judge/<int:pk>/", view, {"verb": "Judge", "model": Run, "form": JudgeForm}, "judge_run"),
+            *super().get_urls(),
+        ]
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        return spending_page(request, "Start a run", StartForm)
+
+    def has_change_permission(self, request: HttpRequest, obj: Job | None = None) -> bool:
+        """To raise a budget, or to resume, is to spend."""
+        return may_spend(request.user)
+
+    def save_model(self, request: HttpRequest, obj: Job, form: Any, change: bool) -> None:
+        # The workers are writing its other fields.
+        obj.save(update_fields=LIMITS)
+
+    def trials(self, job: Any) -> str:
+        return f"{job.done:,} of {job.total:,}"
+
+    def spent(self, job: Job) -> str:
+        return f"{'at least ' if job.unpriced_replies else ''}{dollars(job.spent)}"
+
+    @admin.action(description="Pause", permissions=["change"])
+    def pause(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self._apply(request, jobs, control.pause, "Paused")
+
+    @admin.action(description="Resume", permissions=["change"])
+    def resume(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self._apply(request, jobs, control.resume, "Resumed")
+
+    @admin.action(description="Cancel", permissions=["change"])
+    def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+        self._apply(request, jobs, control.cancel, "Cancelled")
+
+    def _apply(self, request: HttpRequest, jobs: QuerySet[Job], change: Callable[[Job], None], done: str) -> None:
+        for job in jobs:
+            try:
+                change(job)
+            except SpecError as error:
+                self.message_user(request, f"Job {job.pk}: {error}", messages.ERROR)
+            else:
+                self.log_change(request, job, f"{done}.")
+                self.message_user(request, f"{done} job {job.pk}.")
+
+
+@admin.register(Rerun)
+class RerunAdmin(admin.ModelAdmin[Rerun]):
+    list_display = ["id", "__str__", "is_whole", "verdict", "result"]
+    list_display_links = ["id", "__str__"]
+    list_filter = ["verdict", "is_whole"]
+    list_select_related = ["original", "claim"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Rerun | None = None) -> bool:
+        return False
+
+    def result(self, rerun: Rerun) -> str | None:
+        gap = f"{points(rerun.gap)} ({points(rerun.gap_low)} to {points(rerun.gap_high)})"
+        return f"{percent(rerun.score)}% against {percent(rerun.original_score)}%: {gap}" if rerun.verdict else None

@@ -11,10 +11,14 @@ from django.db.models import Q
 
 from harness.live.prices import Price
 from harness.live.specs import Cast, ModelSpec, SpecError, with_official_temperature
-from leaderboard.models.runs import Run
+from leaderboard.models.runs import Run, Viewer
 from leaderboard.models.work import Leased
 
 MAX_CONCURRENCY = 10_000
+
+
+def may_spend(viewer: Viewer) -> bool:
+    return viewer.is_staff and viewer.has_perm("leaderboard.add_job")
 
 
 class Endpoint(models.Model):

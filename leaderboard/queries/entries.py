@@ -16,7 +16,7 @@ from harness.live.plan import AGENTS, SEED, Plan
 from harness.live.specs import Cast, SpecError, allowed_arguments
 from harness.trajectory import MAX_ERRORS, MAX_STEPS, Settings, Trajectory
 from harness.wording import clipped
-from leaderboard.models import Claim, ModelAlias, Run, TaskSet, Transcript
+from leaderboard.models import Claim, Endpoint, ModelAlias, Run, TaskSet, Transcript
 from leaderboard.models.catalogue import model_key
 
 NOT_STATED = "not stated"
@@ -59,6 +59,16 @@ class Entry:
         ]
         found += [(name, "changed", "official") for name in self.unofficial]
         return [{"setting": name, "original": theirs, "rerun": here} for name, theirs, here in found]
+
+    def likely_endpoints(self) -> dict[str, Endpoint]:
+        """Those of the staff's endpoints that serve the models it names."""
+        named = {"agent_model": self.stated[_MODELS[0]], "user_model": self.stated[_MODELS[1]]}
+        return {
+            part: endpoint
+            for endpoint in Endpoint.objects.reverse()
+            for part, name in named.items()
+            if _same_model(name, endpoint.litellm_name)
+        }
 
     def some_transcripts(self) -> list[Trajectory]:
         if isinstance(self.source, Claim):

@@ -1,11 +1,15 @@
-"""How far a job has come."""
+"""How far a job has come, and what reruns have found."""
 
 from typing import NamedTuple
 
 from django.db.models import Count, Q
 from django.utils import timezone
 
-from leaderboard.models import Job, Play, Trial
+from leaderboard.models import Claim, Job, Play, Rerun, Run, Trial
+from leaderboard.models.jobs import may_spend
+from leaderboard.models.runs import Viewer
+
+TRIALS_SHOWN = 8
 
 
 class Progress(NamedTuple):
@@ -36,3 +40,51 @@ def progress_of(job: Job) -> Progress:
     )
     passed = Trial.objects.filter(run=job.run_id, reward=1).count()
     return Progress(job, **counts, passed=min(passed, counts["done"]))
+
+
+class ShownRerun(NamedTuple):
+    rerun: Rerun
+    #: At the other end of it, if the viewer may see that.
+    other: Run | Claim | None
+
+
+class Panel(NamedTuple):
+    """What a run's page says of the site's own work on it."""
+
+    progress: Progress | None
+    latest: list[Trial]
+    failures: list[Play]
+    reruns: list[ShownRerun]
+    #: The rerun that this run is.
+    repeats: ShownRerun | None
+    may_spend: bool
+
+    @property
+    def is_live(self) -> bool:
+        """Whether looking again may show something new."""
+        running = (each.rerun.job.state == Job.State.RUNNING for each in self.reruns)
+        return bool(self.progress and not self.progress.is_settled) or any(running)
+
+
+def panel_of(run: Run, viewer: Viewer) -> Panel:
+    job = run.jobs.first()
+    progress = progress_of(job) if job else None
+    is_unfinished = run.status == Run.Status.INCOMPLETE
+    trials = Trial.objects.visible_to(viewer).filter(run=run).select_related("task").defer("task__packed")
+    failures = job.plays.filter(state=Play.State.FAILED) if job and progress and progress.failed else None
+    # A result is as visible as the entry that it tests, but the two runs need not be equally so.
+    related = list(Rerun.objects.filter(Q(original=run) | Q(job__run=run)).select_related("job"))
+    ends = {pk for rerun in related for pk in (rerun.original_id, rerun.job.run_id) if pk}
+    visible = Run.objects.visible_to(viewer).in_bulk(ends)
+    repeats = None
+    for own in (rerun for rerun in related if rerun.job.run_id == run.pk):
+        entry = visible.get(own.original_id) or Claim.objects.visible_to(viewer).filter(reruns=own).first()
+        repeats = ShownRerun(own, entry) if entry else None
+    return Panel(
+        progress=progress,
+        latest=list(trials.order_by("-pk")[:TRIALS_SHOWN]) if is_unfinished else [],
+        failures=list(failures[:TRIALS_SHOWN]) if failures is not None and viewer.is_staff else [],
+        reruns=[ShownRerun(each, visible.get(each.job.run_id)) for each in related if each.original_id == run.pk],
+        repeats=repeats,
+        may_spend=may_spend(viewer),
+    )

@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from leaderboard.views import jobs
+
+urlpatterns = [
+    path("runs/<int:pk>/progress/", jobs.progress, name="run-progress"),
+    path("jobs/<int:pk>/<slug:change>/", jobs.steer, name="steer-job"),
+]

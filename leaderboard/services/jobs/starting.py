@@ -1,9 +1,9 @@
 """Starts jobs. Each takes an unsaved `Job` that holds its limits, and raises `SpecError` before anything is spent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from harness.formats.stored import Header, pack
 from harness.live import prices
@@ -47,6 +47,18 @@ def start_judging(job: Job, run: Run, judge: ModelSpec) -> Job:
         if control.unfinished().filter(run=run).exists():
             raise SpecError("This run already has a job. Let it finish, or cancel it.")
         return _launch(job, run, plays)
+
+
+def once(job: Job, start: Callable[[Job], object]) -> Job:
+    """Starts it, unless a job with its confirmation has been started already."""
+    twin = Job.objects.filter(confirmation=job.confirmation)
+    try:
+        if not twin.exists():
+            start(job)
+    except (IntegrityError, SpecError):
+        if not twin.exists():
+            raise
+    return twin.get()
 
 
 def prepare(job: Job, cast: Cast) -> None:
