@@ -41,7 +41,7 @@ class Scores(Struct, eq=False, dict=True):
 
     @cached_property
     def rates(self) -> NDArray[np.float64]:
-        return np.array(self.passes, dtype=float) / self.trials
+        return np.array(self.passes, dtype=np.float64) / np.array(self.trials, dtype=np.float64)
 
 
 class Group(Struct, frozen=True):

@@ -48,8 +48,8 @@ def curves(runs: Sequence[Run], floor: float | None) -> Chart:
     most = max(len(run.scores.estimates) for run in runs)
     if most == 1:
         # One trial a task makes no curve.
-        points = [(x, run.scores.estimates[1][:3], address("run", run.pk)) for x, run in enumerate(runs)]
-        chart = _bars("pass^1 of each run, with 95% intervals", names_of(runs), [("pass^1", points)], "pass^1")
+        scores = [(x, run.scores.estimates[1][:3], address("run", run.pk)) for x, run in enumerate(runs)]
+        chart = _bars("pass^1 of each run, with 95% intervals", names_of(runs), [("pass^1", scores)], "pass^1")
         return chart._replace(layout=chart.layout | {"shapes": _floor(floor)})
     data = []
     for index, (name, run) in enumerate(zip(names_of(runs), runs, strict=True)):
@@ -62,8 +62,8 @@ def curves(runs: Sequence[Run], floor: float | None) -> Chart:
     ks = list(range(1, most + 1))
     ticks = ks[:: 1 + len(ks) // 10]
     axis = {"tickvals": ticks, "ticktext": [f"pass^{k}" for k in ticks], "range": [0.7, len(ks) + 0.3]}
-    layout = {"xaxis": axis | {"showgrid": False}, "yaxis": PERCENT_AXIS, "showlegend": True, "shapes": _floor(floor)}
-    return Chart("pass^k of each run as k grows, with 95% intervals", data, layout)
+    layout = {"xaxis": axis | {"showgrid": False}, "yaxis": PERCENT_AXIS, "shapes": _floor(floor)}
+    return Chart("pass^k of each run as k grows, with 95% intervals", data, layout, 340 if len(runs) > 1 else 240)
 
 
 def _floor(floor: float | None) -> list[dict[str, Any]]:

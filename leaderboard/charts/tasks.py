@@ -10,15 +10,15 @@ from leaderboard.queries.comparisons import Duel
 from leaderboard.queries.task_grid import TaskRow
 
 
+def _named_axis(names: list[str]) -> dict[str, object]:
+    """By position, since categories of one name would merge."""
+    return {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False, "ticks": ""}
+
+
 def heatmap(runs: Sequence[Run], rows: Sequence[TaskRow]) -> Chart:
-    # A category is named by its text, so each carries what tells it from the others.
-    tasks = [f"{number}. {text(row.task.title)}" for number, row in enumerate(rows, 1)]
-    names = [f"{number}. {text(name, 24)}" for number, name in enumerate(names_of(runs), 1)]
     positions = [row.position for row in rows]
     trace = {
         "type": "heatmap",
-        "x": tasks,
-        "y": names,
         "z": [run.scores.rates[positions].round(3).tolist() for run in runs],
         "customdata": [[address("run-task", run.pk, row.task.pk) for row in rows] for run in runs],
         "hovertemplate": "%{x}<br>%{y}: <b>%{z:.0%}</b> of trials pass<extra></extra>",
@@ -29,10 +29,11 @@ def heatmap(runs: Sequence[Run], rows: Sequence[TaskRow]) -> Chart:
         "xgap": 1,
         "ygap": 2,
     }
-    axis = {"type": "category", "showgrid": False, "ticks": ""}
+    tasks = _named_axis([text(row.task.title) for row in rows])
+    names = _named_axis([text(name, 28) for name in names_of(runs)])
     layout = {
-        "xaxis": axis | {"showticklabels": False, "title": {"text": "tasks, hardest first; a filled cell is a pass"}},
-        "yaxis": axis | {"autorange": "reversed", "dtick": 1, "ticklabelstandoff": 6},
+        "xaxis": tasks | {"showticklabels": False, "title": {"text": "tasks, hardest first; filled is passed"}},
+        "yaxis": names | {"autorange": "reversed", "ticklabelstandoff": 6},
     }
     return Chart("The share of trials that each run passes on each task", [trace], layout, 60 + 22 * len(runs))
 

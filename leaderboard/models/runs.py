@@ -106,7 +106,7 @@ class Run(Revised):
     packed_scores = models.BinaryField(default=b"")
     packed_breakdowns = models.BinaryField(default=b"")
 
-    objects = RunQuerySet.as_manager()
+    objects = RunQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         ordering = ["-id"]

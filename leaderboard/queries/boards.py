@@ -94,10 +94,10 @@ class Board:
     def is_open_to(self, viewer: Viewer) -> bool:
         return viewer.is_staff or not self.is_private
 
-    @property
+    @cached_property
     def prominence(self) -> tuple[object, ...]:
-        usual = self.key.split == BASE, self.key.mode == "default"
-        return len(self.ranked), len(self.nonstandard), *usual, bool(self.baselines), self.key.edition
+        _, edition, split, mode = self.key
+        return len(self.ranked), bool(self.nonstandard), mode == "default", edition, split == BASE, self.task_count or 0
 
 
 @lru_cache(maxsize=2)

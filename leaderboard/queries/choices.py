@@ -108,4 +108,4 @@ class BoardQuery(BoardKeyQuery, KQuery):
     @classmethod
     def choice(cls, parameters: QueryDict) -> Choice:
         values = cls.read(parameters)
-        return Choice(**values | {"run": tuple(dict.fromkeys(values.get("run", ())))})
+        return Choice(run=tuple(dict.fromkeys(values.pop("run", ()))), **values)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
+from django.db.models import BooleanField, ExpressionWrapper, Q
 from rest_framework.exceptions import ValidationError
 
 from harness.metrics import Tally
@@ -136,10 +137,11 @@ def _conditions(run: Run, *, with_seeds: bool) -> dict[str, str]:
 
 
 def rivals(viewer: Viewer, chosen: list[Run]) -> list[tuple[int, str]]:
-    """The newest runs that could be set against those chosen, each with a label."""
+    """The newest runs that could be set against those chosen, each with a label. Baselines come last."""
     runs = Run.objects.visible_to(viewer).exclude(status__in=[Run.Status.UNCHECKED, Run.Status.INCOMPLETE])
     if chosen:
         runs = runs.filter(domain__startswith=family(chosen[0].domain))
+    runs = runs.order_by(ExpressionWrapper(Q(origin=Run.Origin.BASELINE), BooleanField()), "-pk")
     fields = ("pk", "model_name", *BoardKey._fields)
     rows = [*runs.values_list(*fields)[:_MOST_RIVALS], *map(attrgetter(*fields), chosen)]
     return list({pk: f"{name} · {BoardKey(*key)} · #{pk}" for pk, name, *key in rows}.items())

@@ -37,6 +37,7 @@ def overview_of(snapshot: Snapshot) -> Overview:
             by_domain[board.key.domain].append(board)
     fullest = [max(boards, key=lambda board: board.prominence) for boards in by_domain.values()]
     columns = [Column(board, next(iter(leagues_of(board, 1)), None)) for board in fullest]
+    columns = [column for column in columns if column.league] or columns
     rows: dict[object, Row] = {}
     for index, column in enumerate(columns):
         for entry in column.league.entries if column.league else []:

@@ -134,7 +134,7 @@ def candidates(board: Board, k: int) -> list[Run]:
 def chosen_runs(board: Board, choice: Choice) -> list[Run]:
     """Those that the address names; or else the leaders with the commonest simulator, or whatever there is."""
     if choice.run:
-        known = {run.pk: run for run in board.runs}
+        known = {run.pk: run for run in board.runs if run.pass_k}
         if not known.keys() >= set(choice.run):
             raise Http404("There is no such run on this board.")
         return [known[pk] for pk in choice.run]

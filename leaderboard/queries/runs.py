@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import django_filters
 from django.db.models import Count, Min, Q, QuerySet
 from django.shortcuts import get_object_or_404
+from django_filters.widgets import BooleanWidget
 
 from harness.causes import CAUSES
 from harness.findings import CODES
@@ -40,10 +41,14 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     q = django_filters.CharFilter(method="named", help_text="Part of a model's or an organisation's name.")
     model = django_filters.CharFilter(method="known_as", help_text="A model's name, in any spelling.")
     mode = django_filters.ChoiceFilter(choices=[(mode, mode) for mode in MODES])
+    baseline = django_filters.BooleanFilter(method="is_baseline", widget=BooleanWidget, help_text="Only, or none.")
 
     class Meta:
         model = Run
         fields = ["domain", "edition", "split", "status", "origin", "reproduced"]
+
+    def is_baseline(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
+        return (runs.filter if wanted else runs.exclude)(origin=Run.Origin.BASELINE)
 
     def named(self, runs: QuerySet[Run], _: str, words: str) -> QuerySet[Run]:
         fields = ("model_name", "model__name", "organisation", "model__organisation__name")
@@ -118,7 +123,7 @@ def is_open(run: Run, viewer: Viewer) -> bool:
 
 
 def settings_of(run: Run, *, with_seeds: bool) -> dict[str, Any]:
-    return run.settings if with_seeds else _without_seeds(run.settings)
+    return dict(run.settings if with_seeds else _without_seeds(run.settings))
 
 
 def _without_seeds(value: Any) -> Any:

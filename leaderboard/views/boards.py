@@ -30,7 +30,7 @@ class Tab(NamedTuple):
 TABS = {
     "home": Tab("Ranking", "ranking", sections.ranking_tab),
     "reliability": Tab("pass^k", "reliability", sections.reliability_tab),
-    "breakdown": Tab("Persona and issue", "breakdown", sections.breakdown_tab),
+    "breakdown": Tab("Personas", "breakdown", sections.breakdown_tab),
     "modes": Tab("Modes", "modes", sections.modes_tab),
     "cost": Tab("Cost", "cost", sections.cost_tab),
     "tasks": Tab("Tasks", "tasks", sections.tasks_tab),

@@ -12,7 +12,7 @@ from leaderboard.queries import comparisons, modes, runs, tasks
 from leaderboard.queries.boards import BoardKey
 from leaderboard.queries.choices import MODES, OpenPairQuery, SolvedQuery
 from leaderboard.views.refusals import reading_page, reasons
-from leaderboard.views.sections import breakdown_parts, contrast_parts, page_of, shown_ks
+from leaderboard.views.sections import Context, breakdown_parts, contrast_parts, page_of, shown_ks
 
 _TASKS = 120
 _FINDINGS = 25
@@ -22,11 +22,15 @@ _MOST_PAIRS = 100
 @reading_page
 def listing(request: HttpRequest) -> HttpResponse:
     visible = Run.objects.visible_to(request.user)
-    filters = runs.RunFilter(request.GET, visible.for_listing())
+    parameters = request.GET.copy()
+    # There are dozens of baselines, which would crowd out the first models.
+    parameters.setdefault("baseline", "false" if visible.exclude(origin=Run.Origin.BASELINE).exists() else "true")
+    filters = runs.RunFilter(parameters, visible.for_listing())
     if not filters.is_valid():
         raise ValidationError(filters.errors)
     context = {
-        "page": page_of(filters.qs, request.GET),
+        "parameters": parameters,
+        "page": page_of(filters.qs, parameters),
         "domains": visible.order_by("domain").values_list("domain", flat=True).distinct()[:100],
         "statuses": Run.Status.values,
         "modes": MODES,
@@ -86,7 +90,7 @@ def model(request: HttpRequest, slug: str) -> HttpResponse:
 def compare(request: HttpRequest) -> HttpResponse:
     asked = OpenPairQuery.read(request.GET)
     chosen = [runs.visible_run(request.user, asked[side]) for side in "ab" if side in asked]
-    context = {"asked": asked, "rivals": comparisons.rivals(request.user, chosen), "section": "compare"}
+    context: Context = {"asked": asked, "rivals": comparisons.rivals(request.user, chosen), "section": "compare"}
     if len(chosen) == 2:
         try:
             duel = comparisons.duel(request.user, chosen[0], chosen[1], asked["k"])

@@ -6,6 +6,7 @@ from tests.browser.steps import serious_violations
 from tests.processes import Site
 
 NAME = "<b>odd & %{y}"
+RUNS = [("telecom", "steady"), ("telecom", NAME), ("telecom-workflow", "steady")]
 #: With the number of charts on each.
 PAGES = {"": 1, "reliability/": 2, "breakdown/": 4, "modes/": 1, "cost/": 1, "tasks/": 1, "overview/": 0, "runs/": 0}
 
@@ -13,9 +14,7 @@ PAGES = {"": 1, "reliability/": 2, "breakdown/": 4, "modes/": 1, "cost/": 1, "ta
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
-    for number, (domain, model) in enumerate(
-        (("telecom", "steady"), ("telecom", NAME), ("telecom-workflow", "steady"))
-    ):
+    for number, (domain, model) in enumerate(RUNS):
 
         def fails(index, trial, number=number):
             return index < 2 + 3 * number + 4 * trial
@@ -55,7 +54,10 @@ def test_names_stay_text_in_charts_whose_colours_follow_the_theme(page, served):
 
 def test_a_cell_of_the_heatmap_opens_a_trial(page, served):
     visit(page, served, "tasks/")
-    page.locator(".chart .nsewdrag").click(position={"x": 10, "y": 8}, force=True, delay=100)
+    cell = {"position": {"x": 10, "y": 8}, "force": True}
+    page.locator(".chart .nsewdrag").hover(**cell)
+    expect(page.locator(".hovertext")).to_contain_text("steady: 0% of trials pass")
+    page.locator(".chart .nsewdrag").click(**cell)
     page.wait_for_url("**/trials/*/")
 
 

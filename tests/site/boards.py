@@ -3,7 +3,7 @@
 import json
 import re
 
-import pytest
+from django.test import Client
 
 from domains import registry
 from harness.formats.stored import pack
@@ -30,13 +30,8 @@ def charts_in(page):
     return [json.loads(each) for each in re.findall(r'<script type="application/json">(.*?)</script>', page.text)]
 
 
-@pytest.fixture
-def rows(client):
-    """The results of a list in the API."""
-
-    def rows(path, **query):
-        response = client.get(f"/api/v1/{path}/", query)
-        assert response.status_code == 200, response.text
-        return response.json()["results"]
-
-    return rows
+def rows(path, **query):
+    """The results of a list in the API, as a visitor gets them."""
+    response = Client().get(f"/api/v1/{path}/", query)
+    assert response.status_code == 200, response.text
+    return response.json()["results"]

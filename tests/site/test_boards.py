@@ -8,18 +8,17 @@ from django.test.utils import CaptureQueriesContext
 from domains import registry
 from leaderboard.models import LanguageModel, Run
 from leaderboard.services.publishing import publish, unpublish
-from tests.site.boards import charts_in, private_set, rows, scripted_run  # noqa: F401
+from tests.site.boards import charts_in, private_set, rows, scripted_run
 
-# ruff: noqa: F811
 TABS = ["/", "/reliability/", "/breakdown/", "/modes/", "/cost/", "/tasks/"]
 API_TABS = ["ranking", "reliability", "breakdown", "faults", "cost", "modes", "tasks"]
 
 
-def places(rows, **query):
+def places(**query):
     return [(row["rank"], row["model"]) for row in rows("boards/ranking", **query)]
 
 
-def test_only_verified_published_runs_rank(store, client, rows):
+def test_only_verified_published_runs_rank(store, client):
     store(scripted_run("plain", 5))
     store(scripted_run("hidden"), public=False)
     store(scripted_run("Baseline: expected actions"), origin=Run.Origin.BASELINE)
@@ -29,7 +28,7 @@ def test_only_verified_published_runs_rank(store, client, rows):
     store(partial), store(forged)
     Run.objects.filter(pk=store(scripted_run("unfinished")).pk).update(status=Run.Status.INCOMPLETE)
 
-    assert places(rows) == [(1, "plain")]
+    assert places() == [(1, "plain")]
     ranked, apart = client.get("/").text.split("Nonstandard runs", 1)
     assert "Baseline: expected actions" in ranked
     assert "partial" in apart
@@ -39,16 +38,16 @@ def test_only_verified_published_runs_rank(store, client, rows):
     assert rows("runs", status="incomplete")[0]["pass_k"] == {}
 
 
-def test_runs_rank_apart_for_each_simulator_whatever_its_spelling(store, rows):
+def test_runs_rank_apart_for_each_simulator_whatever_its_spelling(store):
     store(scripted_run("b", 4, user_model="openai/sim-4.1"))
     store(scripted_run("a", 2, user_model="sim-4.1-2025-04-14"))
     store(scripted_run("c", 0, user_model="other-sim"))
-    assert places(rows) == [(1, "a"), (2, "b"), (1, "c")]
+    assert places() == [(1, "a"), (2, "b"), (1, "c")]
     assert [row["simulator"] for row in rows("boards/ranking")] == ["sim-4.1", "sim-4.1", "other-sim"]
-    assert places(rows, simulator="azure/SIM-4.1", q="B") == [(2, "b")]
+    assert places(simulator="azure/SIM-4.1", q="B") == [(2, "b")]
 
 
-def test_equal_scores_share_a_rank_and_close_ones_are_tied(store, client, rows):
+def test_equal_scores_share_a_rank_and_close_ones_are_tied(store, client):
     runs = [store(scripted_run(name, failing)) for name, failing in (("a", 0), ("b", 2), ("c", 2), ("d", 12))]
     found = [(row["rank"], row["tied_with_above"]) for row in rows("boards/ranking")]
     assert found == [(1, False), (2, True), (2, True), (4, False)]
@@ -57,14 +56,14 @@ def test_equal_scores_share_a_rank_and_close_ones_are_tied(store, client, rows):
     assert f"&amp;b={runs[3].pk}" not in page
 
 
-def test_unknown_values_sort_last_and_are_never_zero(store, client, rows):
+def test_unknown_values_sort_last_and_are_never_zero(store, client):
     store(scripted_run("once", 0, cost=0))
     store(scripted_run("flaky", trials=2, fails=lambda index, trial: trial and index < 8, cost=0.5))
     store(scripted_run("steady", 5, trials=2, cost=0.1))
     store(scripted_run("hopeless", 20, trials=2, cost=0.01))
-    assert places(rows) == [(1, "once"), (2, "flaky"), (3, "steady"), (4, "hopeless")]
-    assert places(rows, k=2) == [(1, "steady"), (2, "flaky"), (3, "hopeless"), (None, "once")]
-    assert [model for _, model in places(rows, sort="cost")] == ["hopeless", "steady", "flaky", "once"]
+    assert places() == [(1, "once"), (2, "flaky"), (3, "steady"), (4, "hopeless")]
+    assert places(k=2) == [(1, "steady"), (2, "flaky"), (3, "hopeless"), (None, "once")]
+    assert [model for _, model in places(sort="cost")] == ["hopeless", "steady", "flaky", "once"]
     costs = [row["cost_per_pass"] for row in rows("boards/ranking", sort="cost_per_pass")]
     assert costs == pytest.approx([0.1 / 0.75, 0.5 / 0.8, None, None])
     assert "$0.00<" not in client.get("/").text
@@ -72,7 +71,7 @@ def test_unknown_values_sort_last_and_are_never_zero(store, client, rows):
     assert (flaky["pass_k"], flaky["solved"]) == ({"1": 0.8, "2": 0.6}, {"always": 12, "sometimes": 8, "never": 0})
 
 
-def test_the_floor_is_the_share_of_tasks_that_doing_nothing_passes(store, client, rows):
+def test_the_floor_is_the_share_of_tasks_that_doing_nothing_passes(store, client):
     store(scripted_run("a", split="base"))
     domain = registry.get("airline", "2025")
     tools = domain.agent_tools.tools
@@ -87,7 +86,7 @@ def test_the_floor_is_the_share_of_tasks_that_doing_nothing_passes(store, client
     assert charts_in(page)[0]["layout"]["shapes"][0]["y0"] == 0.38
 
 
-def test_home_opens_on_the_fullest_board_and_gives_an_overview(store, client, rows):
+def test_home_opens_on_the_fullest_board_and_gives_an_overview(store, client):
     store(scripted_run("Baseline: do nothing", 50, split="base"), origin=Run.Origin.BASELINE)
     store(scripted_run("a", 1))
     for name in "ab":
@@ -112,24 +111,24 @@ def test_a_new_site_shows_every_tab(store, client, with_baselines):
         assert client.get(path).status_code == 200, path
 
 
-def test_the_board_is_never_stale(store, client, rows):
+def test_the_board_is_never_stale(store, client):
     first, second = store(scripted_run("a", 2)), store(scripted_run("b", 1), public=False)
-    assert places(rows) == [(1, "a")]
+    assert places() == [(1, "a")]
     assert ">b</a>" not in client.get("/").text
     publish(second)
-    assert places(rows) == [(1, "b"), (2, "a")]
+    assert places() == [(1, "b"), (2, "a")]
     assert ">b</a>" in client.get("/").text
     Run.objects.filter(pk=first.pk).update(reproduced=True)
-    assert places(rows, reproduced="true") == [(2, "a")]
+    assert places(reproduced="true") == [(2, "a")]
     assert "✓✓ reproduced" in client.get("/").text
     LanguageModel.objects.filter(slug="a").update(name="Renamed")
     unpublish(second)
-    assert places(rows) == [(1, "Renamed")]
+    assert places() == [(1, "Renamed")]
     first.delete()
     assert "Renamed" not in client.get("/").text
 
 
-def test_the_pareto_frontier_and_the_best_within_a_budget(store, client, rows):
+def test_the_pareto_frontier_and_the_best_within_a_budget(store, client):
     for name, failing, cost in ("cheap", 10, 0.01), ("mid", 4, 0.1), ("waste", 4, 0.2), ("top", 0, 1.0), ("free", 0, 0):
         store(scripted_run(name, failing, cost=cost))
     found = [(row["run"]["model"], row["on_frontier"], row["is_best"]) for row in rows("boards/cost", under=0.5)]
@@ -140,7 +139,7 @@ def test_the_pareto_frontier_and_the_best_within_a_budget(store, client, rows):
     assert "No run costs under" in client.get("/cost/?under=0.001").text
 
 
-def test_modes_and_policies_stand_side_by_side(store, client, rows):
+def test_modes_and_policies_stand_side_by_side(store, client):
     store(scripted_run("a", 10, name="telecom", split="small"))
     store(scripted_run("a", 6, name="telecom-workflow", split="small"))
     store(scripted_run("lonely", 0, name="telecom", split="small"))
@@ -158,7 +157,7 @@ def test_modes_and_policies_stand_side_by_side(store, client, rows):
     assert all("+45.0" in client.get(path).text for path in ("/modes/", "/models/a/"))
 
 
-def test_tasks_come_hardest_first_and_baselines_solve_none(store, client, rows):
+def test_tasks_come_hardest_first_and_baselines_solve_none(store, client):
     keys = registry.get("airline", "2025").splits["test"]
     store(scripted_run("Baseline: expected actions"), origin=Run.Origin.BASELINE)
     store(scripted_run("a", 1))
@@ -172,7 +171,7 @@ def test_tasks_come_hardest_first_and_baselines_solve_none(store, client, rows):
     assert client.get(heatmap["customdata"][1][2]).url == weak.trials.get(task_key=keys[2], number=1).get_absolute_url()
 
 
-def test_a_private_set_has_a_board_of_scores_alone(store, client, admin_client, rows):
+def test_a_private_set_has_a_board_of_scores_alone(store, client, admin_client):
     content = scripted_run("a", 5, name="telecom", split="small")
     content["info"] |= {"seed": 424242}
     content["info"]["agent_info"]["llm_args"]["seed"] = 424242
@@ -180,15 +179,13 @@ def test_a_private_set_has_a_board_of_scores_alone(store, client, admin_client, 
     other = store(scripted_run("c", name="telecom", split="small"), task_set=run.task_set)
     task = run.trials.first().task
 
-    assert places(rows, split="fresh") == [(1, "c"), (2, "a")]
+    assert places(split="fresh") == [(1, "c"), (2, "a")]
     assert sum(row["tasks"] for row in rows(f"runs/{run.pk}/breakdown", by="persona")) == 20
     shown = [f"{tab}?split=fresh" for tab in TABS] + [f"/runs/{run.pk}/", f"/api/v1/runs/{run.pk}/"]
     for path in [*shown, f"/compare/?a={run.pk}&b={other.pk}", f"/api/v1/compare/?a={run.pk}&b={other.pk}"]:
         page = client.get(path)
         assert page.status_code == 200
-        assert not any(secret in page.text for secret in ("424242", task.title, "/trials/", "PERSONA", "Airplane")), (
-            path
-        )
+        assert not any(word in page.text for word in ("424242", task.title, "/trials/", "PERSONA", "Airplane")), path
     hidden = [f"/tasks/{task.pk}/", f"/api/v1/tasks/{task.pk}/", f"/runs/{run.pk}/tasks/{task.pk}/"]
     hidden += [f"/api/v1/runs/{run.pk}/{part}/" for part in ("tasks", "findings", "causes", "faults")]
     hidden += [f"/api/v1/boards/{part}/?split=fresh" for part in ("tasks", "faults")]
@@ -217,7 +214,7 @@ def test_uploaded_names_stay_text(store, client):
 
 @pytest.mark.parametrize(
     "query",
-    ["k=0", "k=x", "sort=x", "mode=x", "q=%00", "run=x", "run=" + "9" * 30, "under=nan", "under=-1", "domain=x"],
+    ["k=0", "k=x", "sort=x", "mode=x", "q=%00", "run=x", f"run={10**30}", "under=nan", "under=-1", "domain=x"],
 )
 def test_nonsense_is_refused(store, client, query):
     store(scripted_run("a"))

@@ -10,14 +10,13 @@ from harness import formats
 from leaderboard.models import StoredTask
 from leaderboard.services.runs import audit_run, save_run
 from tests import scripted
-from tests.site.boards import charts_in, rows, scripted_run  # noqa: F401
+from tests.site.boards import charts_in, rows, scripted_run
 
-# ruff: noqa: F811
 AIRLINE = registry.get("airline", "2025")
 TELECOM = registry.get("telecom", "2025")
 
 
-def test_a_run_lists_its_settings_causes_tasks_and_trials(store, client, rows):
+def test_a_run_lists_its_settings_causes_tasks_and_trials(store, client):
     run = store(scripted_run("a", trials=2, fails=lambda index, trial: index < 2 + trial))
     [listed] = rows("runs")
     assert (listed["id"], listed["model"], listed["status"]) == (run.pk, "a", "verified")
@@ -31,7 +30,7 @@ def test_a_run_lists_its_settings_causes_tasks_and_trials(store, client, rows):
     assert "no write" in [row["group"] for row in rows(f"runs/{run.pk}/breakdown", by="issue")]
 
 
-def test_a_finding_leads_to_its_trial_and_turn(store, client, rows):
+def test_a_finding_leads_to_its_trial_and_turn(store, client):
     content = scripted_run("a", trials=2)
     edited = next(each for each in content["simulations"][20:] if each["messages"][3]["role"] == "tool")
     edited["messages"][3]["content"] = "<b>edited</b>"
@@ -43,7 +42,7 @@ def test_a_finding_leads_to_its_trial_and_turn(store, client, rows):
     assert [(row["code"], row["page"]) for row in rows(f"runs/{run.pk}/findings")] == [("output_differs", address)]
 
 
-def test_breakdowns_agree_with_the_task_ids_and_lead_to_their_trials(store, client, rows):
+def test_breakdowns_agree_with_the_task_ids_and_lead_to_their_trials(store, client):
     keys = TELECOM.splits["test"]
     run = store(scripted_run("a", name="telecom", fails=lambda index, trial: index % 3 == 0))
     groupings = {
@@ -63,7 +62,7 @@ def test_breakdowns_agree_with_the_task_ids_and_lead_to_their_trials(store, clie
     assert len(client.get(f"/api/v1{easy}").json()["results"]) == sum("Easy" in key for key in keys)
 
 
-def test_a_fault_counts_as_fixed_even_in_a_trial_that_fails(store, client, rows):
+def test_a_fault_counts_as_fixed_even_in_a_trial_that_fails(store, client):
     key = next(key for key in TELECOM.splits["base"] if key.startswith("[mobile_data_issue]airplane_mode_on|data_"))
     task = TELECOM.tasks[key]
     half = scripted.simulation(TELECOM, task, scripted.actions_of(task)[:1], trial=1, reward=0.0)
@@ -74,7 +73,7 @@ def test_a_fault_counts_as_fixed_even_in_a_trial_that_fails(store, client, rows)
     assert "Airplane mode is on" in client.get(run.get_absolute_url()).text
 
 
-def test_verifying_a_run_again_moves_every_figure(store, client, rows, tmp_path):
+def test_verifying_a_run_again_moves_every_figure(store, client, tmp_path):
     run = store(scripted_run("a", 2))
     assert "90.0" in client.get("/").text
     assert run.scores.solved.never == 2
@@ -84,7 +83,7 @@ def test_verifying_a_run_again_moves_every_figure(store, client, rows, tmp_path)
     assert len(rows("boards/tasks", unsolved="true")) == 7
 
 
-def test_two_runs_are_paired_by_task(store, client, rows):
+def test_two_runs_are_paired_by_task(store, client):
     other = scripted_run("b", fails=lambda index, trial: 1 <= index < 10, user_model="another-user")
     other["simulations"].reverse()
     other["info"]["agent_info"]["llm_args"]["temperature"] = 0.7
@@ -111,7 +110,7 @@ def test_runs_that_cannot_be_paired_say_why(store, client):
             assert (page.status_code, reason in page.text) == (400, True)
 
 
-def test_a_task_shows_what_it_expects_and_every_runs_trials(store, client, rows):
+def test_a_task_shows_what_it_expects_and_every_runs_trials(store, client):
     key = next(
         key for key in AIRLINE.splits["test"] if AIRLINE.facets(AIRLINE.tasks[key]).issue == "cancel reservation"
     )
@@ -136,7 +135,7 @@ def test_known_faults_of_tasks_are_told(store, client):
     assert "does nothing passes" in faults(domain="airline", idle_passes=True)
 
 
-def test_a_private_run_and_the_tasks_that_it_changed_are_its_owners(store, client, django_user_model, rows):
+def test_a_private_run_and_the_tasks_that_it_changed_are_its_owners(store, client, django_user_model):
     owner, content = django_user_model.objects.create_user("owner"), scripted_run("secret-model")
     content["tasks"][0]["user_scenario"]["instructions"]["known_info"] = "Secret words"
     run, public = store(content, public=False, owner=owner), store(scripted_run("a"))
@@ -151,7 +150,7 @@ def test_a_private_run_and_the_tasks_that_it_changed_are_its_owners(store, clien
     assert "secret-model" not in client.get("/").text
 
 
-def test_runs_are_filtered_and_bad_addresses_refused(store, client, rows):
+def test_runs_are_filtered_and_bad_addresses_refused(store, client):
     store(scripted_run("openai/a-1-2025-01-02")), store(scripted_run("b", name="telecom", split="small"))
     assert [row["model_name"] for row in rows("runs", model="A.1")] == ["openai/a-1-2025-01-02"]
     assert [row["model"] for row in rows("runs", domain="telecom")] == ["b"]
