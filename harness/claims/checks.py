@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import ceil, comb, floor, sqrt
 
-from harness.claims.figures import Figures, Span, at_widest, brief, decimals, share, telling_digits
+from harness.claims.figures import Figures, Span, at_widest, brief, decimals, in_order, share, telling_digits
 from harness.wording import counted
 
 #: Past this order of difference, rounding hides everything.
@@ -35,11 +35,11 @@ def unattainable(figures: Figures, *, tasks: int, trials: int) -> str | None:
 
 
 def rising(figures: Figures) -> str | None:
-    """Whatever passes k + 1 trials has passed k."""
-    for (j, earlier), (k, later) in pairwise(_spans(figures).items()):
-        if later.low > earlier.high:
+    """Whatever passes k + 1 trials has passed k, and rounding a series keeps its order."""
+    for (j, earlier), (k, later) in pairwise(in_order(figures)):
+        if share(later) > share(earlier) + 1e-6:
             return (
-                f"pass^{k} ({brief(figures[str(k)])}%) is above pass^{j} ({brief(figures[str(j)])}%), and pass^k "
+                f"pass^{k} ({brief(later)}%) is above pass^{j} ({brief(earlier)}%), and pass^k "
                 "cannot rise with k. pass@k, which is another measure, does."
             )
     return None

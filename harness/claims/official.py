@@ -121,7 +121,7 @@ def _statement(file: _File, method: _Methodology, links: list[str], domain: str,
         split="base" if checked.omitted_questions is False else "",
         mode="default" if file.submission_type == "standard" or from_paper else "",
         voice=file.modality == "voice",
-        agent=_agent(file, checked),
+        agent=_agent(file, checked, method.notes or ""),
         trials=_PAPER_TRIALS if from_paper else _trials(file, method, domain),
         simulator=method.user_simulator or "",
         reasoning_effort=file.reasoning_effort or "",
@@ -152,8 +152,9 @@ def _edition(domain: str, version: str) -> str:
     return ""
 
 
-def _agent(file: _File, checked: _Verification) -> str:
-    if file.submission_type == "custom" or checked.modified_prompts:
+def _agent(file: _File, checked: _Verification, notes: str) -> str:
+    added_to = checked.modified_prompts is None and "prompt addendum" in notes
+    if file.submission_type == "custom" or checked.modified_prompts or added_to:
         return "custom"
     return "standard" if file.submission_type == "standard" or checked.modified_prompts is False else ""
 

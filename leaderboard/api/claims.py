@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from leaderboard.api.claim_serializers import ClaimDetailSerializer, ClaimSerializer, ClaimGapSerializer
+from leaderboard.api.claim_serializers import ClaimDetailSerializer, ClaimGapSerializer, ClaimSerializer
 from leaderboard.api.tables import TableView
 from leaderboard.models import Claim
 from leaderboard.queries.claims import ledger, lists

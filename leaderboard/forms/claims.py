@@ -53,7 +53,8 @@ class ProposalForm(forms.ModelForm[Claim]):
         help_texts = {"edition": "2024, 2025 or 2026.", "split": "Such as base or test."}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         for k in _KS:
             self.fields[f"pass_{k}"] = PercentageField(label=f"pass^{k}, in %", required=k == "1")
         self.fields["pass_1"].help_text = "To the source’s own digits."

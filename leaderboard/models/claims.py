@@ -50,7 +50,7 @@ class Claim(Revised):
         STANDARD = "standard", "standard (tool calling)"
         REACT = "react", "ReAct"
         ACT = "act", "Act"
-        CUSTOM = "custom", "own prompts or scaffold"
+        CUSTOM = "custom", "custom agent"
 
     state = models.CharField(max_length=20, choices=State, default=State.PROPOSED)
     proposer = models.ForeignKey(
@@ -97,7 +97,7 @@ class Claim(Revised):
     reasoning_effort = models.CharField(max_length=200, blank=True)
     notes = models.TextField(blank=True, max_length=5000)
 
-    objects = ClaimQuerySet.as_manager()
+    objects = ClaimQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         ordering = ["id"]

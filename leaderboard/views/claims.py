@@ -14,6 +14,7 @@ from domains import registry
 from leaderboard.charts.claims import gaps
 from leaderboard.forms.claims import AttachmentForm, ProposalForm
 from leaderboard.models import Claim, Run
+from leaderboard.models.jobs import may_spend
 from leaderboard.queries.claims import attachments, ledger, lists
 from leaderboard.queries.claims.verdicts import Verdict
 from leaderboard.services import claims
@@ -48,7 +49,7 @@ def claim_page(request: HttpRequest, pk: int) -> HttpResponse:
     assessment = ledger.assess_one(pk, request.user)
     context = {"section": "claims", "assessment": assessment, "claim": assessment.claim}
     if request.user.is_authenticated:
-        context |= _attaching(request.user, assessment.claim)
+        context |= _attaching(request.user, assessment.claim) | {"may_rerun": may_spend(request.user)}
     return render(request, "leaderboard/claims/claim.html", context)
 
 

@@ -97,6 +97,7 @@ def test_a_figure_that_no_count_of_passes_gives():
 def test_a_series_that_rises_is_said_to_once():
     assert "pass^3 (75%) is above pass^2 (60%)" in checks.rising(series(70, 60, 75))
     assert checks.impossible(series(70, 60, 75)) is None
+    assert checks.rising(series(70, 71))
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,13 @@ def test_the_admin_approves_edits_and_attaches(client, admin_client, store):
     assert seen(client, claim)["verdict"] == "contradicted"
 
 
+def test_staff_reach_a_rerun_from_the_list_and_from_the_claim(client, admin_client):
+    claim = made()
+    page = admin_client.post("/admin/leaderboard/claim/", {"action": "rerun", "_selected_action": claim.pk}).url
+    assert admin_client.get(page).status_code == 200
+    assert [page in each.get(claim.get_absolute_url()).text for each in (admin_client, client)] == [True, False]
+
+
 @pytest.mark.parametrize("query", ["verdict=maybe", "measured_by=x", "q=%00", "checks=2"])
 def test_a_nonsense_filter_is_named(client, query):
     assert list(client.get(f"/api/v1/claims/?{query}").json()) == [query.partition("=")[0]]

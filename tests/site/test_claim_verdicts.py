@@ -178,6 +178,8 @@ def test_the_latest_conclusive_rerun_decides(client):
         rerun(outcome, claim=claim)
         assert seen(client, claim)["verdict"] == verdict
     assert seen(client, claim)["measured"] == {"kind": "rerun", "by": "This site’s rerun", "page": None, "score": 0.6}
+    Claim.objects.update(figures={"1": "99"})
+    assert seen(client, claim)["verdict"] == "unverified"
 
 
 def test_a_failed_rerun_of_its_transcripts_outweighs_them(client, vendor, upload):

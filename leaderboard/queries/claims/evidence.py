@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from math import isclose
 from typing import Literal
 
 from harness.claims.figures import as_rounded, brief, decimals, share
@@ -85,13 +86,16 @@ def of_rerun(claim: Claim, rerun: Rerun, run: Run | None) -> Evidence:
         Rerun.Verdict.NOT_REPRODUCED: ("contradicts", "A rerun by this site is lower by more than noise explains."),
     }
     effect, reason = outcomes.get(rerun.verdict, ("", "This site’s rerun is inconclusive."))
+    tested = rerun.original_score
+    if rerun.claim_id and tested is not None and not isclose(tested, share(claim.headline[1])):
+        effect, reason = "", f"It tested a figure of {tested:.1%}, which has since been corrected."
     low, high = rerun.gap_low, rerun.gap_high
     return Evidence(
         kind="rerun",
         by="This site’s rerun" if rerun.is_whole else "This site’s spot check",
         page=run.get_absolute_url() if run else None,
         score=rerun.score,
-        claimed=share(claim.headline[1]) if rerun.original_score is None else rerun.original_score,
+        claimed=share(claim.headline[1]) if tested is None else tested,
         effect=effect,
         reason=reason,
         differences=[Difference(each["setting"], each["original"], each["rerun"]) for each in rerun.differences],

@@ -70,4 +70,4 @@ def assess_one(pk: int, viewer: Viewer) -> Assessment:
 
 def _order(each: Assessment) -> tuple[object, ...]:
     claim = each.claim
-    return claim.measured_by != Claim.Party.VENDOR, claim.voice, claim.domain != "telecom", claim.domain, -each.score
+    return claim.voice, claim.measured_by != Claim.Party.VENDOR, claim.domain != "telecom", claim.domain, -each.score

@@ -1,6 +1,7 @@
 """What a figure was measured on, in one form for claims and runs. An empty setting is unstated."""
 
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from domains import registry
@@ -90,10 +91,14 @@ def trials_of(run: Run) -> int | None:
 
 def task_count(claim: Claim) -> int | None:
     """As stated, or else that of its split, if every edition that it could be agrees."""
-    if claim.tasks:
-        return claim.tasks
     with suppress(DataError):
-        editions = [each for each in registry.editions(claim.domain) if claim.edition in ("", each.edition)]
-        sizes = {len(each.splits.get(claim.split or _USUAL["split"], ())) for each in editions} - {0}
-        return sizes.pop() if len(sizes) == 1 else None
+        return claim.tasks or _split_size(claim.domain, claim.edition, claim.split or _USUAL["split"])
     return None
+
+
+@lru_cache(maxsize=256)
+def _split_size(domain: str, edition: str, split: str) -> int | None:
+    """Remembered, since looking for a domain that is not installed scans every package."""
+    editions = [each for each in registry.editions(domain) if edition in ("", each.edition)]
+    sizes = {len(each.splits.get(split, ())) for each in editions} - {0}
+    return sizes.pop() if len(sizes) == 1 else None
