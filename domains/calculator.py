@@ -7,7 +7,7 @@ from typing import Any
 
 from domains.toolkit import ToolError
 
-ALLOWED = frozenset("0123456789+-*/(). ")
+ALLOWED = "0123456789+-*/(). "
 MAX_LENGTH = 2000
 MAX_BITS = 4096
 OPERATORS: dict[type, Callable[..., Any]] = {
@@ -23,7 +23,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 
 
 def calculate(expression: str, refuse: Callable[[str], Exception] = ToolError) -> str:
-    if not all(isinstance(character, str) and character in ALLOWED for character in expression):
+    if not all(character in ALLOWED for character in expression):
         raise refuse("Invalid characters in expression")
     if len(expression) > MAX_LENGTH:
         raise ValueError(f"the expression is longer than {MAX_LENGTH} characters")

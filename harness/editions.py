@@ -100,11 +100,16 @@ def _recognise_inferred(results: Results, editions: list[Domain]) -> Recognition
             if (base := official.get(task.id))
         ]
 
-    domain = max(editions, key=lambda each: len(prints_of(each).tasks & set(map(task_print, completed(each)))))
+    def misfits(domain: Domain) -> frozenset[str]:
+        prints = prints_of(domain).tasks
+        return frozenset(task.id for task in completed(domain) if task_print(task) not in prints)
+
+    # A borrowed scenario can make a task misfit, so an edition is judged by the misfits that it explains.
+    unexplained = misfits(fallback)
+    domain = max(editions, key=lambda each: (not misfits(each), len(unexplained - misfits(each))))
     message = "The file does not hold its tasks, so its trials are graded on the criteria that their rewards record."
     tasks = {task.id: task for task in completed(domain)}
-    unofficial = frozenset(task.id for task in tasks.values() if task_print(task) not in prints_of(domain).tasks)
-    return Recognition(domain, tasks, [Finding("settings_unknown", message)], unofficial)
+    return Recognition(domain, tasks, [Finding("settings_unknown", message)], misfits(domain))
 
 
 def split_of(played: Collection[str], splits: dict[str, list[str]]) -> tuple[str | None, list[Finding]]:

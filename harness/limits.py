@@ -7,6 +7,8 @@ MAX_FILES = 50_000
 MAX_TRIALS = 50_000
 MAX_TASKS = 20_000
 MAX_MESSAGES = 20_000
+#: In one trial, or in the header. Parsed, a value takes up to 30 times the memory of its text.
+MAX_VALUES = 2_000_000
 MAX_NESTING = 64
 MAX_ID_LENGTH = 500
 MAX_TRIAL_NUMBER = 1_000_000

@@ -22,7 +22,7 @@ _ASSIGNED = re.compile(
 _ADDRESS = re.compile(
     r"""\b(?:https?|wss?|grpcs?)://(?!docs\.|github\.com/)[^\s"'<>\\)]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?"""
     r"""|(?<![\w.-])[\w.-]+(?:\.(?:internal|local|corp|lan|svc)\b|\.[a-z]{2,}(?<!\.py):\d{2,5}\b)[\w.:/-]*"""
-    r"""|(?<=Bearer )[^\s"'\\\[]+""",
+    r"""|(?<=Bearer )[^\s"'\\\[]+|(?<=host )[\w.-]+:\d+|(?<=resolve ')[\w.-]+""",
 )
 _OPAQUE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{24,}")
 # A plain search for these is far quicker than the patterns, and most trials hold none.

@@ -65,7 +65,7 @@ class AirlineTools(FlightTools):
                 "insurance": insurance,
             }
         )
-        reservation["flights"] = [self._priced(leg, cabin, passengers) for leg in self._legs(flights)]
+        reservation["flights"] = [self._priced(leg, cabin, passengers) for leg in self._legs(flights)] or flights
         price = sum(leg["price"] * len(passengers) for leg in reservation["flights"])
         if insurance == "yes":
             price += INSURANCE_PRICE * len(passengers)
@@ -131,7 +131,7 @@ class AirlineTools(FlightTools):
                 legs.append(self._priced(leg, cabin, passengers))
         price = (sum(leg["price"] for leg in legs) - sum(leg["price"] for leg in held)) * len(passengers)
         reservation = self._charge(reservation, payment_id, price)
-        reservation["flights"] = legs
+        reservation["flights"] = legs or clone(flights)
         self._change_cabin(reservation, cabin)
         return reservation
 

@@ -1,14 +1,13 @@
 """Reads results files of every form that people have into `Results`."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from harness.formats import tau2, tau_bench
 from harness.formats.containers import Document, documents
-from harness.formats.parsing import NotResultsError, parse
+from harness.formats.parsing import NotResultsError, fields_of, standard_json, trial_entries
 from harness.limits import UnreadableError
 from harness.trajectory import Results
 
@@ -16,10 +15,6 @@ from harness.trajectory import Results
 class Refusal(NamedTuple):
     name: str
     reason: str
-
-
-class _Probe(msgspec.Struct):
-    traj: msgspec.Raw = msgspec.Raw()
 
 
 def read(path: Path, *, domain: str | None = None, name: str | None = None) -> Iterator[Results | Refusal]:
@@ -49,14 +44,15 @@ def read(path: Path, *, domain: str | None = None, name: str | None = None) -> I
 
 
 def _read(document: Document, domain: str | None) -> Results:
-    top = parse(document.load())
-    if isinstance(top, list) and any(_is_2024(entry) for entry in top[:20]):
-        return tau_bench.read(document.name, top, domain)
-    return tau2.read(document, top, domain)
-
-
-def _is_2024(entry: msgspec.Raw) -> bool:
-    try:
-        return bool(msgspec.json.decode(entry, type=_Probe).traj)
-    except msgspec.DecodeError:
-        return False
+    data = standard_json(document.load())
+    if re.match(rb"\s*{", data):
+        return tau2.read_object(document, data, domain)
+    if not re.match(rb"\s*\[", data):
+        raise NotResultsError("its JSON is neither an object nor a list")
+    entries = trial_entries(data, "$")
+    samples = [fields_of(entry) for entry in entries[:20]]
+    if any(sample.traj for sample in samples):
+        return tau_bench.read(document.name, entries, domain)
+    if any(sample.messages or sample.ticks for sample in samples):
+        return tau2.read_list(document.name, entries, domain)
+    raise NotResultsError("it is a list, but not of trials" if entries else "it is an empty list")

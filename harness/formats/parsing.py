@@ -2,21 +2,25 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, overload
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw
 
-from harness.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, MAX_TRIALS, UnreadableError, check_count, too_deep
-from harness.secrets import Scrubber
-from harness.trajectory import Trajectory
+from harness.limits import (
+    MAX_TRIALS,
+    MAX_VALUES,
+    LimitError,
+    UnreadableError,
+    check_count,
+    too_deep,
+)
 
 T = TypeVar("T")
-Top = dict[str, Raw] | list[Raw]
-MAX_ERROR_LENGTH = 4000
-_TOP = msgspec.json.Decoder(Top)
+#: Each trial's JSON path, and what loads it.
+Sources = list[tuple[str, Callable[[], bytes]]]
 _STRING_OR_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
 
 
@@ -29,25 +33,77 @@ class WrongTypeError(UnreadableError):
     """A value has the wrong type. The message gives its JSON path."""
 
 
-def parse(data: bytes) -> Top:
-    """The top level of a document."""
+class Fields(msgspec.Struct):
+    """The fields that matter in a top-level object. One that is absent is empty."""
+
+    simulations: Raw = Raw()
+    tasks: Raw = Raw()
+    info: Raw = Raw()
+    timestamp: Raw = Raw()
+    # In place of `info`, in the files of some forks.
+    domain: Raw = Raw()
+    agent: Raw = Raw()
+    model: Raw = Raw()
+    # In a lone trial of either format.
+    messages: Raw = Raw()
+    ticks: Raw = Raw()
+    traj: Raw = Raw()
+    # In a submission.json.
+    model_name: Raw = Raw()
+
+
+def standard_json(data: bytes) -> bytes:
+    """A document as valid JSON in UTF-8."""
     try:
         encoding = json.detect_encoding(data)
         data = data if encoding == "utf-8" else data.decode(encoding).encode()
         try:
-            return _TOP.decode(data)
-        except msgspec.ValidationError:
-            raise NotResultsError("its JSON is neither an object nor a list") from None
-        except msgspec.DecodeError as error:
-            if "surrogate" not in str(error) and not re.search(rb"NaN|Infinity|\\ud[89ab]", data):
+            msgspec.json.decode(data, type=Raw)
+        except msgspec.DecodeError:
+            if not re.search(rb"NaN|Infinity|\\u[dD][89a-fA-F]", data):
                 raise
-            return _TOP.decode(_STRING_OR_CONSTANT.sub(_standard, data))
+            data = _STRING_OR_CONSTANT.sub(_standard, data)
+            msgspec.json.decode(data, type=Raw)
     except RecursionError:
         raise too_deep() from None
     except UnicodeError as error:
         raise UnreadableError(f"It is not valid text ({error}).") from None
     except msgspec.DecodeError as error:
         raise UnreadableError(_bad_json(data, error)) from None
+    return data
+
+
+def fields_of(raw: Raw | bytes) -> Fields:
+    """All empty, for anything but an object."""
+    try:
+        return msgspec.json.decode(raw, type=Fields)
+    except (msgspec.DecodeError, UnicodeError):
+        return Fields()
+
+
+def trial_entries(raw: Raw | bytes, where: str) -> list[Raw]:
+    """The elements of a list, undecoded. A list past the limit is refused without being built."""
+    if _most_values(raw) > MAX_VALUES and _decode(raw, _first_elements(), where).last:
+        raise LimitError(f"It has too many trials: the limit is {MAX_TRIALS:,}.")
+    entries = _decode(raw, list[Raw] | None, where) or []
+    check_count(len(entries), MAX_TRIALS, "trials")
+    return entries
+
+
+def in_list(entries: list[Raw], where: str) -> Sources:
+    return [(f"{where}[{index}]", partial(bytes, entry)) for index, entry in enumerate(entries)]
+
+
+def _most_values(raw: Raw | bytes) -> int:
+    view, step = memoryview(raw), 2**20
+    return sum(bytes(view[start : start + step]).count(b",") for start in range(0, len(view), step))
+
+
+@cache
+def _first_elements() -> Any:
+    """A type that takes one element more than the limit, and skips the rest."""
+    names = [*(f"f{index}" for index in range(MAX_TRIALS)), "last"]
+    return msgspec.defstruct("Elements", [(name, Raw, Raw()) for name in names], array_like=True)
 
 
 def _standard(match: re.Match[bytes]) -> bytes:
@@ -72,6 +128,13 @@ def _bad_json(data: bytes, error: msgspec.DecodeError) -> str:
 
 
 def decode(raw: Raw | bytes, kind: type[T], where: str) -> T:
+    if len(raw) > MAX_VALUES:
+        check_count(_most_values(raw), MAX_VALUES, f"values at `{where}`")
+    decoded: T = _decode(raw, kind, where)
+    return decoded
+
+
+def _decode(raw: Raw | bytes, kind: Any, where: str) -> Any:
     try:
         return msgspec.json.decode(raw, type=kind)
     except RecursionError:
@@ -81,120 +144,3 @@ def decode(raw: Raw | bytes, kind: type[T], where: str) -> T:
     except msgspec.DecodeError as error:
         what, _, path = str(error).partition(" - at `$")
         raise WrongTypeError(f"{what[:200]} at `{where}{path.removesuffix('`')}`") from None
-
-
-def amount(value: Any) -> float | None:
-    """A cost or duration. These only inform, so a senseless one is unknown and no fault."""
-    return float(value) if type(value) in (int, float) and 0 <= value < 1e12 else None
-
-
-def count(value: Any) -> int | None:
-    return value if type(value) is int and 0 <= value < 2**63 else None
-
-
-def text(value: Any) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
-def note_error(trajectory: Trajectory, info: Any, scrubber: Scrubber) -> None:
-    """Keep why a trial crashed. Its traceback is dropped."""
-    if not isinstance(info, dict):
-        return
-    for field in ("error_traceback", "traceback", "error"):
-        if message := (text(info.get(field)) or "")[:MAX_ERROR_LENGTH]:
-            clean = scrubber.diagnostic(message)
-            trajectory.secrets_removed |= clean != message
-            trajectory.error = clean if field == "error" else trajectory.error
-
-
-def scrub_dialogue(trajectory: Trajectory, raw: bytes, scrubber: Scrubber) -> None:
-    if not scrubber.suspects(raw):
-        return
-    trajectory.secrets_removed = True
-    for message in trajectory.messages:
-        # A tool's result comes from the benchmark's database, and must replay to the letter.
-        if message.role != "tool":
-            message.content = message.content and scrubber.text(message.content)
-        message.reasoning = message.reasoning and scrubber.text(message.reasoning)
-        message.written = message.written and scrubber.text(message.written)
-    for verdict in trajectory.verdicts:
-        verdict.justification = verdict.justification and scrubber.text(verdict.justification)
-
-
-class Identity(msgspec.Struct):
-    """What names a trial, in either format. It can often be read when the rest of the trial cannot."""
-
-    task_id: Any = None
-    trial: Any = None
-    reward: Any = None
-    reward_info: Any = None
-
-    @property
-    def task(self) -> str:
-        named = type(self.task_id) in (str, int) and len(str(self.task_id)) <= MAX_ID_LENGTH
-        return str(self.task_id) if named else ""
-
-    @property
-    def number(self) -> int | None:
-        return self.trial if type(self.trial) is int and 0 <= self.trial <= MAX_TRIAL_NUMBER else None
-
-    @property
-    def claimed(self) -> float | None:
-        reward: Any = self.reward_info.get("reward") if isinstance(self.reward_info, dict) else self.reward
-        return float(reward) if type(reward) in (int, float) and abs(reward) < 1e12 else None
-
-
-class Trials(Sequence[Trajectory]):
-    """Decodes one trial at a time. One that is damaged comes out as a trial with `damage`, and spoils no other."""
-
-    def __init__(
-        self, sources: list[tuple[str, Callable[[], bytes]]], read: Callable[[bytes, str], Trajectory]
-    ) -> None:
-        check_count(len(sources), MAX_TRIALS, "trials")
-        self._sources = sources
-        self._read = read
-        self._numbers: dict[int, int] = {}
-        self._unnumbered: Counter[str] = Counter()
-        if not sources:
-            raise UnreadableError("It holds no trials.")
-
-    def __len__(self) -> int:
-        return len(self._sources)
-
-    @overload
-    def __getitem__(self, index: int) -> Trajectory: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Trajectory]: ...
-    def __getitem__(self, index: int | slice) -> Trajectory | list[Trajectory]:
-        if isinstance(index, slice):
-            return [self[each] for each in range(len(self))[index]]
-        where, load = self._sources[index]
-        raw = b"null"
-        try:
-            raw = load()
-            trajectory = self._read(raw, where)
-            if not trajectory.task_id or len(trajectory.task_id) > MAX_ID_LENGTH:
-                raise WrongTypeError(f"Expected 1 to {MAX_ID_LENGTH} characters at `{where}.task_id`")
-        except WrongTypeError as error:
-            trajectory = _damaged(raw, str(error))
-        if trajectory.trial < 0:
-            if index not in self._numbers:
-                self._numbers[index] = self._unnumbered[trajectory.task_id]
-                self._unnumbered[trajectory.task_id] += 1
-            trajectory.trial = self._numbers[index]
-        return trajectory
-
-
-def _damaged(raw: bytes, damage: str) -> Trajectory:
-    try:
-        identity = decode(raw, Identity, "$")
-    except WrongTypeError:
-        identity = Identity()
-    number = -1 if identity.number is None else identity.number
-    return Trajectory(
-        task_id=identity.task,
-        trial=number,
-        ending="damaged",
-        claimed_reward=identity.claimed,
-        damage=Scrubber().text(damage),
-    )

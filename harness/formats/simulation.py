@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct
 
-from harness.formats.parsing import WrongTypeError, amount, count, decode, note_error, scrub_dialogue, text
+from harness.formats.parsing import WrongTypeError, decode
+from harness.formats.trials import amount, count, note_error, scrub_dialogue, text
 from harness.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, check_count, check_nesting
 from harness.secrets import Scrubber
 from harness.trajectory import Message, ToolCall, Trajectory, Verdict

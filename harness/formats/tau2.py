@@ -1,6 +1,5 @@
 """Reads a τ²-bench results file of any version: its header and tasks here, its trials in `simulation`."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,13 +9,23 @@ from msgspec import Raw, Struct
 from domains import registry
 from domains.tasks import Action, Assertion, Check, Criteria, Task
 from harness.formats.containers import Document, Loader
-from harness.formats.parsing import NotResultsError, Top, Trials, WrongTypeError, count, decode, parse, text
+from harness.formats.parsing import (
+    Fields,
+    NotResultsError,
+    Sources,
+    WrongTypeError,
+    decode,
+    fields_of,
+    in_list,
+    standard_json,
+    trial_entries,
+)
 from harness.formats.simulation import is_voice, read_simulation
-from harness.limits import MAX_ID_LENGTH, MAX_TASKS, LimitError, UnreadableError, check_count, check_nesting
+from harness.formats.trials import Trials, count, text
+from harness.limits import MAX_ID_LENGTH, MAX_TASKS, MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
 from harness.secrets import Scrubber
 from harness.trajectory import Results, Settings
 
-Sources = list[tuple[str, Callable[[], bytes]]]
 MAX_NAME_LENGTH = 200
 
 
@@ -50,9 +59,16 @@ class Info(Struct):
     voice: Any = None
 
 
-def read(document: Document, top: Top, domain: str | None) -> Results:
-    header = top if isinstance(top, dict) else {}
-    sources = _sources(document, top)
+def read_object(document: Document, data: bytes, domain: str | None) -> Results:
+    header = fields_of(data)
+    return _read(document.name, header, _sources(document, header, data), domain)
+
+
+def read_list(name: str, entries: list[Raw], domain: str | None) -> Results:
+    return _read(name, Fields(), in_list(entries, "$"), domain)
+
+
+def _read(name: str, header: Fields, sources: Sources, domain: str | None) -> Results:
     scrubber = Scrubber()
     settings = _settings(header, domain, scrubber)
     trials = Trials(sources, partial(read_simulation, scrubber=scrubber, policy=settings.policy))
@@ -64,27 +80,24 @@ def read(document: Document, top: Top, domain: str | None) -> Results:
     tasks = _tasks(header, strict=replayable)
     if replayable and not tasks:
         tasks, settings.tasks_inferred = _inferred_tasks(sources), True
-    return Results(name=document.name, settings=settings, tasks=tasks, trials=trials)
+    return Results(name=name, settings=settings, tasks=tasks, trials=trials)
 
 
-def _sources(document: Document, top: Top) -> Sources:
-    if isinstance(top, list):
-        if not any(_is_simulation(entry) for entry in top[:20]):
-            raise NotResultsError("it is a list, but not of trials" if top else "it is an empty list")
-        return [(f"$[{index}]", partial(bytes, entry)) for index, entry in enumerate(top)]
-    inline = _field(top, "simulations", list[Raw]) or []
-    if inline:
-        return [(f"$.simulations[{index}]", partial(bytes, entry)) for index, entry in enumerate(inline)]
+def _sources(document: Document, header: Fields, data: bytes) -> Sources:
+    if header.simulations and (entries := trial_entries(header.simulations, "$.simulations")):
+        return in_list(entries, "$.simulations")
     if document.parts:
+        check_count(len(document.parts), MAX_TRIALS, "trials")
         return [(f"simulations/{name}: $", _Part(name, load)) for name, load in document.parts]
-    if "task_id" in top and ("messages" in top or "ticks" in top):
-        return [("$", partial(msgspec.json.encode, top))]
-    if "simulations" not in top and "info" in top and "tasks" in top:
+    if header.simulations:
+        return []
+    if header.messages or header.ticks:
+        return [("$", lambda: data)]
+    if header.info and header.tasks:
         raise UnreadableError("It holds no trials. If its simulations/ folder belongs with it, zip the two together.")
-    if "simulations" not in top:
-        is_claim = "model_name" in top and "results" in top
-        raise NotResultsError("it is a submission.json, with no transcripts" if is_claim else "it has no `simulations`")
-    return []
+    raise NotResultsError(
+        "it is a submission.json, with no transcripts" if header.model_name else "it has no `simulations`"
+    )
 
 
 class _Part:
@@ -96,7 +109,7 @@ class _Part:
 
     def __call__(self) -> bytes:
         try:
-            self._content = self._content or msgspec.json.encode(parse(self._load()))
+            self._content = self._content or standard_json(self._load())
         except LimitError:
             raise
         except UnreadableError as error:
@@ -104,34 +117,27 @@ class _Part:
         return self._content
 
 
-def _is_simulation(entry: Raw) -> bool:
-    try:
-        return not decode(entry, dict[str, Raw], "$").keys().isdisjoint({"messages", "ticks"})
-    except WrongTypeError:
-        return False
+def _optional(raw: Raw, kind: Any, where: str) -> Any:
+    return decode(raw, kind | None, where) if raw else None
 
 
-def _field(header: dict[str, Raw], name: str, kind: Any) -> Any:
-    return decode(header[name], kind if kind is Any else kind | None, f"$.{name}") if name in header else None
-
-
-def _settings(header: dict[str, Raw], domain: str | None, scrubber: Scrubber) -> Settings:
-    info: Info = _field(header, "info", Info) or Info()
+def _settings(header: Fields, domain: str | None, scrubber: Scrubber) -> Settings:
+    info: Info = _optional(header.info, Info, "$.info") or Info()
     agent, user = info.agent_info or Participant(), info.user_info or Participant()
     environment = info.environment_info or EnvironmentInfo()
     given = [agent.llm_args or {}, user.llm_args or {}, user.persona_config or {}]
     check_nesting(given)
     agent_args, user_args, persona = clean = scrubber.arguments(given)
 
-    def name(value: Any, fallback: str = "") -> str | None:
-        found = text(value) or text(_field(header, fallback, Any))
+    def name(value: Any, fallback: Raw | None = None) -> str | None:
+        found = text(value) or (text(decode(fallback, object, "$")) if fallback else None)
         return found and scrubber.name(found[:MAX_NAME_LENGTH])
 
     return Settings(
-        domain=name(environment.domain_name, "domain") or domain or "",
+        domain=name(environment.domain_name, header.domain) or domain or "",
         edition=name(info.edition),
-        agent=name(agent.implementation, "agent"),
-        agent_llm=name(agent.llm, "model"),
+        agent=name(agent.implementation, header.agent),
+        agent_llm=name(agent.llm, header.model),
         agent_args=agent_args,
         user=name(user.implementation),
         user_llm=name(user.llm),
@@ -144,16 +150,16 @@ def _settings(header: dict[str, Raw], domain: str | None, scrubber: Scrubber) ->
         policy=environment.policy or None,
         guidelines=user.global_simulation_guidelines or None,
         commit=name(info.git_commit),
-        timestamp=name(None, "timestamp"),
+        timestamp=name(None, header.timestamp),
         voice=bool(info.audio_native_config or info.voice),
         tasks_inferred=bool(info.tasks_inferred),
         secrets_removed=clean != given or bool(info.secrets_removed),
     )
 
 
-def _tasks(header: dict[str, Raw], *, strict: bool) -> list[Task]:
+def _tasks(header: Fields, *, strict: bool) -> list[Task]:
     """Another domain's tasks may have any shape. They are only shown, so those that do not fit are left out."""
-    entries = _field(header, "tasks", list[Raw]) or []
+    entries = _optional(header.tasks, list[Raw], "$.tasks") or []
     check_count(len(entries), MAX_TASKS, "tasks")
     tasks = []
     for index, entry in enumerate(entries):

@@ -10,8 +10,9 @@ from msgspec import Meta, Raw, Struct
 from domains.edition2024 import Task2024
 from domains.environment import MALFORMED
 from domains.tasks import Task
-from harness.formats.parsing import Trials, WrongTypeError, amount, decode, note_error, scrub_dialogue, text
-from harness.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, MAX_TRIALS, UnreadableError, check_count, check_nesting
+from harness.formats.parsing import WrongTypeError, decode, in_list
+from harness.formats.trials import Trials, amount, note_error, scrub_dialogue, text
+from harness.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, UnreadableError, check_count, check_nesting
 from harness.secrets import Scrubber
 from harness.trajectory import STOP, TRANSFER_TOOL, Message, Results, Settings, ToolCall, Trajectory
 
@@ -56,9 +57,8 @@ class _Head(Struct):
 
 
 def read(name: str, entries: list[Raw], domain: str | None) -> Results:
-    check_count(len(entries), MAX_TRIALS, "trials")
     trials = Trials(
-        [(f"$[{index}]", partial(bytes, entry)) for index, entry in enumerate(entries)],
+        in_list(entries, "$"),
         partial(_trajectory, scrubber=Scrubber()),
     )
     first = next((trial.messages[0] for trial in trials if trial.messages), None)

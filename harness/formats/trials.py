@@ -1,0 +1,128 @@
+"""What the readers of both formats do for each trial."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, overload
+
+import msgspec
+
+from harness.formats.parsing import Sources, WrongTypeError, decode
+from harness.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, UnreadableError
+from harness.secrets import Scrubber
+from harness.trajectory import Trajectory
+
+MAX_ERROR_LENGTH = 4000
+
+
+def amount(value: Any) -> float | None:
+    """A cost or duration. These only inform, so a senseless one is unknown and no fault."""
+    return float(value) if type(value) in (int, float) and 0 <= value < 1e12 else None
+
+
+def count(value: Any) -> int | None:
+    return value if type(value) is int and 0 <= value < 2**63 else None
+
+
+def text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def note_error(trajectory: Trajectory, info: Any, scrubber: Scrubber) -> None:
+    """Keep why a trial crashed. Its traceback is dropped."""
+    if not isinstance(info, dict):
+        return
+    for field in ("error_traceback", "traceback", "error"):
+        if message := (text(info.get(field)) or "")[:MAX_ERROR_LENGTH]:
+            clean = scrubber.diagnostic(message)
+            trajectory.secrets_removed |= clean != message
+            trajectory.error = clean if field == "error" else trajectory.error
+
+
+def scrub_dialogue(trajectory: Trajectory, raw: bytes, scrubber: Scrubber) -> None:
+    if not scrubber.suspects(raw):
+        return
+    trajectory.secrets_removed = True
+    for message in trajectory.messages:
+        # A tool's result comes from the benchmark's database, and must replay to the letter.
+        if message.role != "tool":
+            message.content = message.content and scrubber.text(message.content)
+        message.reasoning = message.reasoning and scrubber.text(message.reasoning)
+        message.written = message.written and scrubber.text(message.written)
+    for verdict in trajectory.verdicts:
+        verdict.justification = verdict.justification and scrubber.text(verdict.justification)
+
+
+class Identity(msgspec.Struct):
+    """What names a trial, in either format. It can often be read when the rest of the trial cannot."""
+
+    task_id: Any = None
+    trial: Any = None
+    reward: Any = None
+    reward_info: Any = None
+
+    @property
+    def task(self) -> str:
+        named = type(self.task_id) in (str, int) and len(str(self.task_id)) <= MAX_ID_LENGTH
+        return str(self.task_id) if named else ""
+
+    @property
+    def number(self) -> int | None:
+        return self.trial if type(self.trial) is int and 0 <= self.trial <= MAX_TRIAL_NUMBER else None
+
+    @property
+    def claimed(self) -> float | None:
+        reward: Any = self.reward_info.get("reward") if isinstance(self.reward_info, dict) else self.reward
+        return float(reward) if type(reward) in (int, float) and abs(reward) < 1e12 else None
+
+
+class Trials(Sequence[Trajectory]):
+    """Decodes one trial at a time. One that is damaged comes out as a trial with `damage`, and spoils no other."""
+
+    def __init__(self, sources: Sources, read: Callable[[bytes, str], Trajectory]) -> None:
+        self._sources = sources
+        self._read = read
+        self._numbers: dict[int, int] = {}
+        self._unnumbered: Counter[str] = Counter()
+        if not sources:
+            raise UnreadableError("It holds no trials.")
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    @overload
+    def __getitem__(self, index: int) -> Trajectory: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Trajectory]: ...
+    def __getitem__(self, index: int | slice) -> Trajectory | list[Trajectory]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        where, load = self._sources[index]
+        raw = b"null"
+        try:
+            raw = load()
+            trajectory = self._read(raw, where)
+            if not trajectory.task_id or len(trajectory.task_id) > MAX_ID_LENGTH:
+                raise WrongTypeError(f"Expected 1 to {MAX_ID_LENGTH} characters at `{where}.task_id`")
+        except WrongTypeError as error:
+            trajectory = _damaged(raw, str(error))
+        if trajectory.trial < 0:
+            if index not in self._numbers:
+                self._numbers[index] = self._unnumbered[trajectory.task_id]
+                self._unnumbered[trajectory.task_id] += 1
+            trajectory.trial = self._numbers[index]
+        return trajectory
+
+
+def _damaged(raw: bytes, damage: str) -> Trajectory:
+    try:
+        identity = decode(raw, Identity, "$")
+    except WrongTypeError:
+        identity = Identity()
+    number = -1 if identity.number is None else identity.number
+    return Trajectory(
+        task_id=identity.task,
+        trial=number,
+        ending="damaged",
+        claimed_reward=identity.claimed,
+        damage=Scrubber().text(damage),
+    )

@@ -1,0 +1,69 @@
+import pytest
+
+from harness import formats
+from harness.formats.export import export
+from tests import scripted
+from tests.harness.auditing import codes, verify
+
+# Put together here, so that no scanner takes this file for a leak.
+KEY = "sk-" + "made0up" * 5
+PLAIN = "swordfish-4821"
+
+
+def in_arguments(arguments):
+    return lambda run: run["info"]["agent_info"]["llm_args"].update(arguments)
+
+
+def in_error(text, field="error"):
+    return lambda run: run["simulations"][20].update(info={field: text})
+
+
+def in_message(**fields):
+    return lambda run: run["simulations"][0]["messages"][1].update(fields)
+
+
+@pytest.mark.parametrize(
+    ("plant", "secret"),
+    [
+        (in_arguments({"api_key": PLAIN}), PLAIN),
+        (in_arguments({"extra_headers": {"X-Team": PLAIN}}), PLAIN),
+        (in_arguments({"extra_body": [{"note": KEY}]}), KEY),
+        (in_arguments({"api_base": "http://gpu-7.corp.example:8000/v1"}), "gpu-7"),
+        (in_arguments({"vertex_credentials": f'{{"private_key": "{PLAIN}"}}'}), PLAIN),
+        (in_error(f"Incorrect API key provided: {PLAIN}."), PLAIN),
+        (in_error(f"headers={{'Authorization': 'Bearer {PLAIN}'}}"), PLAIN),
+        (in_error("HTTPConnectionPool(host='gpu-7', port=80): no route"), "gpu-7"),
+        (in_error("Cannot connect to host gpu-7:8000 ssl:default"), "gpu-7"),
+        (in_error("POST https://gpu-7.example/v1?key=abc failed"), "gpu-7"),
+        (in_error("connect 10.1.2.3:443 refused", "error_traceback"), "10.1.2.3"),
+        (in_message(raw_data={"_hidden_params": {"api_key": PLAIN}}), PLAIN),
+        (in_message(raw_data={"message": {"reasoning_content": f"I hold\n{KEY}"}}), KEY),
+        (in_message(content=f"My key is {KEY}"), KEY),
+    ],
+)
+def test_a_secret_is_noted_and_not_kept(run, tmp_path, plant, secret):
+    plant(run)
+    report = verify(run)
+    assert (report.status, codes(report)) == ("verified", {"secrets_removed"})
+    [results] = formats.read(scripted.write(tmp_path / "run.json", run))
+    assert secret not in b"".join(export(results)).decode() + repr(report)
+
+
+def test_a_key_from_the_arguments_is_removed_wherever_else_it_shows(run, tmp_path):
+    in_arguments({"api_key": PLAIN})(run)
+    in_error(f"{PLAIN} was refused")(run)
+    in_message(content=f"Try {PLAIN}.")(run)
+    [results] = formats.read(scripted.write(tmp_path / "run.json", run))
+    assert (results.trials[20].error, results.trials[0].messages[1].content) == (
+        "[removed] was refused",
+        "Try [removed].",
+    )
+
+
+def test_ordinary_settings_and_talk_are_left_alone(run, tmp_path):
+    arguments = {"max_tokens": 4096, "thinking": {"type": "enabled", "budget_tokens": 1024}, "reasoning_effort": "high"}
+    in_arguments(arguments)(run)
+    in_message(content="A risk-free task-management-system for ASIA, please.")(run)
+    assert verify(run).findings == []
+    [results] = formats.read(scripted.write(tmp_path / "run.json", run))
+    assert results.settings.agent_args == {"temperature": 0.0} | arguments
