@@ -26,8 +26,8 @@ _ADDRESS = re.compile(
 )
 _OPAQUE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{24,}")
 # A plain search for these is far quicker than the patterns, and most trials hold none.
-_HINTS = (b"sk-", b"xai-", b"nvapi-", b"hf_", b"gsk_", b"ghp_", b"AIza", b"KIA", b"SIA", b"eyJ", b"Bearer ")
-_FIELD_HINTS = (b'_key"', b'-key"', b'api_base"', b'uthorization"')
+_KEY_HINTS = (b"sk-", b"xai-", b"nvapi-", b"hf_", b"gsk_", b"ghp_", b"AIza", b"AKIA", b"ASIA", b"eyJ", b"Bearer ")
+_FIELD_HINTS = (b'key"', b'api_base"', b'uthorization"')
 _FIELD = re.compile(r'"[\w-]{0,30}(?:api.key|access_key|api_base|authorization)"\s{0,4}:\s{0,4}"[^"]', re.I)
 
 
@@ -69,11 +69,14 @@ class Scrubber:
         """An error or traceback loses anything that may be a secret or an address."""
         return _OPAQUE.sub(REMOVED, _ASSIGNED.sub(rf"\1{REMOVED}", self.name(text)))
 
-    def suspects(self, raw: bytes) -> bool:
-        """Whether a trial's JSON holds a secret anywhere, even in a part that is not kept."""
-        if any(secret.encode() in raw for secret in self._known):
-            return True
-        return _near(raw, _HINTS, _KEY) or _near(raw, _FIELD_HINTS, _FIELD)
+    def finds_in(self, text: str) -> bool:
+        """Whether `text` would change this, at a fraction of its cost."""
+        return any(secret in text for secret in self._known) or _near(text.encode(), _KEY_HINTS, _KEY)
+
+
+def is_named_in(raw: bytes) -> bool:
+    """Whether JSON holds the commonest kinds of secret. It only decides a note, on parts that are dropped anyway."""
+    return _near(raw, _FIELD_HINTS, _FIELD) or _near(raw, _KEY_HINTS[:1], _KEY)
 
 
 def _near(raw: bytes, hints: tuple[bytes, ...], pattern: re.Pattern[str]) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 
 from harness.formats.parsing import Sources, WrongTypeError, decode
 from harness.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, UnreadableError
-from harness.secrets import Scrubber
+from harness.secrets import Scrubber, is_named_in
 from harness.trajectory import Trajectory
 
 MAX_ERROR_LENGTH = 4000
@@ -39,13 +39,15 @@ def note_error(trajectory: Trajectory, info: Any, scrubber: Scrubber) -> None:
 
 
 def scrub_dialogue(trajectory: Trajectory, raw: bytes, scrubber: Scrubber) -> None:
-    if not scrubber.suspects(raw):
+    """A tool's result is left alone: it comes from the benchmark's database, and must replay to the letter."""
+    trajectory.secrets_removed |= is_named_in(raw)
+    spoken = [message for message in trajectory.messages if message.role != "tool"]
+    texts = [part for message in spoken for part in (message.content, message.reasoning, message.written) if part]
+    if not scrubber.finds_in("\n".join([*texts, *(verdict.justification or "" for verdict in trajectory.verdicts)])):
         return
     trajectory.secrets_removed = True
-    for message in trajectory.messages:
-        # A tool's result comes from the benchmark's database, and must replay to the letter.
-        if message.role != "tool":
-            message.content = message.content and scrubber.text(message.content)
+    for message in spoken:
+        message.content = message.content and scrubber.text(message.content)
         message.reasoning = message.reasoning and scrubber.text(message.reasoning)
         message.written = message.written and scrubber.text(message.written)
     for verdict in trajectory.verdicts:
