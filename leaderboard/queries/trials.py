@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 from msgspec import Struct
 
 from harness.fingerprints import essence
 from harness.formats.stored import unpack
 from harness.trajectory import Settings
-from leaderboard.models import Finding, Trial
+from leaderboard.models import Finding, Run, Trial
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.tasks import same_tasks
 from leaderboard.queries.transcripts import Replayed
@@ -25,7 +25,7 @@ class Neighbours(NamedTuple):
     siblings: list[Trial]
     previous_failure: int | None
     next_failure: int | None
-    #: A trial of this task with the other outcome, from this run if it has one.
+    #: A trial of this task with the other outcome, from this run if it has one. A baseline is the last resort.
     counterpart: int | None
 
 
@@ -55,7 +55,9 @@ def neighbours_of(trial: Trial, viewer: Viewer) -> Neighbours:
     counterpart = next((each.pk for each in siblings if each.passed != trial.passed), None)
     if counterpart is None and trial.task and trial.reward is not None:
         others = Trial.objects.visible_to(viewer).filter(task__in=same_tasks(trial.task), turns__gt=0)
-        counterpart = with_outcome(others, passed=not trial.passed).order_by("-pk").values_list("pk", flat=True).first()
+        baselines_last = Case(When(run__origin=Run.Origin.BASELINE, then=1), default=0)
+        opposite = with_outcome(others, passed=not trial.passed).order_by(baselines_last, "-pk")
+        counterpart = opposite.values_list("pk", flat=True).first()
     return Neighbours(
         siblings,
         failures.filter(position__lt=trial.position).order_by("-position").first(),

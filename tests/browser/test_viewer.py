@@ -107,7 +107,7 @@ def test_a_comparison_opens_at_the_first_divergence(page, served):
     expect(page.locator("#end-states").get_by_text("total_baggages")).to_be_in_viewport()
     page.goto(served + PASSED)
     page.get_by_role("link", name="All trials of this task").click()
-    page.get_by_role("link", name="Compare", exact=True).last.click()
+    page.locator(".hits").get_by_role("link", name="Compare").nth(1).click()
     expect(page).to_have_url(re.compile("/trials/1/compare/3/"))
 
 
