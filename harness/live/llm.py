@@ -1,5 +1,6 @@
 """The one module that uses LiteLLM. It loads it at the first call, which takes seconds and 220 MB."""
 
+import gc
 import os
 import re
 import threading
@@ -56,7 +57,13 @@ def _configured() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-    import litellm
+    # The collector would walk its million lasting objects again and again, during the import and after it.
+    gc.disable()
+    try:
+        import litellm
+    finally:
+        gc.freeze()
+        gc.enable()
 
     # As in the reference: a provider that has no `seed` or `temperature` is not sent one.
     litellm.drop_params = True

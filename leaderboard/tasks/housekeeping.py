@@ -2,14 +2,14 @@
 
 import logging
 import os
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from celery.signals import worker_ready, worker_shutting_down
+from celery.signals import worker_init, worker_ready, worker_shutting_down
+from celery.worker import state
 from django.conf import settings
 from django.db import close_old_connections
 
@@ -22,6 +22,11 @@ log = logging.getLogger(__name__)
 _PARENT = os.getppid()
 
 
+@worker_init.connect
+def prepare(**_: Any) -> None:
+    threading.Thread(target=_leave_when_told, name="leaving", daemon=True).start()
+
+
 @worker_ready.connect
 def start(**_: Any) -> None:
     threading.Thread(target=_keep_house, name="housekeeping", daemon=True).start()
@@ -30,6 +35,14 @@ def start(**_: Any) -> None:
 @worker_shutting_down.connect
 def stop(**_: Any) -> None:
     workers.stopping.set()
+
+
+def _leave_when_told() -> None:
+    """As soon as the work in hand is saved. Celery would first sit out two more polls of the broker, of 2 s each."""
+    workers.stopping.wait()
+    while state.active_requests:
+        time.sleep(0.02)
+    os._exit(0)
 
 
 def _keep_house() -> None:
@@ -61,7 +74,7 @@ def _chores(served: list[str]) -> Iterator[Callable[[], None]]:
 def _leave_if_orphaned(queue: str) -> None:
     """A worker whose command was killed finishes the run, and then nobody is there to stop it."""
     if os.getppid() != _PARENT and not Job.objects.filter(queue=queue, state=Job.State.RUNNING).exists():
-        os.kill(os.getpid(), signal.SIGTERM)
+        workers.stopping.set()
 
 
 def _succeeds(chore: Callable[[], None]) -> bool:
