@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -23,5 +24,20 @@ def refuse_unfit_requests(get_response: Handler) -> Handler:
             message = f"The limit is {limit:,} MB an upload. Compress the files with gzip, or send a few at a time."
             return error_page(request, 413, "Too large", message)
         return get_response(request)
+
+    return middleware
+
+
+def discard_partial_files(get_response: Handler) -> Handler:
+    """Django leaves a half-received file to the garbage collector, and until then it would keep a full disk full."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if request.content_type == "multipart/form-data":
+            for handler in request.upload_handlers:
+                # Closing it tries to write its buffer, and deletes it even if that fails.
+                with suppress(OSError):
+                    handler.upload_interrupted()
+        return response
 
     return middleware

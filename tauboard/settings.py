@@ -65,6 +65,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "leaderboard.middleware.refuse_unfit_requests",
+    "leaderboard.middleware.discard_partial_files",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -160,6 +161,7 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_THROTTLE_CLASSES": ["leaderboard.api.throttling.CallsPerMinute"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "leaderboard.api.errors.Negotiation",
     "EXCEPTION_HANDLER": "leaderboard.api.errors.as_response",
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
@@ -171,8 +173,8 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
-    # Choices stay inline, since many fields that share a name, such as `state`, do not share their choices.
-    "POSTPROCESSING_HOOKS": [],
+    # Without the default hook, choices stay inline: fields that share a name, such as `state`, differ in them.
+    "POSTPROCESSING_HOOKS": ["leaderboard.api.errors.describe_refusals"],
 }
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or f"sqla+sqlite:///{TAUBOARD_HOME / 'broker.sqlite3'}"

@@ -15,7 +15,7 @@ from leaderboard.forms.submissions import DecisionForm
 from leaderboard.models import Decision, Organisation, Submission, Upload
 from leaderboard.models.accounts import Token
 from leaderboard.queries import submissions as queries
-from leaderboard.services import review
+from leaderboard.services import review, submissions
 
 
 class ReadOnly:
@@ -46,7 +46,7 @@ class UploadInline(ForAllStaff, admin.TabularInline[Upload, Submission]):
 
 class DecisionInline(ForAllStaff, admin.TabularInline[Decision, Submission]):
     model = Decision
-    fields = readonly_fields = ["created", "review", "by", "note"]
+    fields = readonly_fields = ("created", "review", "by", "note")
     can_delete = False
 
 
@@ -78,13 +78,13 @@ class QueueActionForm(DecisionForm, ActionForm):
 
 @admin.register(Submission)
 class SubmissionAdmin(ForAllStaff, admin.ModelAdmin[Submission]):
-    list_display = ["__str__", "owner", "organisation", "speaks_for_it", "report", "review", "changed"]
+    list_display = ["__str__", "sender", "report"]
     list_filter = [QueueFilter]
     list_per_page = 20
     list_select_related = ["owner"]
     search_fields = ["model_name", "organisation", "owner__username"]
     fields = [
-        *("page", "review", "owner", "model_name", "organisation", "speaks_for_it"),
+        *("page", "review", "sender", "model_name"),
         *("user_model", "links", "notes", "claimed", "report"),
     ]
     inlines = [UploadInline, DecisionInline]
@@ -95,15 +95,21 @@ class SubmissionAdmin(ForAllStaff, admin.ModelAdmin[Submission]):
         css = {"all": ["leaderboard/css/review.css"]}
 
     def has_delete_permission(self, request: HttpRequest, obj: Submission | None = None) -> bool:
-        """It would leave public runs with no record. Deleting an account deletes its private submissions."""
-        return bool(obj and obj.is_editable and super().has_delete_permission(request, obj))
+        """One that is published must be withdrawn first, also when its owner's account is deleted."""
+        is_idle = obj and obj.is_editable and obj.state != Upload.State.WAITING
+        return bool(is_idle and super().has_delete_permission(request, obj))
+
+    def delete_model(self, request: HttpRequest, obj: Submission) -> None:
+        submissions.delete(obj)
 
     def page(self, submission: Submission) -> str:
         return format_html('<a href="{}">Read and decide on the site</a>', submission.get_absolute_url())
 
-    @admin.display(boolean=True)
-    def speaks_for_it(self, submission: Submission) -> bool:
-        return queries.speaks_for_organisation(submission)
+    def sender(self, submission: Submission) -> str:
+        if not submission.organisation:
+            return str(submission.owner)
+        standing = "who speaks" if queries.speaks_for_organisation(submission) else "not known to speak"
+        return f"{submission.owner}, {standing} for {submission.organisation}"
 
     def report(self, submission: Submission) -> str:
         context = {"submission": submission, "reports": queries.reviewers_reports(submission)}
@@ -127,7 +133,7 @@ class SubmissionAdmin(ForAllStaff, admin.ModelAdmin[Submission]):
             name = submission.organisation
             organisation, _ = Organisation.objects.get_or_create(name__iexact=name, defaults={"name": name})
             organisation.members.add(submission.owner)
-            self.log_change(request, organisation, f"Marked {submission.owner} as speaking for it.")
+            self.log_change(request, submission, f"Marked {submission.owner} as speaking for {organisation}.")
             self.message_user(request, f"{submission.owner} speaks for {organisation}.")
 
     def _decide(self, request: HttpRequest, chosen: QuerySet[Submission], step: Callable[..., None]) -> None:
@@ -155,5 +161,5 @@ class DecisionAdmin(ForAllStaff, admin.ModelAdmin[Decision]):
 class TokenAdmin(ReadOnly, admin.ModelAdmin[Token]):
     """Deleting a token revokes it."""
 
-    list_display = fields = ["owner", "name", "hint", "created"]
+    list_display = fields = ("owner", "name", "hint", "created")
     search_fields = ["owner__username", "hint"]

@@ -1,13 +1,34 @@
-"""Turns what the services refuse into JSON."""
+"""Refusals as JSON that names the field at fault."""
 
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.http import Http404
 from rest_framework import exceptions, serializers, views
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.response import Response
 
 from leaderboard.services.rates import OverLimitError
 from leaderboard.services.review import WrongStateError
+
+
+class Negotiation(DefaultContentNegotiation):
+    def filter_renderers(self, renderers: Any, format: str) -> Any:
+        try:
+            return super().filter_renderers(renderers, format)
+        except Http404:
+            known = ", ".join(dict.fromkeys(renderer.format for renderer in renderers))
+            raise exceptions.ValidationError({"format": [f"Give one of: {known}."]}) from None
+
+
+def describe_refusals(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """Adds them to each operation of the OpenAPI schema."""
+    description = "Refused. Each key is a field or parameter at fault, with its reasons, or else `detail`."
+    refusal = {"description": description, "content": {"application/json": {"schema": {"type": "object"}}}}
+    for operations in result["paths"].values():
+        for operation in operations.values():
+            operation["responses"]["4XX"] = refusal
+    return result
 
 
 def as_response(error: Exception, context: dict[str, Any]) -> Response | None:

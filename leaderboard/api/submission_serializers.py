@@ -57,7 +57,7 @@ class RunReportSerializer(serializers.Serializer[queries.RunReport]):
     differing_name = serializers.CharField(help_text="The model's name in the file, if it is another model's.")
     remarks = serializers.ListField(child=serializers.CharField())
     finding_count = serializers.IntegerField()
-    findings = SubmittedFindingSerializer(many=True, help_text="The worst few. The run has them all.")
+    findings = SubmittedFindingSerializer(many=True, help_text="The first few of each code. The run has them all.")
 
 
 class SubmissionSerializer(serializers.ModelSerializer[Submission]):

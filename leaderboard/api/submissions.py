@@ -6,12 +6,13 @@ from django.db.models import QuerySet
 from django.urls import path, reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import PermissionDenied
-from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 from rest_framework.permissions import IsAuthenticatedOrReadOnly
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
+from leaderboard.api.pagination import Pages
 from leaderboard.api.submission_serializers import (
     DecisionInputSerializer,
     SubmissionDetailSerializer,
@@ -19,6 +20,7 @@ from leaderboard.api.submission_serializers import (
     SubmissionSerializer,
 )
 from leaderboard.models import Submission
+from leaderboard.queries.trial_filters import WholeNumberFilter
 from leaderboard.services import review, submissions
 
 
@@ -26,7 +28,14 @@ class SubmissionFilter(django_filters.FilterSet):  # type: ignore[misc]
     owner = django_filters.CharFilter("owner__username")
     model = django_filters.CharFilter("model_name", "icontains")
     organisation = django_filters.CharFilter(lookup_expr="iexact")
+    run = WholeNumberFilter("uploads__runs", distinct=True, help_text="Those that hold this run.")
     review = django_filters.ChoiceFilter(choices=Submission.Review.choices)
+
+
+class _Pages(Pages):
+    """A submission is several lists in one."""
+
+    page_size = 25
 
 
 class Submissions(ReadOnlyModelViewSet[Submission]):
@@ -34,8 +43,9 @@ class Submissions(ReadOnlyModelViewSet[Submission]):
 
     queryset = Submission.objects.none()
     filterset_class = SubmissionFilter
+    pagination_class = _Pages
     permission_classes = [IsAuthenticatedOrReadOnly]
-    parser_classes = [MultiPartParser, JSONParser]
+    parser_classes = [MultiPartParser, JSONParser, FormParser]
 
     def get_serializer_class(self) -> type[SubmissionSerializer]:
         return SubmissionSerializer if self.action == "list" else SubmissionDetailSerializer
@@ -117,8 +127,11 @@ class Submissions(ReadOnlyModelViewSet[Submission]):
 
 
 _one = Submissions.as_view({"get": "retrieve", "patch": "partial_update", "delete": "destroy"})
+_all: dict[str, Any] = {"get": "list", "post": "create"}
 urlpatterns = [
-    path("submissions/", Submissions.as_view({"get": "list", "post": "create"}), name="api-submissions"),
+    path("submissions/", Submissions.as_view(_all), name="api-submissions"),
+    # The usual redirect would lose the files.
+    path("submissions", Submissions.as_view(_all, schema=None), name="api-submissions-no-slash"),
     path("submissions/<int:pk>/", _one, name="api-submission"),
     *(
         path(f"submissions/<int:pk>/{step}/", Submissions.as_view({"post": step}), name=f"api-submission-{step}")

@@ -1,9 +1,10 @@
-from leaderboard.api import boards, claims, index, submissions, trials
+from leaderboard.api import boards, claims, downloads, index, submissions, trials
 
 urlpatterns = [
     *boards.urlpatterns,
     *trials.urlpatterns,
     *submissions.urlpatterns,
     *claims.urlpatterns,
+    *downloads.urlpatterns,
     *index.urlpatterns,
 ]

@@ -52,7 +52,8 @@ class SubmissionForm(forms.ModelForm[Submission]):
         widgets = {"links": forms.Textarea({"rows": 2}), "notes": forms.Textarea({"rows": 3})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         domains = registry.names()
         self.fields["file"].required = not self.instance.pk
         self.fields["domain"].choices = [("", "As the files say"), *zip(domains, domains, strict=True)]  # type: ignore[attr-defined]

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import Count, OuterRef, Subquery
+from django.db.models import Count, OuterRef, Subquery, Window
+from django.db.models.functions import RowNumber
 
 from leaderboard.models import Finding, Organisation, Run, Submission, Trial
 from leaderboard.models.catalogue import ModelAlias, model_key
 from leaderboard.models.runs import Viewer
 
-FINDINGS_SHOWN = KS_SHOWN = 8
+FINDINGS_OF_A_CODE = 2
+KS_SHOWN = 8
 
 
 @dataclass
@@ -26,7 +28,7 @@ class RunReport:
     #: The name in the file, where it is not the submitted model's.
     differing_name: str
     remarks: list[str]
-    #: The worst few, each with the `trial_pk` that it names, if any.
+    #: The first few of each code, worst first, each with the `trial_pk` that it names, if any.
     findings: list[Finding]
     finding_count: int
     copies: list[Copy]
@@ -70,7 +72,7 @@ def _report(submission: Submission, run: Run, *, remarks: bool) -> RunReport:
         differing_name=recorded if differs else "",
         remarks=list(_remarks(submission, run)) if remarks else [],
         findings=findings,
-        finding_count=run.findings.count() if len(findings) == FINDINGS_SHOWN else len(findings),
+        finding_count=run.findings.count() if findings else 0,
         copies=[],
     )
 
@@ -78,7 +80,7 @@ def _report(submission: Submission, run: Run, *, remarks: bool) -> RunReport:
 def _copies(run: Run, model_name: str) -> list[Copy]:
     shared = Trial.objects.filter(digest__in=run.trials.exclude(digest="").values("digest")).exclude(run=run)
     counts = dict(shared.order_by().values_list("run").annotate(Count("digest", distinct=True)))
-    others = Run.objects.filter(pk__in=counts).select_related("owner") if counts else []
+    others = Run.objects.filter(pk__in=counts).select_related("owner")
     return [Copy(other, counts[other.pk]) for other in others if not _same_model(other.model_name, model_name)]
 
 
@@ -98,11 +100,13 @@ def _remarks(submission: Submission, run: Run) -> Iterator[str]:
         yield f"This run is already public as “{run.model_name}”. It takes this submission’s labels only if approved."
     simulator = run.settings.get("user_llm")
     if simulator and submission.user_model and not _same_model(simulator, submission.user_model):
-        yield f"The file names the user simulator “{simulator}”, and the run is ranked under that."
+        yield f"The file names the user simulator “{simulator}”, and its word stands."
     if not simulator and not submission.user_model and not run.mode.startswith("no-user"):
         yield "The file does not name the user simulator. Name it, so that the run is ranked among its like."
 
 
 def _worst_findings(run: Run) -> list[Finding]:
     named = run.trials.filter(task_key=OuterRef("task_key"), number=OuterRef("trial"))
-    return list(run.findings.annotate(trial_pk=Subquery(named.values("pk")[:1]))[:FINDINGS_SHOWN])
+    placed = run.findings.annotate(place=Window(RowNumber(), partition_by="code", order_by="pk"))
+    shown = run.findings.filter(pk__in=placed.filter(place__lte=FINDINGS_OF_A_CODE).values("pk"))
+    return list(shown.annotate(trial_pk=Subquery(named.values("pk")[:1])))

@@ -95,7 +95,7 @@ def _reason(upload: Upload, refusals: list[Refusal]) -> str:
     lines = [reason if name == upload.name else f"{name}: {reason}" for name, reason in refusals[:MAX_REFUSALS_SHOWN]]
     if len(refusals) > len(lines):
         lines.append(f"{len(refusals) - len(lines):,} more files were refused.")
-    return storable("\n".join(lines))
+    return "\n".join(map(storable, lines))
 
 
 def _finish(upload: Upload, lease: leases.Lease, state: str, reason: str) -> None:

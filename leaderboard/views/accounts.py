@@ -91,7 +91,7 @@ def account(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         secret, form = tokens.create(user, form.cleaned_data["name"]), TokenForm(label_suffix="")
     context = {
-        "page": Paginator(user.submissions.prefetch_related("uploads"), 50).get_page(request.GET.get("page")),
+        "page": Paginator(user.submissions.prefetch_related("uploads"), 25).get_page(request.GET.get("page")),
         "stored_bytes": submissions.stored_bytes(user),
         "quota_bytes": settings.TAUBOARD_QUOTA_MB * submissions.MB,
         "form": form,

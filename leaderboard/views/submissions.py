@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from harness.limits import UnreadableError
 from leaderboard.forms.submissions import DecisionForm, SubmissionForm, as_inputs
-from leaderboard.models import Submission
+from leaderboard.models import Submission, Upload
 from leaderboard.queries import submissions as queries
 from leaderboard.queries.claims import ledger
 from leaderboard.queues import SMALL_UPLOADS
@@ -67,6 +67,7 @@ def submission(request: HttpRequest, pk: int) -> HttpResponse:
         context |= {
             "shows_workings": True,
             "is_owner": found.owner_id == request.user.pk,
+            "is_all_read": all(each.state == Upload.State.DONE and not each.reason for each in found.uploads.all()),
             "obstacle": review.obstacle(found),
             "has_worker": SMALL_UPLOADS in workers.live_queues(),
             "decisions": found.decisions.select_related("by"),

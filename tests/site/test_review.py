@@ -157,6 +157,7 @@ def test_the_queue_shows_findings_marks_speakers_and_logs_decisions(owner, staff
 
     chosen = {"_selected_action": submission.pk, "seen": re.search(r'name="seen" value="(.+?)"', queue)[1], "index": 0}
     staff.browser.post(QUEUE, chosen | {"action": "vouch"})
+    assert "owner, not known to speak for Lab" in queue
     assert "speaks for Lab" in owner.page(submission)
     staff.browser.post(QUEUE, chosen | {"action": "approve", "note": "Read in full."})
     assert public_labels() == [("scripted-agent", "Lab", "scripted-agent")]

@@ -36,7 +36,7 @@ def test_a_script_submits_polls_and_publishes(client):
     seen = {"seen": owner.script.post(f"{address}publish/").json()["changed"]}
     assert owner.script.post(f"{address}approve/", seen).status_code == 403
     assert staff.script.post(f"{address}approve/", seen).json()["review"] == "published"
-    [public] = client.get(API, {"review": "published", "owner": "owner"}).json()["results"]
+    [public] = client.get(API, {"review": "published", "owner": "owner", "run": run["id"]}).json()["results"]
     assert (public["runs"][0]["id"], "files" in public, "decisions" in public) == (run["id"], False, False)
     assert owner.script.post(f"{address}withdraw/").json()["review"] == "withdrawn"
     assert client.get(API).json()["results"] == []
@@ -85,6 +85,7 @@ def test_an_error_names_its_field(fields):
         (f"{API}?page=x", 400, "page"),
         (f"{API}?page=9", 404, "page"),
         (f"{API}?page_size=0", 400, "page_size"),
+        (f"{API}?format=x", 400, "format"),
         (f"{API}?review=x", 400, "review"),
         (f"{API}?owner=%00", 400, "owner"),
         (f"{API}{10**30}/", 404, "detail"),

@@ -23,8 +23,8 @@ def owner(db, stored):
 
 @pytest.fixture
 def stored(settings, tmp_path):
-    """Lists the files that the site holds."""
-    settings.MEDIA_ROOT = tmp_path / "uploads"
+    """Lists the files that the site holds, and those that it is receiving."""
+    settings.MEDIA_ROOT = settings.FILE_UPLOAD_TEMP_DIR = tmp_path
     return lambda: sorted(path.name for path in settings.MEDIA_ROOT.glob("*"))
 
 
@@ -218,6 +218,14 @@ def test_a_disk_that_fills_under_the_worker_ends_the_upload(owner, stored, monke
     monkeypatch.setattr(uploads, "create_run", lambda *_: fail())
     upload = owner.submit().uploads.get()
     assert (upload.state, "disk is full" in upload.reason, stored()) == ("failed", True, [])
+
+
+def test_the_file_of_a_dead_worker_is_taken_over(owner, monkeypatch):
+    monkeypatch.setattr(uploads, "send", lambda task, pk, queue: uploads.verify(pk))
+    owner.browser.post("/submit/", {"file": as_file()})
+    Upload.objects.update(lease="of-the-dead", attempts=1, trials_done=7)
+    uploads.sweep()
+    assert (Upload.objects.get().state, Run.objects.get().trial_count) == ("done", 20)
 
 
 def test_a_file_that_keeps_killing_its_worker_ends_as_failed(owner, stored):

@@ -20,7 +20,7 @@ ALL, SIGNED_IN, OWNER, STAFF = (200,) * 4, (302, 200, 200, 200), (404, 404, 200,
 
 
 class Route(NamedTuple):
-    """The kinds of id in its path, what each visitor gets in each scene, and its query or else what it is posted."""
+    """Its arguments (kinds of id, or plain words), the statuses in each scene, and its query or what is posted."""
 
     ids: str
     statuses: dict[str, tuple[int, ...]]
@@ -58,7 +58,8 @@ ROUTES = {
     "run-task": Route(
         "run task", {"public": (302,) * 4, "private": (404, 404, 302, 302), "sealed": (404, 404, 404, 302)}
     ),
-    "run-badge": scores(),
+    **dict.fromkeys(["run-badge", "run-progress"], scores()),
+    "steer-job": page((403, 403, 403, 302), "job pause", post={}),
     "run-download": contents(),
     "task": contents("task"),
     "model": page(ids="model"),
@@ -91,7 +92,8 @@ ROUTES = {
     **dict.fromkeys(["api-runs", "api-models", "api-submissions", "api-claims", "api-claim-gaps"], listing("")),
     **dict.fromkeys(["api-run", "api-run-breakdown"], scores()),
     **dict.fromkeys(["api-run-findings", "api-run-tasks", "api-run-causes", "api-run-faults"], contents()),
-    "api-run-trials": contents(),
+    **dict.fromkeys(["api-run-trials", "api-run-download"], contents()),
+    "api-submissions-no-slash": page((401, 400, 400, 400), post={}),
     "api-compare": scores("", PAIR),
     "api-compare-tasks": contents("", PAIR),
     **dict.fromkeys(["api-task", "api-task-runs"], contents("task")),
@@ -154,8 +156,8 @@ def test_each_visitor_gets_what_is_theirs_and_no_more(store, name):
     visitor, wrong = Visitor(site.people.get(name)), []
     for route_name, route in ROUTES.items():
         for scene, statuses in route.statuses.items():
-            ids = site.scenes[scene] | {"nonsense": "x"}
-            path = reverse(route_name, args=[ids[kind] for kind in route.ids.split()])
+            ids = site.scenes[scene]
+            path = reverse(route_name, args=[ids.get(kind, kind) for kind in route.ids.split()])
             address = f"{path}?{route.query.format(**ids)}"
             status = visitor.ask(address, route.post).status_code
             if status != statuses[VISITORS.index(name)] if statuses else status >= 500:

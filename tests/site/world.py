@@ -11,7 +11,7 @@ import msgspec
 from domains import registry
 from harness.formats.stored import pack
 from leaderboard.models import Claim, Run, TaskSet
-from leaderboard.models.jobs import Job
+from leaderboard.models.jobs import Job, Play, Rerun
 from leaderboard.services import claims
 from tests import scripted
 from tests.site.sending import Person, as_file
@@ -60,12 +60,15 @@ def build(store):
     scenes = {name: _ids(run) for name, run in runs.items()}
     scenes["public"] |= {"submission": public.pk, "claim": public_claim.pk, "model": runs["public"].model.slug}
     scenes["private"] |= {"submission": private.pk, "claim": proposal.pk, "token": owner.user.tokens.get().pk}
+    Rerun.objects.create(job_id=scenes["private"]["job"], original=runs["public"], is_whole=False)
     return World(people, scenes)
 
 
 def _ids(run: Run):
     first, second = run.trials.filter(task_key=run.trials.first().task_key)
-    job = Job.objects.create(run=run, state=Job.State.DONE, cast={}, queue="models", concurrency=1)
+    job = Job.objects.create(run=run, state=Job.State.PAUSED, cast={}, queue="models", concurrency=1)
+    for trial, state in [(first, Play.State.DONE), (second, Play.State.FAILED)]:
+        job.plays.create(position=trial.position, task_key=trial.task_key, number=trial.number, state=state)
     return {"run": run.pk, "trial": first.pk, "other_trial": second.pk, "task": first.task_id, "job": job.pk}
 
 

@@ -4,7 +4,6 @@ document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-colo
 SwaggerUIBundle({
   domNode,
   url: domNode.dataset.schema,
-  deepLinking: true,
   tryItOutEnabled: true,
   // Its default is a service on the internet.
   validatorUrl: null,
