@@ -98,9 +98,10 @@ def describe(run: Run, settings: Settings) -> None:
     run.settings = storable(msgspec.to_builtins(brief))
     run.model_name = storable(run.model_name or settings.agent_llm or "Unnamed model")[:200]
     run.domain, run.mode = storable(settings.domain)[:200], settings.mode
-    if settings.user_llm and not settings.solo:
+    # Staff may have corrected these two on a stored run.
+    if settings.user_llm and not settings.solo and not (run.pk and run.simulator):
         run.simulator = model_key(storable(settings.user_llm))
-    run.reasoning_effort = storable(_reasoning_effort(settings.agent_args))[:200]
+    run.reasoning_effort = run.reasoning_effort or storable(_reasoning_effort(settings.agent_args))[:200]
     with suppress(ValueError):
         run.date = date.fromisoformat((settings.timestamp or "")[:10])
 
