@@ -1,10 +1,14 @@
-"""How sure a score is, and whether a gap is real. The unit is the task: trials of one task are not independent."""
+"""How sure a score is, and whether a gap is real. The unit is the task: trials of one task are not independent.
+
+Nor are the variants of one task under several personas. Where `families` gives each task's, the unit is the family.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from fractions import Fraction
 from math import comb, gcd, hypot, lcm, sqrt
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +18,7 @@ ALPHA = 0.05
 Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 #: Past this many possible sums, the exact distribution is slow, and as good as normal.
 _MOST_SUMS = 20_000
+_Number = TypeVar("_Number", int, float)
 
 
 class Estimate(NamedTuple):
@@ -58,7 +63,7 @@ class Comparison(NamedTuple):
         return self.p_value < ALPHA
 
 
-def estimate(tallies: Collection[Tally], k: int = 1) -> Estimate:
+def estimate(tallies: Collection[Tally], k: int = 1, families: Sequence[int] = ()) -> Estimate:
     """pass^k and its 95% score interval, which keeps its width at 0% and 100%.
 
     With one trial a task it is Wilson's interval. With more, it follows the variance seen between tasks.
@@ -67,8 +72,18 @@ def estimate(tallies: Collection[Tally], k: int = 1) -> Estimate:
     scores = [(tally.pass_k(k), count) for tally, count in Counter(tallies).items()]
     mean = sum(score * count for score, count in scores) / n
     variance = sum((score - mean) ** 2 * count for score, count in scores) / n
+    if families:
+        excesses = _sums((tally.pass_k(k) - mean for tally in tallies), families)
+        n, variance = len(excesses), len(excesses) * sum((excess / n) ** 2 for excess in excesses)
     low, high = _lower_end(mean, variance, n), max(mean, 1 - _lower_end(1 - mean, variance, n))
     return Estimate(mean, low, high, sqrt(variance / (n - 1)) if n > 1 else None)
+
+
+def _sums(values: Iterable[_Number], families: Sequence[int]) -> list[_Number]:
+    sums: dict[int, _Number] = {}
+    for value, family in zip(values, families, strict=True):
+        sums[family] = sums.get(family, 0) + value
+    return list(sums.values())
 
 
 def _lower_end(mean: float, variance: float, n: int) -> float:
@@ -85,10 +100,10 @@ def _lower_end(mean: float, variance: float, n: int) -> float:
     return max(0.0, min(mean, root / (n + Z**2)))
 
 
-def estimates(tallies: Collection[Tally]) -> dict[int, Estimate]:
+def estimates(tallies: Collection[Tally], families: Sequence[int] = ()) -> dict[int, Estimate]:
     """For each k up to the fewest trials that any task has."""
     most = min(min((tally.trials for tally in tallies), default=0), MAX_K)
-    return {k: estimate(tallies, k) for k in range(1, most + 1)}
+    return {k: estimate(tallies, k, families) for k in range(1, most + 1)}
 
 
 def gap(first: Estimate, second: Estimate) -> Gap:
@@ -99,27 +114,32 @@ def gap(first: Estimate, second: Estimate) -> Gap:
     return Gap(difference, (difference - below, difference + above))
 
 
-def compare(pairs: Iterable[tuple[Tally, Tally]], k: int = 1) -> Comparison:
+def compare(pairs: Iterable[tuple[Tally, Tally]], k: int = 1, families: Sequence[int] = ()) -> Comparison:
     """Two runs' tallies, task by task. There must be at least one pair, and k trials in every tally.
 
     The p-value is that of the two-sided permutation test, which with one trial a task is McNemar's exact test. The
     interval is Bonett and Price's: the normal one, after adding one task won and one lost by the widest margin seen.
     """
+    pairs = list(pairs)
     distinct = Counter(pairs)
     # In whole units, so that equal sums are equal.
-    unit = lcm(*{comb(tally.trials, k) for pair in distinct for tally in pair})
-    margins: Counter[int] = Counter()
-    for (first, second), count in distinct.items():
-        ahead, behind = (comb(tally.passes, k) * unit // comb(tally.trials, k) for tally in (first, second))
-        margins[ahead - behind] += count
+    whole = lcm(*{comb(tally.trials, k) for pair in distinct for tally in pair})
+    margin_of: dict[tuple[Tally, Tally], int] = {}
+    by_task: Counter[int] = Counter()
+    for pair, count in distinct.items():
+        ahead, behind = (comb(tally.passes, k) * whole // comb(tally.trials, k) for tally in pair)
+        margin_of[pair] = ahead - behind
+        by_task[ahead - behind] += count
+    margins = Counter(_sums((margin_of[pair] for pair in pairs), families)) if families else by_task
     n = margins.total()
-    total = sum(margin * count for margin, count in margins.items()) / unit
-    widest = max(map(abs, margins)) / unit or 1.0
-    squares = sum((margin / unit) ** 2 * count for margin, count in margins.items()) + 2 * widest**2
+    unit = Fraction(whole * len(pairs), n) if families else whole
+    total = float(sum(margin * count for margin, count in margins.items()) / unit)
+    widest = float(max(map(abs, margins)) / unit) or 1.0
+    squares = sum(float(margin / unit) ** 2 * count for margin, count in margins.items()) + 2 * widest**2
     centre, reach = total / (n + 2), Z * sqrt(squares - total**2 / (n + 2)) / (n + 2)
-    won = sum(count for margin, count in margins.items() if margin > 0)
+    won = sum(count for margin, count in by_task.items() if margin > 0)
     interval = max(-1.0, centre - reach), min(1.0, centre + reach)
-    return Comparison(total / n, interval, _sign_flip_test(margins), won, n - won - margins[0], margins[0])
+    return Comparison(total / n, interval, _sign_flip_test(margins), won, len(pairs) - won - by_task[0], by_task[0])
 
 
 def _sign_flip_test(margins: Counter[int]) -> float:

@@ -34,6 +34,8 @@ class Scores(Struct, eq=False, dict=True):
     #: By task, in the order of their ids.
     passes: tuple[int, ...] = ()
     trials: tuple[int, ...] = ()
+    #: Of `domains.personas.families_of`.
+    families: tuple[int, ...] = ()
 
     @property
     def tallies(self) -> list[Tally]:

@@ -10,11 +10,11 @@ from domains.state import Record, State
 from domains.tasks import Action, Assertion, Criteria, FunctionCall, InitialData, InitialState, Task
 from domains.telecom import MANUAL, household, selection
 from domains.telecom.faults import Step, Subscriber, phone
-from domains.telecom.issues import Recipe
+from domains.telecom.issues import PERSONAS, Recipe
 from domains.telecom.proof import prove
 from domains.telecom.selection import RequestError
 
-__all__ = ["RequestError", "generate", "generate_like", "rebuild_official"]
+__all__ = ["RequestError", "generate", "generate_like", "official_personas", "rebuild_official"]
 
 
 def generate(
@@ -50,6 +50,11 @@ def rebuild_official() -> list[Task]:
     # Which persona each was dealt is arbitrary, so that alone is looked up.
     personas = {recipe.problem: recipe.persona for recipe in _split("full")}
     return [compose(recipe._replace(persona=personas[recipe.problem])) for recipe in selection.catalogue()]
+
+
+def official_personas() -> dict[str, str | None]:
+    """Their text, by name."""
+    return {name: _wording()[1][name] for name in PERSONAS}
 
 
 def compose(recipe: Recipe, who: Subscriber = household.OFFICIAL, agent_data: Record | None = None) -> Task:

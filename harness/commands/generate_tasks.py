@@ -3,12 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import msgspec
-
 from domains.tasks import Task
 from domains.telecom import compose
 from domains.telecom.issues import ISSUES, PERSONAS
 from harness.commands import CommandError
+from harness.formats.task_files import write_tasks
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,7 +30,7 @@ def run(args: Namespace) -> int:
     except compose.RequestError as error:
         raise CommandError(str(error)) from error
     try:
-        args.out.write_bytes(msgspec.json.format(msgspec.json.encode(tasks)) + b"\n")
+        args.out.write_bytes(write_tasks(tasks))
     except OSError as error:
         raise CommandError(f"Cannot write {args.out}: {error.strerror}.") from error
     print(f"Wrote {len(tasks):,} proved {'task' if len(tasks) == 1 else 'tasks'} to {args.out}.")

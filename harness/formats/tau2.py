@@ -21,8 +21,9 @@ from harness.formats.parsing import (
     trial_entries,
 )
 from harness.formats.simulation import is_voice, read_simulation
+from harness.formats.task_files import tasks_in
 from harness.formats.trials import Trials, count, text
-from harness.limits import MAX_ID_LENGTH, MAX_TASKS, MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
+from harness.limits import MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
 from harness.secrets import Scrubber
 from harness.trajectory import Results, Settings
 
@@ -77,7 +78,8 @@ def _read(name: str, header: Fields, sources: Sources, domain: str | None) -> Re
         raise UnreadableError("It does not name its domain. Give one, with --domain on the command line.")
     settings.domain = settings.domain or "unknown"
     replayable = bool(registry.editions(settings.domain)) and not settings.voice
-    tasks = _tasks(header, strict=replayable)
+    # Another domain's tasks may have any shape, and are only shown.
+    tasks = tasks_in(header.tasks, "$.tasks", strict=replayable) if header.tasks else []
     if replayable and not tasks:
         tasks, settings.tasks_inferred = _inferred_tasks(sources), True
     return Results(name=name, settings=settings, tasks=tasks, trials=trials)
@@ -155,25 +157,6 @@ def _settings(header: Fields, domain: str | None, scrubber: Scrubber) -> Setting
         tasks_inferred=bool(info.tasks_inferred),
         secrets_removed=clean != given or bool(info.secrets_removed),
     )
-
-
-def _tasks(header: Fields, *, strict: bool) -> list[Task]:
-    """Another domain's tasks may have any shape. They are only shown, so those that do not fit are left out."""
-    entries = _optional(header.tasks, list[Raw], "$.tasks") or []
-    check_count(len(entries), MAX_TASKS, "tasks")
-    tasks = []
-    for index, entry in enumerate(entries):
-        try:
-            task = decode(entry, Task, f"$.tasks[{index}]")
-            if len(task.id) > MAX_ID_LENGTH:
-                raise WrongTypeError(f"Expected at most {MAX_ID_LENGTH} characters at `$.tasks[{index}].id`")
-        except WrongTypeError:
-            if strict:
-                raise
-            continue
-        check_nesting(msgspec.to_builtins(task))
-        tasks.append(task)
-    return tasks
 
 
 class _ActionCheck(Struct):

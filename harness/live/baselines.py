@@ -4,7 +4,6 @@ import json
 from collections import deque
 from collections.abc import Callable
 
-from domains.domain import Domain
 from domains.tasks import Action, Task
 from harness.live.calls import Ask, RawCall, Reply, Request, Role
 from harness.live.dialogue import Dialogue
@@ -17,9 +16,8 @@ CEILING = "Baseline: expected actions"
 SCRIPT = "no model"
 
 
-def play_baseline(name: str, domain: Domain, split: str) -> Results | None:
+def play_baseline(name: str, plan: Plan) -> Results | None:
     """None for a ceiling that only a judge could confirm."""
-    plan = Plan(domain_name=domain.name, edition=domain.edition, split=split)
     if name == CEILING and "judge" in plan.roles:
         return None
     settings = plan.settings({"agent": ModelSpec(name=name), "user": ModelSpec(name=SCRIPT)})

@@ -27,7 +27,7 @@ class Dialogue:
             "user": User(domain, task, settings.mode),
         }
         greeting = [] if settings.solo else [Message(role="assistant", content=GREETING)]
-        self._turns = [Turn(message) for message in _history(task) or greeting]
+        self._turns = [Turn(message) for message in history_of(task) or greeting]
         # An agent that opens the dialogue itself takes no step to do so.
         self._steps = 0 if self._turns else -1
         self._errors = 0
@@ -107,7 +107,7 @@ def _is_done(message: Message) -> bool:
     return any(call.name == DONE_TOOL for call in message.calls) or STOP in (message.content or "")
 
 
-def _history(task: Task) -> list[Message]:
+def history_of(task: Task) -> list[Message]:
     if not task.start.message_history:
         return []
     raw = msgspec.json.encode({"task_id": task.id, "termination_reason": "", "messages": task.start.message_history})

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -71,7 +72,7 @@ class JobAdmin(admin.ModelAdmin[Job]):
         ]
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        return spending_page(request, "Start a run", StartForm)
+        return spending_page(request, "Start a run", partial(StartForm, initial=request.GET.dict()))
 
     def has_change_permission(self, request: HttpRequest, obj: Job | None = None) -> bool:
         """To raise a budget, or to resume, is to spend."""

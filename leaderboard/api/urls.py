@@ -1,4 +1,4 @@
-from leaderboard.api import boards, claims, downloads, index, submissions, trials
+from leaderboard.api import boards, claims, downloads, index, submissions, task_sets, trials
 
 urlpatterns = [
     *boards.urlpatterns,
@@ -6,5 +6,6 @@ urlpatterns = [
     *submissions.urlpatterns,
     *claims.urlpatterns,
     *downloads.urlpatterns,
+    *task_sets.urlpatterns,
     *index.urlpatterns,
 ]

@@ -3,15 +3,17 @@
 import json
 import math
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from harness.live.calls import ROLES
+from harness.live.calls import ROLES, Role
 from harness.live.plan import AGENTS, NO_USER, SEED, Plan
 from harness.live.specs import DEFAULT_MODEL, Cast, ModelSpec, SpecError, with_official_temperature
 from harness.trajectory import MAX_ERRORS, MAX_STEPS
+from leaderboard.management.task_set_options import task_set_of
 from leaderboard.models import Job, TaskSet
 
 Options = dict[str, Any]
@@ -24,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--edition", help="2025 or 2026 (default: the domain's newest)")
     add("--task-split-name", default="base", metavar="SPLIT", help="(default: base)")
     add("--task-set", metavar="SLUG", help="a task set of this site, in place of a domain's split")
+    add("--tasks-file", type=Path, metavar="FILE", help="tasks to keep as a private set, which --task-set can name")
     add("--task-ids", nargs="+", default=[], metavar="ID")
     add("--num-tasks", type=_count, metavar="N", help="only the first N")
     add("--num-trials", type=_count, default=1, metavar="N", help="trials a task (default: 1)")
@@ -45,12 +48,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--resume", type=lambda text: _count(text, 10**15), metavar="RUN", help="go on with a run, by its id")
 
 
-def plan_of(options: Options) -> tuple[Plan, TaskSet | None]:
-    task_set = TaskSet.objects.filter(slug=options["task_set"]).first() if options["task_set"] else None
-    if options["task_set"] and task_set is None:
-        raise SpecError(f"There is no task set {options['task_set']}.")
+def plan_of(options: Options, warn: Callable[[str], None]) -> tuple[Plan, TaskSet | None]:
+    task_set = task_set_of(options, warn)
     if not task_set and not options["domain"]:
-        raise SpecError("Give --domain, --task-set or --resume.")
+        raise SpecError("Give --domain, --task-set, --tasks-file or --resume.")
     plan = Plan(
         domain_name=task_set.domain if task_set else options["domain"],
         edition=options["edition"],
@@ -68,41 +69,43 @@ def plan_of(options: Options) -> tuple[Plan, TaskSet | None]:
     return plan, task_set
 
 
-def cast_of(options: Options, plan: Plan) -> tuple[Cast, dict[str, str]]:
-    """Also gives the variables that carry its secrets."""
-    cast: Cast = {}
-    secrets: dict[str, str] = {}
-    for role in plan.roles:
-        arguments = with_official_temperature(options[f"{role}_llm_args"] or {})
-        cast[role], variables = ModelSpec.parse(options[f"{role}_llm"] or DEFAULT_MODEL, arguments, role)
-        secrets |= variables
-    return cast, secrets
+def secrets_of(options: Options) -> dict[str, str]:
+    """The variables that carry the keys in its arguments to a worker."""
+    parsed = (ModelSpec.parse(role, options[f"{role}_llm_args"] or {}, role) for role in ROLES)
+    return {name: value for _, variables in parsed for name, value in variables.items()}
 
 
-def resumed_cast(options: Options, job: Job) -> tuple[Cast, dict[str, str]]:
+def cast_of(options: Options, plan: Plan) -> Cast:
+    return {role: _spec(options, role, ModelSpec(name=DEFAULT_MODEL)) for role in plan.roles}
+
+
+def resumed_cast(options: Options, job: Job) -> Cast:
     """Addresses, keys and prices can be given anew. What would change the play cannot, apart from who judges."""
-    cast, secrets = job.specs, dict[str, str]()
+    cast = job.specs
     for role, spec in job.specs.items():
-        name, arguments = options[f"{role}_llm"] or spec.name, options[f"{role}_llm_args"]
-        given, variables = ModelSpec.parse(name, with_official_temperature(spec.arguments | (arguments or {})), role)
-        if role == "judge" and name != spec.name:
+        given, arguments = _spec(options, role, spec), options[f"{role}_llm_args"] or {}
+        if role == "judge" and given.name != spec.name:
             cast[role] = given
-        elif name != spec.name or any(spec.arguments.get(key) != given.arguments.get(key) for key in arguments or ()):
+        elif given.name != spec.name or any(spec.arguments.get(key) != given.arguments.get(key) for key in arguments):
             raise SpecError(f"A resumed run keeps its {role}: {spec.name}, with {json.dumps(spec.arguments)}.")
-        elif spec.secrets_variable and not variables:
+        elif spec.secrets_variable and not given.secrets_variable:
             raise SpecError(f"Keys are never stored, so give --{role}-llm-args again.")
         elif arguments:
             cast[role].base_url = given.base_url or spec.base_url
             cast[role].own_price = given.own_price or spec.own_price
             cast[role].secrets_variable, cast[role].retries = given.secrets_variable, given.retries
-        secrets |= variables
-    return cast, secrets
+    return cast
 
 
 def set_limits(job: Job, options: Options) -> None:
     job.concurrency = options["max_concurrency"] or job.concurrency or DEFAULT_CONCURRENCY
     job.budget = options["budget"] or job.budget
     job.token_cap = options["token_cap"] or job.token_cap
+
+
+def _spec(options: Options, role: Role, default: ModelSpec) -> ModelSpec:
+    arguments = with_official_temperature(default.arguments | (options[f"{role}_llm_args"] or {}))
+    return ModelSpec.parse(options[f"{role}_llm"] or default.name, arguments, role)[0]
 
 
 def _count(text: str, most: int = 1_000_000) -> int:

@@ -2,6 +2,7 @@ from leaderboard.models import accounts
 from leaderboard.models.catalogue import LanguageModel, ModelAlias, Organisation
 from leaderboard.models.claims import Attachment, Claim
 from leaderboard.models.jobs import Endpoint, Job, Play, Rerun, SavedReply
+from leaderboard.models.personas import Persona
 from leaderboard.models.runs import Finding, Run, RunHeader, TaskScore
 from leaderboard.models.submissions import Decision, Submission, Upload
 from leaderboard.models.tasks import StoredTask, TaskSet
@@ -19,6 +20,7 @@ __all__ = [
     "LanguageModel",
     "ModelAlias",
     "Organisation",
+    "Persona",
     "Play",
     "Rerun",
     "Run",

@@ -1,4 +1,5 @@
 from functools import cached_property
+from urllib.parse import urlencode
 
 from django.db import models
 from django.urls import reverse
@@ -16,12 +17,25 @@ class TaskSet(Revised):
     slug = models.SlugField(max_length=100, unique=True, help_text="Stands where an official run has its split.")
     domain = models.CharField(max_length=200)
     edition = models.CharField(max_length=200)
-    is_private = models.BooleanField(default=True)
+    is_private = models.BooleanField(
+        "private", default=True, help_text="Only its name and scores are public. Staff see the rest."
+    )
     packed_tasks = models.BinaryField()
+    task_count = models.PositiveIntegerField("tasks", default=0)
+    #: Of the domain, edition and tasks, so that one file run twice is one set.
+    digest = models.CharField(max_length=64, blank=True, editable=False)
+    like_split = models.CharField(
+        "same mix as", max_length=200, blank=True, help_text="The official split whose scores it is set beside."
+    )
+    source = models.TextField(blank=True, help_text="How it was made. It may hold a seed, so only the admin shows it.")
     created = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def board_page(self) -> str:
+        return f"{reverse('home')}?{urlencode({'domain': self.domain, 'edition': self.edition, 'split': self.slug})}"
 
     def for_audit(self) -> editions.TaskSet:
         return editions.TaskSet(self.slug, self.edition, unpack(self.packed_tasks, list[Task]))

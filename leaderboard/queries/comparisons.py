@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
-from django.db.models import BooleanField, ExpressionWrapper, Q
 from rest_framework.exceptions import ValidationError
 
+from domains.personas import families_of
 from harness.metrics import Tally
 from harness.statistics import Comparison, Estimate, compare, estimate
 from harness.wording import counted
@@ -99,12 +99,13 @@ def duel(viewer: Viewer, first: Run, second: Run, k: int) -> Duel:
     if not pairs:
         raise ValidationError("These runs share no task.")
     ours, theirs = (_conditions(run, with_seeds=are_open) for run in (first, second))
+    families = families_of(pair.key for pair in pairs)
     return Duel(
         first,
         second,
         k,
-        compare([(pair.a, pair.b) for pair in pairs], k),
-        (estimate([pair.a for pair in pairs], k), estimate([pair.b for pair in pairs], k)),
+        compare([(pair.a, pair.b) for pair in pairs], k, families),
+        (estimate([pair.a for pair in pairs], k, families), estimate([pair.b for pair in pairs], k, families)),
         sorted(pairs, key=lambda pair: -pair.margin) if are_open else [],
         [
             Difference(name, ours.get(name) or "not recorded", theirs.get(name) or "not recorded")
@@ -137,11 +138,10 @@ def _conditions(run: Run, *, with_seeds: bool) -> dict[str, str]:
 
 
 def rivals(viewer: Viewer, chosen: list[Run]) -> list[tuple[int, str]]:
-    """The newest runs that could be set against those chosen, each with a label. Baselines come last."""
+    """The newest runs that could be set against those chosen, each with a label."""
     runs = Run.objects.visible_to(viewer).exclude(status__in=[Run.Status.UNCHECKED, Run.Status.INCOMPLETE])
     if chosen:
         runs = runs.filter(domain__startswith=family(chosen[0].domain))
-    runs = runs.order_by(ExpressionWrapper(Q(origin=Run.Origin.BASELINE), BooleanField()), "-pk")
     fields = ("pk", "model_name", *BoardKey._fields)
-    rows = [*runs.values_list(*fields)[:_MOST_RIVALS], *map(attrgetter(*fields), chosen)]
+    rows = [*runs.baselines_last().values_list(*fields)[:_MOST_RIVALS], *map(attrgetter(*fields), chosen)]
     return list({pk: f"{name} · {BoardKey(*key)} · #{pk}" for pk, name, *key in rows}.items())

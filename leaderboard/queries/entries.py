@@ -18,6 +18,7 @@ from harness.trajectory import MAX_ERRORS, MAX_STEPS, Settings, Trajectory
 from harness.wording import clipped
 from leaderboard.models import Claim, Endpoint, ModelAlias, Run, TaskSet, Transcript
 from leaderboard.models.catalogue import model_key
+from leaderboard.queries.runs import without_seeds
 
 NOT_STATED = "not stated"
 TRANSCRIPTS_SAMPLED = 40
@@ -52,6 +53,7 @@ class Entry:
     def differences(self, plan: Plan, cast: Cast) -> list[dict[str, str]]:
         ours = _described(plan.settings(cast), plan.domain.edition, plan.mode, len(plan.tasks), plan.trials)
         ours["reasoning effort"] = cast["agent"].arguments.get("reasoning_effort")
+        ours = without_seeds(ours) if self.task_set else ours
         found = [
             (name, _text(theirs), _text(ours[name]))
             for name, theirs in self.stated.items()
@@ -118,6 +120,9 @@ def _of_run(run: Run, edition: str | None) -> Entry:
         if not plan.task_ids:
             raise SpecError("None of this run's tasks is an official one.")
     stated = _described(settings, run.edition, run.mode, run.task_count, plan.trials)
+    if task_set:
+        # What differs is shown with the rerun, where a private set's seeds must not be.
+        stated = without_seeds(stated)
     stated |= dict(zip(_MODELS, [run.model_name, settings.user_llm or run.simulator or None], strict=True))
     codes = set(run.findings.filter(code__in=_AUDITED).values_list("code", flat=True))
     return Entry(

@@ -65,7 +65,7 @@ def paired(first: Run, second: Run, k: int) -> Comparison | None:
 
 @lru_cache(maxsize=4096)
 def _compared(first: Scores, second: Scores, k: int) -> Comparison:
-    return compare(zip(first.tallies, second.tallies, strict=True), k)
+    return compare(zip(first.tallies, second.tallies, strict=True), k, first.families)
 
 
 @lru_cache(maxsize=64)

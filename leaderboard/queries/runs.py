@@ -123,12 +123,12 @@ def is_open(run: Run, viewer: Viewer) -> bool:
 
 
 def settings_of(run: Run, *, with_seeds: bool) -> dict[str, Any]:
-    return dict(run.settings if with_seeds else _without_seeds(run.settings))
+    return dict(run.settings if with_seeds else without_seeds(run.settings))
 
 
-def _without_seeds(value: Any) -> Any:
+def without_seeds(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _without_seeds(item) for name, item in value.items() if name != _SEED}
+        return {name: without_seeds(item) for name, item in value.items() if name != _SEED}
     return value
 
 

@@ -1,4 +1,4 @@
-"""Gives each official board its floor and its ceiling."""
+"""Gives each board its floor and its ceiling."""
 
 import logging
 from collections.abc import Iterator
@@ -8,13 +8,16 @@ from django.db import transaction
 from domains import registry
 from domains.domain import Domain
 from harness.live.baselines import CEILING, FLOOR, play_baseline
-from leaderboard.models import Run
+from harness.live.plan import Plan
+from leaderboard.models import Run, TaskSet
 from leaderboard.models.claims import LoadedContent
-from leaderboard.services.runs import audit_run, create_run
+from leaderboard.services.runs import Audited, audit_run, create_run
 
 log = logging.getLogger(__name__)
 #: Larger splits would slow a first start.
 MAX_TASKS = 200
+#: Larger sets would keep the admin waiting.
+MAX_TASKS_IN_A_SET = 600
 
 
 def load() -> None:
@@ -32,13 +35,27 @@ def load() -> None:
             log.warning("The domain %s has no baselines: %r", name, error)
 
 
+def of_task_set(task_set: TaskSet) -> list[Audited]:
+    plan = Plan(domain_name=task_set.domain, task_set=task_set.for_audit())
+    return _played(plan, task_set) if task_set.task_count <= MAX_TASKS_IN_A_SET else []
+
+
+def publish(audits: list[Audited], task_set: TaskSet | None = None) -> None:
+    for audited in audits:
+        create_run(Run(origin=Run.Origin.BASELINE, is_public=True, task_set=task_set), audited)
+
+
 def _store(domain: Domain, mark: str) -> None:
-    played = (play_baseline(name, domain, split) for split in _small_splits(domain) for name in (FLOOR, CEILING))
-    audits = [audit_run(results) for results in played if results]
+    plans = (Plan(domain_name=domain.name, edition=domain.edition, split=split) for split in _small_splits(domain))
+    audits = [audited for plan in plans for audited in _played(plan)]
     with transaction.atomic():
         if LoadedContent.objects.get_or_create(name=mark)[1]:
-            for audited in audits:
-                create_run(Run(origin=Run.Origin.BASELINE, is_public=True), audited)
+            publish(audits)
+
+
+def _played(plan: Plan, task_set: TaskSet | None = None) -> list[Audited]:
+    played = (play_baseline(name, plan) for name in (FLOOR, CEILING))
+    return [audit_run(results, task_set=task_set) for results in played if results]
 
 
 def _small_splits(domain: Domain) -> Iterator[str]:

@@ -16,6 +16,7 @@ from harness.audit import Report, TrialReport, transcript_digest
 from harness.expectation import Expectation
 from harness.formats.stored import pack
 from harness.grading import Grade
+from harness.task_sets import facets_of
 from harness.trajectory import Settings, Trajectory
 from harness.wording import clipped
 from leaderboard.models import Run, StoredTask, TaskSet, Trial
@@ -71,7 +72,9 @@ def _tool_names(names: set[str]) -> str:
 def task_row(task: Task, name: str, domain: Domain | None, task_set: TaskSet | None, *, official: bool) -> StoredTask:
     """`domain` is None for a run that cannot be replayed."""
     edition = domain.edition if domain else ""
-    facets = domain.facets(task) if domain else Facets(f"Task {task.id}")
+    facets = facets_of(domain, task) if domain else Facets(f"Task {task.id}")
+    # A task set may hold one task under several personas.
+    title = f"{facets.title} · {facets.persona}" if task_set and facets.persona else facets.title
     idle_passes = False
     with suppress(SetupError):
         idle_passes = bool(domain and Expectation(domain, task).idle_passes)
@@ -82,7 +85,7 @@ def task_row(task: Task, name: str, domain: Domain | None, task_set: TaskSet | N
         task_set=task_set,
         key=storable(task.id),
         is_official=official,
-        title=storable(clipped(facets.title, 200)),
+        title=storable(clipped(title, 200)),
         persona=storable(facets.persona[:200]),
         issue=storable(facets.issue[:200]),
         subtasks=facets.subtasks,

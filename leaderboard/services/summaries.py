@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
+from domains.personas import families_of
 from harness.findings import CODES, Finding
 from harness.formats.stored import pack
 from harness.metrics import Tally
-from harness.statistics import estimates
+from harness.statistics import Estimate, estimates
 from leaderboard.models import Run, StoredTask, Trial
 from leaderboard.summaries import FACETS, Breakdowns, Facet, FaultCount, Group, Scores, Solved
 
@@ -37,21 +38,26 @@ def _scores(tallies: Tallies, tasks: Tasks) -> Scores:
     always = sum(tally.passes == tally.trials for tally in tallies.values())
     never = sum(not tally.passes for tally in tallies.values())
     return Scores(
-        estimates=estimates(tallies.values()),
+        estimates=_estimates(tallies),
         solved=Solved(always, len(keys) - always - never, never),
         floor=fmean(tasks[key].idle_passes for key in keys) if keys and tallies.keys() <= tasks.keys() else None,
         task_list=hashlib.sha256("\0".join(keys).encode()).hexdigest()[:16],
         passes=tuple(tallies[key].passes for key in keys),
         trials=tuple(tallies[key].trials for key in keys),
+        families=families_of(keys),
     )
 
 
+def _estimates(tallies: Tallies) -> dict[int, Estimate]:
+    return estimates(tallies.values(), families_of(tallies))
+
+
 def _groups(facet: Facet, tallies: Tallies, tasks: Tasks) -> list[Group]:
-    members: defaultdict[str | int, list[Tally]] = defaultdict(list)
+    members: defaultdict[str | int, dict[str, Tally]] = defaultdict(dict)
     for key, tally in tallies.items():
         if key in tasks and (group := getattr(tasks[key], facet)) != "":
-            members[group].append(tally)
-    return [Group(group, len(members[group]), estimates(members[group])) for group in sorted(members)]
+            members[group][key] = tally
+    return [Group(group, len(members[group]), _estimates(members[group])) for group in sorted(members)]
 
 
 def _faults(trials: Sequence[Trial], tasks: Tasks) -> list[FaultCount]:

@@ -8,7 +8,7 @@ from harness.flags import FLAGS
 from leaderboard.charts import boards as charts
 from leaderboard.charts.tasks import margins
 from leaderboard.models import LanguageModel, Run
-from leaderboard.queries import comparisons, modes, runs, tasks
+from leaderboard.queries import comparisons, fresh, modes, runs, tasks
 from leaderboard.queries.boards import BoardKey
 from leaderboard.queries.choices import MODES, OpenPairQuery, SolvedQuery
 from leaderboard.views.refusals import reading_page, reasons
@@ -82,7 +82,7 @@ def model(request: HttpRequest, slug: str) -> HttpResponse:
     shown = get_object_or_404(LanguageModel.objects.select_related("organisation"), slug=slug)
     own = runs.of_model(request.user, shown)
     context = {"model": shown, "runs": page_of(own, request.GET, name="runs"), "section": "runs"}
-    context |= contrast_parts(modes.contrasts(own, 1), 1, request.GET)
+    context |= contrast_parts(modes.contrasts(own, 1), 1, request.GET) | {"holdouts": fresh.holdouts(own)}
     return render(request, "leaderboard/boards/model.html", context)
 
 

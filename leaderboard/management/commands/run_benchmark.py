@@ -29,14 +29,22 @@ class Command(SiteCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         run_options.add_arguments(parser)
 
+    def execute(self, *args: Any, **options: Any) -> Any:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+        try:
+            with Attendant(run_options.secrets_of(options)) as self._attendant:
+                return super().execute(*args, **options)
+        except SpecError as error:
+            raise CommandError(printable(str(error)), returncode=2) from error
+        except KeyboardInterrupt:
+            raise CommandError("Interrupted.", returncode=130) from None
+
     def handle(self, **options: Any) -> None:
         file: Path | None = options["save_to"]
         if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
             raise CommandError(f"Cannot write {file}. Name a file in a folder that exists.", returncode=2)
-        try:
-            job = self._resume(options) if options["resume"] else self._start(options)
-        except SpecError as error:
-            raise CommandError(printable(str(error)), returncode=2) from error
+        job = self._follow(self._resume(options) if options["resume"] else self._start(options))
         self._report(job)
         if file:
             write_run(job.run, file)
@@ -44,35 +52,28 @@ class Command(SiteCommand):
 
     def _start(self, options: Options) -> Job:
         plan, task_set = run_options.plan_of(options)
-        cast, secrets = run_options.cast_of(options, plan)
+        cast = run_options.cast_of(options, plan)
         publish = not starting.may_be_an_impostor(cast["agent"]) if options["publish"] is None else options["publish"]
-        with Attendant(secrets) as attendant:
-            job = Job(queue=attendant.queue)
-            run_options.set_limits(job, options)
-            starting.start_run(job, plan, cast, task_set=task_set, publish=publish)
-            return self._follow(job, attendant)
+        job = Job(queue=self._attendant.queue)
+        run_options.set_limits(job, options)
+        return starting.start_run(job, plan, cast, task_set=task_set, publish=publish)
 
     def _resume(self, options: Options) -> Job:
         job = Job.objects.filter(run=options["resume"]).first()
         if job is None:
             raise SpecError(f"There is no run {options['resume']} that was started here.")
-        if job.state == Job.State.DONE:
-            return job
-        cast, secrets = run_options.resumed_cast(options, job)
-        run_options.set_limits(job, options)
-        with Attendant(secrets) as attendant:
-            control.resume(job, attendant.queue, cast)
-            return self._follow(job, attendant)
+        if job.state != Job.State.DONE:
+            run_options.set_limits(job, options)
+            control.resume(job, self._attendant.queue, run_options.resumed_cast(options, job))
+        return job
 
-    def _follow(self, job: Job, attendant: Attendant) -> Job:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.default_int_handler)
+    def _follow(self, job: Job) -> Job:
         try:
             self.stdout.write(
                 printable(f"Run {job.run_id}: {job.run}, at {settings.TAUBOARD_URL}{job.get_absolute_url()}")
             )
             self.stdout.flush()
-            progress = watch(job, attendant.attend)
+            progress = watch(job, self._attendant.attend)
         except KeyboardInterrupt:
             with suppress(SpecError):
                 control.pause(job)
