@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,18 @@ def shared():
         if source is not data.WHEEL and not data.cached(source):
             data.copy_from(SHARED / "benchmark", source)
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def hotel_installed(tmp_path_factory):
+    """The folder into which pip has installed the hotel example."""
+    folder = tmp_path_factory.mktemp("hotel")
+    # From a copy, because a build leaves files beside its source.
+    source = shutil.copytree(Path(__file__).parents[1] / "examples" / "hotel", folder / "source")
+    install = ["-m", "pip", "install", "--disable-pip-version-check", "--target", folder / "site", source]
+    pip = subprocess.run([sys.executable, *install], capture_output=True, text=True)
+    assert pip.returncode == 0, pip.stderr
+    return folder / "site"
 
 
 @pytest.fixture

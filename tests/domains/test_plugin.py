@@ -1,10 +1,6 @@
 """The hotel example, installed as anyone would install it."""
 
 import json
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -14,29 +10,13 @@ from domains.environment import Environment
 from harness.domain_checks import check_domain
 from harness.expectation import Expectation
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "hotel"
 STAY = {"guest_id": "G108", "room_type": "double", "check_in": "2025-07-01", "check_out": "2025-07-03", "people": 2}
 
 
 @pytest.fixture(scope="module")
-def hotel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("hotel")
-    # From a copy, because a build leaves files beside its source.
-    source = shutil.copytree(EXAMPLE, folder / "source")
-    install = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--disable-pip-version-check",
-        "--target",
-        folder / "site",
-        source,
-    ]
-    pip = subprocess.run(install, capture_output=True, text=True)
-    assert pip.returncode == 0, pip.stderr
+def hotel(hotel_installed):
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder / "site")
+        patch.syspath_prepend(hotel_installed)
         yield registry.get("hotel")
 
 
