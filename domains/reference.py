@@ -5,7 +5,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, Literal, NamedTuple, Optional, Union
 
-from pydantic import ConfigDict, Field, create_model
+import pydantic
 
 from domains import data
 from domains.tasks import Side
@@ -77,7 +77,7 @@ class Module:
                 return self._value(left) | self._value(right)
             case ast.Call(func=ast.Name(id="Field"), args=arguments, keywords=keywords):
                 options = {str(each.arg): self._value(each.value) for each in keywords}
-                return Field(*map(self._value, arguments), **options)
+                return pydantic.Field(*map(self._value, arguments), **options)
             case ast.ClassDef():
                 return self._class(node)
         raise ValueError(f"The reference has a type that cannot be read: {node and ast.unparse(node)}")
@@ -93,8 +93,8 @@ class Module:
             for each in node.body
             if isinstance(each, ast.AnnAssign)
         }
-        config = ConfigDict(extra="forbid") if "BaseModelNoExtra" in bases else None
-        return create_model(node.name, __config__=config, __doc__=ast.get_docstring(node), **fields)
+        config = pydantic.ConfigDict(extra="forbid") if "BaseModelNoExtra" in bases else None
+        return pydantic.create_model(node.name, __config__=config, __doc__=ast.get_docstring(node), **fields)
 
 
 @cache

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, get_type_hints
 
 import docstring_parser
-from pydantic import Field, create_model
+import pydantic
 
 from domains.domain import Domain
 from domains.official import OfficialDomain
@@ -59,13 +59,13 @@ def schema_of(signature: Signature) -> Schema:
     described = {parameter.arg_name: parameter.description for parameter in doc.params}
     # Under an alias, since a parameter may have a name that pydantic keeps for itself.
     fields: dict[str, Any] = {
-        f"field_{number}": (kind, Field(default, alias=name, description=described.get(name)))
+        f"field_{number}": (kind, pydantic.Field(default, alias=name, description=described.get(name)))
         for number, (name, (kind, default)) in enumerate(signature.parameters.items())
     }
     function = {
         "name": signature.name,
         "description": "\n\n".join(filter(None, [doc.short_description, doc.long_description])) or signature.name,
-        "parameters": create_model("parameters", **fields).model_json_schema(),
+        "parameters": pydantic.create_model("parameters", **fields).model_json_schema(),
     }
     return {"type": "function", "function": function}
 

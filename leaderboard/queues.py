@@ -39,7 +39,7 @@ app.conf.update(
 
 
 @cache
-def prepare_broker() -> None:
+def prepare_broker(*private: str) -> None:
     """The embedded broker's tables and queues must exist before two processes race to make them."""
     if not settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
         return
@@ -51,15 +51,13 @@ def prepare_broker() -> None:
     with (settings.TAUBOARD_HOME / ".broker").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _on_embedded("PRAGMA journal_mode=WAL")
-        _declare(*THREADS)
+        with app.connection_for_write() as connection:
+            for name in (*THREADS, *private):
+                app.amqp.queues[name](connection.default_channel).declare()
 
 
 def new_private_queue() -> str:
-    name = f"{PRIVATE}{uuid.uuid4().hex[:12]}"
-    prepare_broker()
-    if settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
-        _declare(name)
-    return name
+    return f"{PRIVATE}{uuid.uuid4().hex[:12]}"
 
 
 def calls_models(queue: str) -> bool:
@@ -69,7 +67,7 @@ def calls_models(queue: str) -> bool:
 def send(task: str, *arguments: int, queue: str) -> None:
     """If the broker is away, the sweeper sends the message later."""
     try:
-        prepare_broker()
+        prepare_broker(*{queue} - THREADS.keys())
         app.send_task(task, arguments, queue=queue)
     except Exception as error:
         log.warning("The broker did not take a message for %s: %s", task, error)
@@ -79,12 +77,6 @@ def delete_delivered() -> None:
     """The embedded broker keeps each message for ever."""
     if settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
         _on_embedded("DELETE FROM kombu_message WHERE NOT visible")
-
-
-def _declare(*names: str) -> None:
-    with app.connection_for_write() as connection:
-        for name in names:
-            app.amqp.queues[name](connection.default_channel).declare()
 
 
 def _on_embedded(statement: str) -> None:

@@ -86,6 +86,19 @@ class Provider:
         return 200, (), body | {"choices": [choice], "usage": usage}
 
 
+class Gate:
+    """Holds every call after the first few, until it is opened."""
+
+    def __init__(self, answer, after):
+        self._answer, self._left, self.opened, self.held = answer, iter(range(after)), threading.Event(), []
+
+    def __call__(self, request):
+        if next(self._left, None) is None and not self.opened.is_set():
+            self.held.append(request)
+            self.opened.wait(120)
+        return self._answer(request)
+
+
 def says(text):
     return {"content": text}
 

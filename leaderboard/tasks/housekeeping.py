@@ -11,11 +11,13 @@ from typing import Any
 from celery.signals import worker_init, worker_ready, worker_shutting_down
 from celery.worker import state
 from django.conf import settings
-from django.db import close_old_connections
+from django.db import close_old_connections, connection
 
+from harness.live import llm
 from leaderboard import queues
 from leaderboard.models import Job
 from leaderboard.services import uploads, workers
+from leaderboard.services.database import prepare_database
 from leaderboard.services.jobs import control
 
 log = logging.getLogger(__name__)
@@ -25,6 +27,13 @@ _PARENT = os.getppid()
 @worker_init.connect
 def prepare(**_: Any) -> None:
     threading.Thread(target=_leave_when_told, name="leaving", daemon=True).start()
+    for queue in queues.app.amqp.queues.consume_from:
+        if queue.startswith(queues.PRIVATE):
+            # It was started for a run, by a command that may still be making the database.
+            llm.load()
+            prepare_database()
+            connection.close()
+            queues.prepare_broker(queue)
 
 
 @worker_ready.connect

@@ -51,7 +51,7 @@ class Command(SiteCommand):
             self.stdout.write(f"Wrote {file}.")
 
     def _start(self, options: Options) -> Job:
-        plan, task_set = run_options.plan_of(options)
+        plan, task_set = run_options.plan_of(options, lambda warning: self.stderr.write(printable(warning)))
         cast = run_options.cast_of(options, plan)
         publish = not starting.may_be_an_impostor(cast["agent"]) if options["publish"] is None else options["publish"]
         job = Job(queue=self._attendant.queue)

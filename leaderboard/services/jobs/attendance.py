@@ -1,6 +1,9 @@
 """Sees to it that a command's job has a worker, for as long as the command lives."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from typing import Self
+
+from django.db import DatabaseError
 
 from leaderboard import queues
 from leaderboard.models import Job
@@ -18,17 +21,25 @@ class Attendant(ExitStack):
         super().__init__()
         self._secrets = secrets
         self._supervisor: Supervisor | None = None
-        is_shared = not secrets and workers.can_call_models_as_we_would()
-        self.queue = queues.MODELS if is_shared else queues.new_private_queue()
+        self.queue = queues.MODELS
+
+    def __enter__(self) -> Self:
+        """The database need not exist yet: a worker takes seconds to load, which it can do in the meantime."""
+        is_served = False
+        with suppress(DatabaseError):
+            is_served = not self._secrets and workers.can_call_models_as_we_would()
+        if not is_served:
+            self._start_worker()
+        return self
 
     def attend(self, job: Job) -> None:
         """To be called every so often."""
-        if self.queue == queues.MODELS:
-            if queues.MODELS in workers.live_queues():
-                return
-            self.queue = queues.new_private_queue()
+        if self._supervisor:
+            self._supervisor.revive()
+        elif queues.MODELS not in workers.live_queues():
+            self._start_worker()
             Job.objects.filter(pk=job.pk).update(queue=self.queue)
-        if self._supervisor is None:
-            command = workers.worker_command(self.queue)
-            self._supervisor = self.enter_context(Supervisor([command], variables=self._secrets))
-        self._supervisor.revive()
+
+    def _start_worker(self) -> None:
+        self.queue = queues.new_private_queue()
+        self._supervisor = self.enter_context(Supervisor([workers.worker_command(self.queue)], variables=self._secrets))
