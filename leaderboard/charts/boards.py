@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from math import log10
 from typing import Any
 
 from leaderboard.charts.figure import PERCENT_AXIS, Chart, Trace, colour, error_bars, level, text
@@ -14,7 +15,13 @@ from leaderboard.templatetags.figures import dollars
 
 #: Past this many, labels on the cost chart run into each other.
 _MOST_LABELS = 12
+#: As many as fit under a chart on a phone.
+_MOST_LETTERS = 40
 _Point = tuple[Any, tuple[float, float, float], str]
+
+
+def _wrapped(name: str, width: int) -> str:
+    return "<br>".join(map(text, textwrap.wrap(name[:80], width, break_long_words=False)))
 
 
 def _series(name: str, points: Sequence[_Point], shade: str) -> Trace:
@@ -35,7 +42,7 @@ def _bars(label: str, names: list[str], series: list[tuple[str, list[_Point]]], 
         _series(name, points, "var(--text)") | {"type": "bar", "marker": {"color": colour(index), "opacity": 0.6}}
         for index, (name, points) in enumerate(series)
     ]
-    ticks = ["<br>".join(map(text, textwrap.wrap(name[:60], 14, break_long_words=False))) for name in names]
+    ticks = [_wrapped(name, 14) for name in names]
     axis = {"tickvals": list(range(len(names))), "ticktext": ticks, "range": [-0.6, len(names) - 0.4]}
     layout: dict[str, Any] = {"xaxis": axis, "yaxis": PERCENT_AXIS | {"title": {"text": title}}, "bargroupgap": 0.08}
     layout["bargap"] = 0.55 if len(series) * len(names) < 8 else 0.25
@@ -98,7 +105,19 @@ def breakdown(table: Table) -> Chart:
         series.append((line.name, [(x, cell.estimate[:3], cell.trials) for x, cell in cells if cell.estimate]))
     ks = {line.k for line in table.series}
     title = f"pass^{ks.pop() if len(ks) == 1 else 'k'}"
-    return _bars(f"{title} by {table.title.lower()}", [row.label for row in table.rows], series, title)
+    names = [row.label for row in table.rows]
+    chart = _bars(f"{title} by {table.title.lower()}", names, series, title)
+    return _sideways(chart, names) if sum(map(len, names)) > _MOST_LETTERS else chart
+
+
+def _sideways(chart: Chart, names: list[str]) -> Chart:
+    """Bars that lie down, for names too long to stand side by side."""
+    turned = {"x": "y", "y": "x", "error_y": "error_x", "xaxis": "yaxis", "yaxis": "xaxis"}
+    data = [{turned.get(key, key): part for key, part in each.items()} | {"orientation": "h"} for each in chart.data]
+    layout = {turned.get(key, key): part for key, part in chart.layout.items()}
+    layout["yaxis"] |= {"ticktext": [_wrapped(name, 20) for name in names], "range": layout["yaxis"]["range"][::-1]}
+    layout["yaxis"]["ticklabelstandoff"] = 6
+    return Chart(chart.label, data, layout, 80 + len(names) * max(32, 14 * len(data)))
 
 
 def contrast(found: Contrast, k: int) -> Chart:
@@ -107,7 +126,10 @@ def contrast(found: Contrast, k: int) -> Chart:
         arms = enumerate(row.arms[index] for row in found.rows)
         points = [(x, arm.estimate[:3], address("run", arm.run.pk)) for x, arm in arms if arm.run and arm.estimate]
         series.append((name, points))
-    return _bars(f"pass^{k} by {found.by}", [row.named_by.name for row in found.rows], series, f"pass^{k}")
+    names = [row.named_by.name for row in found.rows]
+    if len({row.setting for row in found.rows}) > 1:
+        names = [f"{row.named_by.name}, {row.setting}" for row in found.rows]
+    return _bars(f"pass^{k} by {found.by}", names, series, f"pass^{k}")
 
 
 def faults(runs: Sequence[Run], rows: list[FaultRow]) -> Chart:
@@ -128,7 +150,7 @@ def faults(runs: Sequence[Run], rows: list[FaultRow]) -> Chart:
                 "cliponaxis": False,
             }
         )
-    labels = ["<br>".join(map(text, textwrap.wrap(row.label, 32))) for row in rows]
+    labels = [_wrapped(row.label, 32) for row in rows]
     axis = {"tickvals": list(range(len(rows))), "ticktext": labels, "range": [len(rows) - 0.5, -0.5]}
     layout = {"yaxis": axis | {"tickfont": {"size": 11}}, "xaxis": PERCENT_AXIS | {"dtick": 0.25}}
     return Chart("How often each fault gets fixed", data, layout, 36 + 34 * len(rows))
@@ -159,6 +181,7 @@ def cost(markets: list[Market], k: int, under: float | None, floor: float | None
                     "cliponaxis": False,
                 }
             )
+    costs = [log10(amount) for amount in (*(offer.cost for offer in offered), under) if amount and amount > 0] or [0]
     shapes = _floor(floor)
     if under:
         upright = {"xref": "x", "x0": under, "x1": under, "yref": "paper", "y0": 0, "y1": 1}
@@ -166,6 +189,8 @@ def cost(markets: list[Market], k: int, under: float | None, floor: float | None
         shapes[-1]["label"] |= {"textposition": "start", "textangle": 0, "xanchor": "left", "yanchor": "bottom"}
     axis = {
         "type": "log",
+        # With room for the labels at both ends.
+        "range": [min(costs) - 0.3, max(costs) + 0.3],
         "tickformat": "$~r",
         "dtick": "D2",
         "title": {"text": "agent's cost a trial (log scale)"},

@@ -116,7 +116,7 @@ def attempts(runs: Sequence[Run], tasks: list[int]) -> list[Attempt]:
     marks = defaultdict(list)
     for run, *mark in trials.values_list("run", *Mark._fields):
         marks[run].append(Mark(*mark))
-    return [Attempt(run, marks[run.pk]) for run in runs]
+    return [Attempt(run, marks[run.pk]) for run in sorted(runs, key=lambda run: run.is_baseline)]
 
 
 def record(tasks: list[int]) -> dict[str, int]:
