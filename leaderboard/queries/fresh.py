@@ -43,7 +43,7 @@ def holdouts(runs: Iterable[Run], k: int = 1) -> list[Holdout]:
         if run.task_set and run.task_set.like_split:
             public = _nearest(run, run.task_set.like_split, ranked)
             found.setdefault((run.task_set_id, *_conditions(run).values()), Holdout(run.task_set, run, public, k))
-    return list(found.values())
+    return sorted(found.values(), key=lambda each: (not each.public, len(each.differences)))
 
 
 def _nearest(fresh: Run, split: str, runs: list[Run]) -> Run | None:
@@ -69,4 +69,8 @@ def _conditions(run: Run) -> dict[str, str]:
 
 def _differences(public: Run, fresh: Run) -> list[Difference]:
     theirs, ours = _conditions(public), _conditions(fresh)
-    return [Difference(name, theirs[name], ours[name]) for name in ours if theirs[name] != ours[name]]
+    differing = [name for name in ours if theirs[name] != ours[name]]
+    for run, settings in (public, theirs), (fresh, ours):
+        # Simulators are compared by key, and shown as they are spelt.
+        settings["user simulator"] = run.simulator_name or settings["user simulator"]
+    return [Difference(name, theirs[name], ours[name]) for name in differing]
