@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+from django.core.management.base import CommandError
+from django.db import InterfaceError, OperationalError, connection
 from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
@@ -22,10 +24,18 @@ def watch(job: Job, attend: Callable[[Job], None]) -> Progress:
     with Bar(*columns, console=console, transient=True, auto_refresh=False, disable=not console.is_terminal) as bar:
         row = bar.add_task("")
         while True:
-            progress = progress_of(Job.objects.get(pk=job.pk))
-            if progress.is_settled:
-                return progress
-            attend(job)
+            try:
+                progress = progress_of(Job.objects.get(pk=job.pk))
+                if progress.is_settled:
+                    return progress
+                attend(job)
+            except (OperationalError, InterfaceError):
+                # The workers wait for the database, and so does this.
+                connection.close()
+                time.sleep(1)
+                continue
+            except Job.DoesNotExist:
+                raise CommandError(f"Run {job.run_id} was deleted.") from None
             bar.update(row, total=progress.total, completed=progress.done, description=summary(progress), refresh=True)
             if not console.is_terminal and time.monotonic() - printed > SECONDS_BETWEEN_LINES:
                 console.print(summary(progress), soft_wrap=True)

@@ -87,7 +87,8 @@ def _expiry() -> datetime:
 def _keep_renewing() -> None:
     while True:
         time.sleep(settings.TAUBOARD_LEASE_SECONDS / 4)
-        held = _held.copy()
+        if not (held := _held.copy()):
+            continue
         try:
             close_old_connections()
             for model in {model for model, _ in held.values()}:

@@ -60,7 +60,7 @@ def _keep_house() -> None:
     while not workers.stopping.is_set():
         if _succeeds(close_old_connections) and _succeeds(partial(workers.beat, served)):
             now = time.monotonic()
-            if now - last_beat > lease / 2:
+            if now - last_beat > lease * 0.75:
                 # The database was away, so leases look lapsed whose holders are alive. They get time to renew them.
                 sweep_from = now + lease
             last_beat = now

@@ -64,6 +64,7 @@ class Command(SiteCommand):
             raise SpecError(f"There is no run {options['resume']} that was started here.")
         if job.state != Job.State.DONE:
             run_options.set_limits(job, options)
+            self._attendant.take_over(job)
             control.resume(job, self._attendant.queue, run_options.resumed_cast(options, job))
         return job
 

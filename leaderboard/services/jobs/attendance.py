@@ -32,6 +32,11 @@ class Attendant(ExitStack):
             self._start_worker()
         return self
 
+    def take_over(self, job: Job) -> None:
+        """A job that needed a command's keys must not go on with the site's, which may reach another model."""
+        if job.queue != queues.MODELS and not self._supervisor:
+            self._start_worker()
+
     def attend(self, job: Job) -> None:
         """To be called every so often."""
         if self._supervisor:

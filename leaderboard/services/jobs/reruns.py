@@ -44,8 +44,8 @@ def decide(rerun: Rerun, run: Run) -> None:
     rerun.original_score, rerun.score, rerun.gap = gap.original, gap.rerun, gap.difference
     rerun.gap_low, rerun.gap_high = gap.interval
     rerun.save()
-    if original and rerun.verdict != Rerun.Verdict.INCONCLUSIVE:
-        agrees = rerun.verdict == Rerun.Verdict.REPRODUCED and original.status == Run.Status.VERIFIED
+    if original and rerun.verdict != "inconclusive":
+        agrees = rerun.verdict == "reproduced" and original.status == Run.Status.VERIFIED
         Run.objects.filter(pk=original.pk).update(reproduced=agrees)
 
 

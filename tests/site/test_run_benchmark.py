@@ -1,0 +1,188 @@
+"""`run_benchmark` on real processes: Celery, LiteLLM and HTTP."""
+
+import json
+import random
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from domains import registry
+from domains.tasks import decode_tasks
+from tests.processes import Site, wait_for
+from tests.provider import PRICES, Failure, Gate, Provider, Solver
+from tests.servers import Postgres, Redis, free_port
+
+AIRLINE = registry.get("airline", "2025")
+HOTEL = Path(__file__).parents[2] / "examples" / "hotel"
+MODELS = ["--agent-llm=openai/agent", "--user-llm=openai/user"]
+TEST_SPLIT = ["--domain=airline", "--edition=2025", "--task-split-name=test", *MODELS]
+KEY = "plain-words-as-a-key"
+
+
+@pytest.fixture(scope="module")
+def shared_site(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("home")) as site:
+        yield site
+
+
+@pytest.fixture
+def site(shared_site):
+    environment = dict(shared_site.environment)
+    shared_site.log.write_text("")
+    yield shared_site
+    shared_site.environment = environment
+
+
+def point(site, url):
+    site.environment |= {"OPENAI_API_BASE": url, "OPENAI_API_KEY": KEY}
+
+
+def verified(site, file):
+    return json.loads(site.run("verify", "--json", file).stdout)
+
+
+def replies_in(file):
+    simulations = json.loads(file.read_text())["simulations"]
+    return sum(bool(message.get("usage")) for each in simulations for message in each["messages"])
+
+
+def test_the_airline_tape_gives_its_recorded_score_and_verifies(shared, site, tmp_path):
+    port = free_port()
+    tape = [shared / "tools" / "tape_server.py", shared / "results" / "airline-claude-sonnet-4-5.json.gz"]
+    with subprocess.Popen([sys.executable, *tape, f"--port={port}"], stdout=subprocess.PIPE) as server:
+        try:
+            server.stdout.readline()
+            point(site, f"http://127.0.0.1:{port}/v1")
+            flags = ["--domain=airline", "--edition=2025", "--max-concurrency=64", f"--save-to={tmp_path}/run.json"]
+            assert "pass^1 72.0%" in site.run("run_benchmark", *flags, *MODELS).stdout
+        finally:
+            server.kill()
+    report = verified(site, tmp_path / "run.json")
+    assert (report["status"], report["split"], report["pass_k"]) == ("verified", "base", {"1": 0.72})
+
+
+def test_a_killed_worker_loses_only_the_calls_in_flight(site, tmp_path):
+    gate, file = Gate(Solver(AIRLINE.tasks.values()), after=45), tmp_path / "run.json"
+    with Provider(gate) as provider:
+        point(site, provider.url)
+        command = site.start("run_benchmark", *TEST_SPLIT, "--max-concurrency=6", f"--save-to={file}")
+        wait_for(lambda: len(gate.held) == 6)
+        assert provider.most_in_flight == 6
+        [worker] = psutil.Process(command.pid).children()
+        worker.kill()
+        gate.opened.set()
+        assert command.wait(120) == 0, site.log.read_text()
+    report = verified(site, file)
+    assert (report["status"], report["pass_k"], len(report["trials"])) == ("verified", {"1": 1}, 20)
+    assert len(provider.requests) == replies_in(file) + 6
+
+
+def test_ctrl_c_keeps_the_calls_in_flight_and_no_key_is_ever_kept(site, tmp_path):
+    gate, file = Gate(Solver(AIRLINE.tasks.values()), after=7), tmp_path / "run.json"
+    with Provider(gate) as provider:
+        arguments = json.dumps({"api_base": provider.url, "api_key": KEY} | PRICES)
+        keys = [f"--agent-llm-args={arguments}", f"--user-llm-args={arguments}"]
+        command = site.start("run_benchmark", *TEST_SPLIT, "--num-tasks=5", "--budget=1", *keys)
+        wait_for(lambda: len(gate.held) == 3)
+        for process in (command, *psutil.Process(command.pid).children()):
+            process.send_signal(signal.SIGINT)
+        wait_for(lambda: "Pausing" in site.log.read_text())
+        gate.opened.set()
+        assert command.wait(60) == 130
+        resume = f"--resume={re.search(r'--resume ([0-9]+)', site.log.read_text())[1]}"
+        assert "give --agent-llm-args again" in site.run("run_benchmark", resume, check=False).stderr
+        done = site.run("run_benchmark", resume, f"--save-to={file}", *keys)
+    assert "pass^1 100.0%" in done.stdout
+    assert (len(provider.requests), provider.keys) == (replies_in(file), {KEY})
+    assert not any(KEY.encode() in each.read_bytes() for each in (file, *site.home.glob("*.*")))
+    assert provider.url not in file.read_text()
+
+
+def test_a_plug_in_domain_runs_whole_while_a_third_of_calls_fail(site, tmp_path):
+    # What installing the example leaves.
+    installed = tmp_path / "tauboard_hotel-1.dist-info"
+    installed.mkdir()
+    (installed / "METADATA").write_text("Name: tauboard-hotel\nVersion: 1\n")
+    (installed / "entry_points.txt").write_text("[tauboard.domains]\nhotel = tauboard_hotel:HOTEL\n")
+    site.environment["PYTHONPATH"] = f"{tmp_path}:{HOTEL}"
+    solver, luck = Solver(decode_tasks((HOTEL / "tauboard_hotel" / "tasks.json").read_bytes())), random.Random(1)
+    failures = [Failure(500), Failure(503), Failure(429, headers=[("Retry-After", "0")])]
+    file = tmp_path / "run.json"
+    with Provider(lambda each: luck.choice(failures) if luck.random() < 0.3 else solver(each)) as provider:
+        point(site, provider.url)
+        site.run("run_benchmark", "--domain=hotel", *MODELS, "--max-concurrency=10", f"--save-to={file}")
+    report = verified(site, file)
+    assert (report["status"], report["domain"], report["pass_k"]) == ("verified", "hotel", {"1": 1})
+    assert len(provider.requests) > len(provider.answered) == replies_in(file)
+    tools = next(each["tools"] for each in provider.requests if "tools" in each)
+    [book] = [each["function"] for each in tools if each["function"]["name"] == "book_room"]
+    rate = book["parameters"]["properties"]["rate"]
+    assert (book["description"], rate["enum"], rate["description"]) == (
+        "Book one room.",
+        ["flexible", "saver"],
+        "The rate plan.",
+    )
+
+
+def test_a_sites_worker_is_used_only_if_it_has_the_commands_keys(site):
+    def queue_of_a_run(*flags):
+        site.run("run_benchmark", *TEST_SPLIT, "--num-tasks=1", *flags)
+        return site.shell("job = Job.objects.first(); print(job.queue.partition('-')[0], job.run.is_public)")
+
+    with Provider(Solver(AIRLINE.tasks.values())) as theirs, Provider(theirs.answer) as ours:
+        point(site, theirs.url)
+        # On a busy machine, a late heartbeat must not look like a dead worker.
+        site.environment["TAUBOARD_LEASE_SECONDS"] = "60"
+        worker = site.start("worker", "--queue=models")
+        wait_for(lambda: site.shell("print(Heartbeat.objects.count())") != "0")
+        assert queue_of_a_run() == "models True"
+        point(site, ours.url)
+        calls = len(theirs.requests)
+        assert queue_of_a_run("--agent-llm=openai/gpt-4o") == "private False"
+        assert len(theirs.requests) == len(ours.requests) == calls
+        site.kill(worker)
+        site.shell("Heartbeat.objects.all().delete()")
+
+
+def test_a_run_outlasts_its_database_and_its_broker(tmp_path):
+    gate, file = Gate(Solver(AIRLINE.tasks.values()), after=30), tmp_path / "run.json"
+    with (
+        Postgres() as database,
+        Redis() as broker,
+        Provider(gate) as provider,
+        Site(tmp_path / "home", DATABASE_URL=database.url, CELERY_BROKER_URL=broker.url) as site,
+    ):
+        point(site, provider.url)
+        command = site.start("run_benchmark", *TEST_SPLIT, "--max-concurrency=4", f"--save-to={file}")
+        wait_for(lambda: len(gate.held) == 4)
+        database.crash()
+        broker.crash()
+        gate.opened.set()
+        # Long enough for every lease to lapse.
+        time.sleep(5)
+        database.start()
+        wait_for(lambda: "The broker did not take a message" in site.log.read_text())
+        broker.start()
+        assert command.wait(120) == 0, site.log.read_text()
+        assert verified(site, file)["pass_k"] == {"1": 1}
+    assert len(provider.requests) == replies_in(file)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--domain=nowhere"], "There is no domain 'nowhere'"),
+        ([*TEST_SPLIT, "--budget=1"], "The price of openai/agent is unknown"),
+        ([*TEST_SPLIT, "--save-to=/absent/run.json"], "Cannot write"),
+        (["--resume=999"], "There is no run 999"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_it_starts(site, flags, message):
+    done = site.run("run_benchmark", *flags, check=False)
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
