@@ -32,7 +32,7 @@ class TaskSetSerializer(Output):
     like_split = s.CharField(help_text="The official split whose mix it has, if any.")
 
 
-class SettingDifferenceSerializer(Output):
+class HoldoutDifferenceSerializer(Output):
     setting = s.CharField()
     public = s.CharField(source="a")
     fresh = s.CharField(source="b")
@@ -45,7 +45,7 @@ class HoldoutSerializer(Output):
     fresh = RunScoreSerializer()
     difference = s.FloatField(source="gap.difference", allow_null=True, help_text="Fresh less public.")
     interval = interval_field(source="gap.interval", allow_null=True)
-    differences = SettingDifferenceSerializer(many=True, help_text="The settings in which the two runs differ.")
+    differences = HoldoutDifferenceSerializer(many=True, help_text="The settings in which the two runs differ.")
 
 
 @extend_schema(tags=["tasks"])
