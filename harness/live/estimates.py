@@ -15,7 +15,7 @@ from harness.trajectory import Trajectory
 CHARACTERS_A_TOKEN = 4
 #: Round figures for a model that does not think at length.
 TOKENS_A_REPLY = 100
-TOKENS_ADDED_A_TURN = {"agent": 250, "user": 90}
+TOKENS_ADDED_A_TURN = {"agent": 150, "user": 90}
 JUDGE_TOKENS = (6000, 300)
 
 

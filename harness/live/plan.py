@@ -10,7 +10,7 @@ from domains.domain import Domain
 from domains.environment import SetupError
 from domains.tasks import Task
 from harness.editions import TaskSet, split_of
-from harness.expectation import Expectation
+from harness.expectation import Expectation, expect
 from harness.limits import MAX_TRIALS
 from harness.live.calls import Role
 from harness.live.speakers import Agent
@@ -100,7 +100,7 @@ class Plan:
         found = {}
         for task in self.tasks:
             try:
-                found[task.id] = Expectation(self.domain, task)
+                found[task.id] = expect(self.domain, task)
             except SetupError as error:
                 raise SpecError(f"Task {task.id} cannot be played: {error}.") from error
         return found

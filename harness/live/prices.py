@@ -1,11 +1,14 @@
 """What tokens cost. LiteLLM's price list is read as a file, so that an estimate does not load LiteLLM."""
 
+import threading
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+
+_reading = threading.Lock()
 
 
 class Price(NamedTuple):
@@ -40,8 +43,13 @@ def listed_names() -> list[str]:
     return list(_price_list())
 
 
-@cache
 def _price_list() -> dict[str, _Entry]:
+    with _reading:
+        return _read()
+
+
+@cache
+def _read() -> dict[str, _Entry]:
     package = find_spec("litellm")
     assert package is not None
     file = Path(package.origin or "").with_name("model_prices_and_context_window_backup.json")

@@ -22,7 +22,7 @@ _PROVIDER_VARIABLE = re.compile(r"_API_(KEY|BASE|TOKEN|VERSION)$|_BASE_URL$|^(AW
 def beat(served: Iterable[str]) -> None:
     names = [name for name in served if name in queues.THREADS]
     if queues.MODELS in names:
-        names.append(_keys_mark())
+        names += _key_marks()
     beats = [Heartbeat(queue=name, seen=timezone.now()) for name in names]
     Heartbeat.objects.bulk_create(beats, update_conflicts=True, unique_fields=["queue"], update_fields=["seen"])
 
@@ -36,7 +36,7 @@ def can_call_models_as_we_would() -> bool:
     """Whether a site's worker is up that has this process's keys and addresses, if it has any."""
     # A short memory, since a worker that was killed leaves its last heartbeat behind.
     live = live_queues(settings.TAUBOARD_LEASE_SECONDS / 2)
-    return queues.MODELS in live and (not _provider_variables() or _keys_mark() in live)
+    return queues.MODELS in live and live.issuperset(_key_marks())
 
 
 def worker_command(queue: str) -> list[str]:
@@ -48,10 +48,12 @@ def worker_command(queue: str) -> list[str]:
     ]
 
 
-def _provider_variables() -> list[tuple[str, str]]:
-    return sorted((name, value) for name, value in os.environ.items() if value and _PROVIDER_VARIABLE.search(name))
+def _key_marks() -> list[str]:
+    """Equal for processes with the same providers' variables, and they tell nothing of them.
 
-
-def _keys_mark() -> str:
-    """Equal for processes with the same providers' variables, and tells nothing of them."""
-    return f"keys-{salted_hmac('provider variables', repr(_provider_variables()), algorithm='sha256').hexdigest()[:16]}"
+    AWS's have a mark of their own, since on a site with an S3 store every process has them.
+    """
+    variables = sorted(each for each in os.environ.items() if each[1] and _PROVIDER_VARIABLE.search(each[0]))
+    groups = ([each for each in variables if each[0].startswith("AWS_") == is_aws] for is_aws in (True, False))
+    digests = (salted_hmac("provider variables", repr(group), algorithm="sha256") for group in groups if group)
+    return [f"keys-{digest.hexdigest()[:16]}" for digest in digests]

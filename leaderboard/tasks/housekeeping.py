@@ -30,7 +30,7 @@ def prepare(**_: Any) -> None:
     for queue in queues.app.amqp.queues.consume_from:
         if queue.startswith(queues.PRIVATE):
             # It was started for a run, by a command that may still be making the database.
-            llm.load()
+            threading.Thread(target=llm.load, name="loading", daemon=True).start()
             prepare_database()
             connection.close()
             queues.prepare_broker(queue)

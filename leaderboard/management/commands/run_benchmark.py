@@ -10,6 +10,7 @@ from django.core.management.base import CommandError
 
 from harness.commands.terminal import MARKS, printable
 from harness.live.specs import SpecError
+from harness.wording import counted
 from leaderboard.management import run_options
 from leaderboard.management.base import SiteCommand
 from leaderboard.management.commands.export_results import write_run
@@ -93,7 +94,9 @@ class Command(SiteCommand):
     def _report(self, job: Job) -> None:
         run = Run.objects.get(pk=job.run_id)
         scores = "   ".join(f"pass^{k} {percent(run.pass_k[k])}%" for k in sorted(run.pass_k, key=int)[:8])
-        where = " · ".join(filter(None, [run.domain, run.edition, run.split, run.mode, f"{run.trial_count:,} trials"]))
+        where = " · ".join(
+            filter(None, [run.domain, run.edition, run.split, run.mode, counted(run.trial_count, "trial")])
+        )
         shares = (
             f" (agent {dollars(job.agent_spent)}, user {dollars(job.user_spent)}, judge {dollars(job.judge_spent)})"
         )

@@ -1,5 +1,6 @@
 """Answers a trial's calls: first from the replies that it has saved, and then from the models, saving each."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -17,6 +18,8 @@ from leaderboard.services.leases import Lease
 from leaderboard.services.workers import stopping
 
 SECONDS_BETWEEN_LOOKS = 2
+#: Held over work that fills a cache. A run's trials start together, and each would parse the same data for itself.
+warming = threading.Lock()
 _WATCHED = ("state", "budget", "token_cap", "agent_spent", "user_spent", "judge_spent", "tokens", "unpriced_replies")
 
 
@@ -36,8 +39,11 @@ class Journal:
         if self._saved:
             return self._saved.popleft()
         self._check()
+        with warming:
+            llm.load()
+            built = request()
         spec = self._specs[role]
-        reply = call_patiently(partial(llm.complete, spec), request(), self._wait, spec.retries)
+        reply = call_patiently(partial(llm.complete, spec), built, self._wait, spec.retries)
         clerk.run(self._save, role, reply, pack(reply))
         self._count += 1
         return reply

@@ -13,7 +13,7 @@ from domains.data import DataError
 from domains.tasks import Task
 from harness import editions
 from harness.audit import TrialReport, audit
-from harness.expectation import Expectation
+from harness.expectation import expect
 from harness.formats.stored import pack
 from harness.grading import Grade, grade
 from harness.live.calls import CallError, FatalError
@@ -25,7 +25,7 @@ from leaderboard.models import Job, Play, Run, StoredTask, TaskSet, Trial
 from leaderboard.queries.transcripts import expectation_of, header_of
 from leaderboard.services import leases
 from leaderboard.services.jobs import clerk, control
-from leaderboard.services.jobs.journal import HaltedError, Journal
+from leaderboard.services.jobs.journal import HaltedError, Journal, warming
 from leaderboard.services.rows import storable, task_row, trial_row
 from leaderboard.services.runs import save_tasks, save_trials
 from leaderboard.services.workers import stopping
@@ -57,7 +57,10 @@ def play_trial(play_id: int) -> None:
 
 def _work(lease: leases.Lease) -> None:
     play = clerk.run(Play.objects.select_related("job__run").get, pk=lease.pk)
-    settle = partial(clerk.run, _settle, play, lease)
+
+    def settle(state: Play.State, store: Store | None = None, error: str = "") -> None:
+        clerk.run(_settle, play, lease, state, store, error)
+
     try:
         journal = clerk.run(Journal, play, lease)
         settle(Play.State.DONE, (_judge_again if play.job.kind == Job.Kind.JUDGE else _play)(play, journal))
@@ -74,7 +77,7 @@ def _work(lease: leases.Lease) -> None:
         settle(Play.State.FAILED, error=f"Something went wrong in the worker ({type(error).__name__}). See its log.")
 
 
-def _settle(play: Play, lease: leases.Lease, state: Play.State, store: Store | None = None, error: str = "") -> None:
+def _settle(play: Play, lease: leases.Lease, state: Play.State, store: Store | None, error: str) -> None:
     lease.update(state=state, error=storable(error))
     if store:
         store()
@@ -93,8 +96,9 @@ def _settle(play: Play, lease: leases.Lease, state: Play.State, store: Store | N
 def _play(play: Play, journal: Journal) -> Store:
     run = play.job.run
     settings, tasks, task_set = clerk.run(_stage, run, run.created)
-    domain, task = registry.get(settings.domain, settings.edition), tasks[play.task_key]
-    dialogue = Dialogue(settings, Expectation(domain, task), trial_seed(settings.seed, play.number))
+    with warming:
+        domain, task = registry.get(settings.domain, settings.edition), tasks[play.task_key]
+        dialogue = Dialogue(settings, expect(domain, task), trial_seed(settings.seed, play.number))
     trajectory = dialogue.play(journal.ask, play.number)
     if needs_judge(task, trajectory.ending):
         trajectory = judged(trajectory, task.judged_assertions, journal.ask)
