@@ -7,6 +7,7 @@ DATA_FROM := $(if $(wildcard ../shared/benchmark),--from ../shared/benchmark)
 .PHONY: setup run test lint bench
 
 setup: .venv/installed
+	@$(BIN)/python -m compileall -q tauboard leaderboard harness domains
 	@$(BIN)/python manage.py fetch_data $(DATA_FROM)
 
 run: setup

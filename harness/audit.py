@@ -13,7 +13,7 @@ from domains.tasks import Task
 from harness.causes import Cause, cause_of, cause_of_ending
 from harness.conditions import Prompts, beyond_limits, check_header
 from harness.editions import Recognition, TaskSet, candidates, recognise, split_of
-from harness.expectation import Expectation
+from harness.expectation import Expectation, expect
 from harness.findings import Finding, Status, status_of, worst_first
 from harness.flags import flags_of
 from harness.grading import Grade, grade
@@ -160,7 +160,7 @@ class Audit:
         if task is None:
             return None
         if task.id not in self._expectations:
-            self._expectations[task.id] = Expectation(recognition.domain, task)
+            self._expectations[task.id] = expect(recognition.domain, task)
         graded = grade(trajectory, self._expectations[task.id], solo=self.results.settings.solo)
         self._findings += graded.replay.findings
         return graded
@@ -220,7 +220,7 @@ def _is_other_world(recognition: Recognition) -> bool:
     """A fork may keep a domain's name for a world with other data, in which alone its tasks can be set up."""
     for task in recognition.tasks.values():
         with suppress(SetupError):
-            Expectation(recognition.domain, task)
+            expect(recognition.domain, task)
             return False
     return bool(recognition.tasks)
 

@@ -1,6 +1,6 @@
 """What a task expects: its start, and the end state that its own actions leave."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import msgspec
 
@@ -10,6 +10,8 @@ from domains.state import State
 from domains.tasks import Side, Task
 from harness.trajectory import GREETING, ToolCall
 
+_MOST_BYTES_KEPT = 32 * 1024
+
 
 class _Earlier(msgspec.Struct):
     role: str
@@ -17,7 +19,7 @@ class _Earlier(msgspec.Struct):
 
 
 class Expectation:
-    """Built once per task, and shared by its trials. Raises `SetupError` if the task cannot be set up."""
+    """Shared by the trials of a task. Raises `SetupError` if the task cannot be set up."""
 
     def __init__(self, domain: Domain, task: Task) -> None:
         self.domain = domain
@@ -71,6 +73,17 @@ class Expectation:
             for call in message.tool_calls or []:
                 environment.call(side, call.name, call.arguments)
         return environment
+
+
+def expect(domain: Domain, task: Task) -> Expectation:
+    """Runs share their tasks, so each is worked out once. An outsize task is not kept."""
+    definition = msgspec.json.encode(task)
+    return _remembered(domain, definition) if len(definition) <= _MOST_BYTES_KEPT else Expectation(domain, task)
+
+
+@lru_cache(maxsize=1024)
+def _remembered(domain: Domain, definition: bytes) -> Expectation:
+    return Expectation(domain, msgspec.json.decode(definition, type=Task))
 
 
 def tells(text: str, fact: str) -> bool:

@@ -1,14 +1,12 @@
 """Reads stored transcripts. A trial's diffs are not stored, but replayed when they are asked for."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple, overload
 
 from domains import registry
 from domains.changes import Change, changes_of
 from domains.environment import SetupError
-from domains.tasks import Task
-from harness.expectation import Expectation
+from harness.expectation import Expectation, expect
 from harness.formats.stored import Header, unpack
 from harness.grading import Grade, grade
 from harness.matching import Matching, match_actions
@@ -40,13 +38,8 @@ def replayed(trial: Trial) -> Replayed:
 
 
 def expectation_of(task: StoredTask) -> Expectation | None:
-    return _expectation(task.domain, task.edition, bytes(task.packed)) if task.edition else None
-
-
-@lru_cache(maxsize=1024)
-def _expectation(domain: str, edition: str, packed: bytes) -> Expectation | None:
     try:
-        return Expectation(registry.get(domain, edition), unpack(packed, Task))
+        return expect(registry.get(task.domain, task.edition), task.definition) if task.edition else None
     except (SetupError, registry.UnknownDomainError):
         return None
 

@@ -13,7 +13,7 @@ from domains.environment import SetupError
 from domains.state import canonical
 from domains.tasks import Task
 from harness.audit import Report, TrialReport, transcript_digest
-from harness.expectation import Expectation
+from harness.expectation import expect
 from harness.formats.stored import pack
 from harness.grading import Grade
 from harness.task_sets import facets_of
@@ -77,7 +77,7 @@ def task_row(task: Task, name: str, domain: Domain | None, task_set: TaskSet | N
     title = f"{facets.title} · {facets.persona}" if task_set and facets.persona else facets.title
     idle_passes = False
     with suppress(SetupError):
-        idle_passes = bool(domain and Expectation(domain, task).idle_passes)
+        idle_passes = bool(domain and expect(domain, task).idle_passes)
     return StoredTask(
         digest=hashlib.sha256(canonical([name, edition, task_set and task_set.pk, official, task])).hexdigest(),
         domain=storable(name),
