@@ -19,6 +19,9 @@ SITE = {
     "import_claims": "Read official submission.json files as claims",
     "run_benchmark": "Run a model on the benchmark",
     "export_results": "Write a stored run in the reference's format",
+    "reverify": "Verify stored runs again, and report what moved",
+    "backup": "Write a SQLite site to one file",
+    "restore": "Replace a SQLite site with a backup",
     "create_token": "Print a new API token for an account",
 }
 DJANGO_COMMANDS_ON_THE_DATABASE = ("createsuperuser", "changepassword", "shell", "runserver")
