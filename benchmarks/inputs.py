@@ -9,20 +9,10 @@ from typing import Any
 
 from benchmarks.measure import SHARED
 
-REAL = {
-    "airline": "airline-claude-sonnet-4-5",
-    "retail": "retail-gpt-4.1-test-split",
-    "telecom": "telecom-gpt-4.1",
-}
 
-
-def real_file(domain: str) -> Path:
-    return SHARED / "results" / f"{REAL[domain]}.json.gz"
-
-
-def repeated(domain: str, trials: int, path: Path) -> Path:
+def repeated(name: str, trials: int, path: Path) -> Path:
     """Written with the reference's indentation, and a trial at a time."""
-    content = json.loads(gzip.decompress(real_file(domain).read_bytes()))
+    content = json.loads(gzip.decompress((SHARED / "results" / f"{name}.json.gz").read_bytes()))
     originals = content.pop("simulations")
     with path.open("w") as file:
         file.write(json.dumps(content, indent=2)[:-2] + ',\n"simulations": [\n')

@@ -6,7 +6,8 @@ from pathlib import Path
 from benchmarks.inputs import repeated
 from benchmarks.measure import TAUBOARD, Usage, reference, run, show
 
-FULL_SIZE = [("airline", 200, 100), ("retail", 456, 100), ("telecom", 456, 20)]
+AIRLINE = "airline-claude-sonnet-4-5"
+FULL_SIZE = [(AIRLINE, 200, 100), ("retail-gpt-4.1-test-split", 456, 100), ("telecom-gpt-4.1", 456, 20)]
 
 
 def ours(path: Path, repeats: int) -> Usage:
@@ -20,12 +21,12 @@ def main() -> None:
     tau2, environment = reference()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for domain, trials, target in FULL_SIZE:
-            path = repeated(domain, trials, folder / "run.json")
+        for real, trials, target in FULL_SIZE:
+            path = repeated(real, trials, folder / "run.json")
             mine, theirs = ours(path, 5), run([tau2, "evaluate-trajs", path], environment, folder)
             assert theirs.code == 0, "the reference failed"
             ratio = theirs.seconds / mine.seconds
-            what = f"verify: {domain}, {trials} trials, {path.stat().st_size / 1e6:.0f} MB"
+            what = f"verify: {real.partition('-')[0]}, {trials} trials, {path.stat().st_size / 1e6:.0f} MB"
             show(
                 what, f"{mine.seconds:.2f} s, ref. {theirs.seconds:.0f} s: {ratio:.0f}x", f"{target}x", ratio >= target
             )
@@ -33,10 +34,10 @@ def main() -> None:
 
 
 def _growth(folder: Path) -> None:
-    per_trial = repeated("airline", 50, folder / "run.json").stat().st_size / 50
+    per_trial = repeated(AIRLINE, 50, folder / "run.json").stat().st_size / 50
     seconds = []
     for megabytes in (30, 300):
-        path = repeated("airline", round(megabytes * 1.05e6 / per_trial), folder / "run.json")
+        path = repeated(AIRLINE, round(megabytes * 1.05e6 / per_trial), folder / "run.json")
         usage, size = ours(path, 1), path.stat().st_size / 2**20
         seconds.append(usage.seconds)
         show(f"verify: airline, {size:.0f} MiB", f"{usage.seconds:.1f} s, peak {usage.megabytes:.0f} MiB")

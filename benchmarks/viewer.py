@@ -2,7 +2,6 @@
 
 import gzip
 import http.client
-import itertools
 import json
 import shutil
 import statistics
@@ -13,7 +12,8 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.measure import SHARED, percentile, show
+from benchmarks.inputs import repeated
+from benchmarks.measure import percentile, show
 from tests.browser.conftest import QUIET
 from tests.processes import Site
 
@@ -36,17 +36,6 @@ runs = Run.objects.bulk_create(copy(run, identity=None) for _ in range({runs}))
 trials = Trial.objects.bulk_create(copy(trial, run_id=each.pk, position=at) for each in runs for at in range({each}))
 Transcript.objects.bulk_create((Transcript(trial=each, packed=packed) for each in trials), 200)
 """
-
-
-def large_run(folder: Path) -> Path:
-    """Real telecom trials, repeated."""
-    content = json.loads(gzip.decompress((SHARED / "results" / "telecom-gpt-4.1.json.gz").read_bytes()))
-    real = content["simulations"]
-    repeated = itertools.islice(itertools.cycle(real), TRIALS)
-    content["simulations"] = [each | {"trial": at // len(real)} for at, each in enumerate(repeated)]
-    content["info"]["agent_info"]["llm"] = "benchmark-copy"
-    (folder / "run.json").write_text(json.dumps(content))
-    return folder / "run.json"
 
 
 def fetch(site: Site, address: str) -> bytes:
@@ -79,7 +68,9 @@ def in_browser(address: str) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Site(Path(folder, "home")) as site:
-        site.run("import_results", large_run(Path(folder)))
+        site.run(
+            "import_results", repeated("telecom-gpt-4.1", TRIALS, Path(folder, "run.json")), "--model=benchmark-copy"
+        )
         site.serve("--no-worker")
         trials = json.loads(fetch(site, "/api/v1/runs/1/trials/?page_size=40"))["results"]
         trial = min((each for each in trials if each["turns"] >= MESSAGES), key=lambda each: each["turns"])
