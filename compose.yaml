@@ -24,7 +24,6 @@ services:
   database:
     image: postgres:17
     restart: unless-stopped
-    command: postgres -c max_connections=400
     environment:
       POSTGRES_USER: tauboard
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}

@@ -1,7 +1,5 @@
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from domains import data
 from harness import formats
 from tests import scripted
-from tests.processes import Site
+from tests.processes import Site, install_hotel
 
 SHARED = Path(__file__).parents[2] / "shared"
 # No test may download the 2026 tasks: they come from ../shared, or the test is skipped.
@@ -48,13 +46,7 @@ def shared():
 @pytest.fixture(scope="session")
 def hotel_installed(tmp_path_factory):
     """The folder into which pip has installed the hotel example."""
-    folder = tmp_path_factory.mktemp("hotel")
-    # From a copy, because a build leaves files beside its source.
-    source = shutil.copytree(Path(__file__).parents[1] / "examples" / "hotel", folder / "source")
-    install = ["-m", "pip", "install", "--disable-pip-version-check", "--target", folder / "site", source]
-    pip = subprocess.run([sys.executable, *install], capture_output=True, text=True)
-    assert pip.returncode == 0, pip.stderr
-    return folder / "site"
+    return install_hotel(tmp_path_factory.mktemp("hotel"))
 
 
 @pytest.fixture

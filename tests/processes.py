@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -22,6 +23,16 @@ def wait_for(condition, seconds=90):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.1)
     return value
+
+
+def install_hotel(folder):
+    """Gives the folder to put on PYTHONPATH."""
+    # From a copy, because a build leaves files beside its source.
+    source = shutil.copytree(Path(__file__).parents[1] / "examples" / "hotel", folder / "source")
+    install = ["-m", "pip", "install", "--disable-pip-version-check", "--target", folder / "site", source]
+    pip = subprocess.run([sys.executable, *install], capture_output=True, text=True)
+    assert pip.returncode == 0, pip.stderr
+    return folder / "site"
 
 
 class Site:

@@ -68,6 +68,12 @@ class Provider:
         self._server.shutdown()
         self._server.server_close()
 
+    @property
+    def flags(self):
+        """What points `run_benchmark` here, at the models `agent` and `user`."""
+        arguments = json.dumps({"api_base": self.url, "api_key": "scripted"})
+        return [f"--{role}-llm{end}" for role in ("agent", "user") for end in (f"=openai/{role}", f"-args={arguments}")]
+
     def _respond(self, request):
         with self._lock:
             self.requests.append(request)

@@ -1,6 +1,5 @@
 """A new domain and fresh tasks, from the command line to the viewer, on real processes."""
 
-import json
 import re
 from pathlib import Path
 
@@ -24,11 +23,7 @@ def site(tmp_path_factory, hotel_installed):
 def play(site, solver, *flags):
     """Gives the run, as the API has it."""
     with Provider(solver) as provider:
-        arguments = json.dumps({"api_base": provider.url, "api_key": "scripted"})
-        models = [
-            f"--{role}-llm{end}" for role in ("agent", "user") for end in (f"=openai/{role}", f"-args={arguments}")
-        ]
-        done = site.run("run_benchmark", *flags, *models, "--max-concurrency=8")
+        done = site.run("run_benchmark", *flags, *provider.flags, "--max-concurrency=8")
     return get(site, f"/api/v1/runs/{re.match(r'Run ([0-9]+)', done.stdout)[1]}/").json()
 
 
