@@ -6,6 +6,7 @@ import pytest
 
 from leaderboard.models import Attachment, Claim, Organisation, Run
 from leaderboard.models.jobs import Job, Rerun
+from leaderboard.queries.claims import ledger
 from leaderboard.services import publishing
 from tests.site.claiming import MODEL, VENDOR, attach, made, run_failing, seen, speaker
 from tests.site.sending import Person, as_file
@@ -237,3 +238,14 @@ def test_a_strangers_submission_is_never_held_against_the_vendor(client, staff):
     theirs = seen(client, Claim.objects.get(submission=submission))
     assert (theirs["verdict"], theirs["measured_by"], theirs["claimant"]) == ("contradicted", "submitter", "")
     assert (seen(client, vendors)["verdict"], seen(client, vendors)["checks"]) == ("unverified", [])
+
+
+def test_publishing_a_run_weighs_again_only_the_claims_of_its_model_and_domain(client, store):
+    claim, elsewhere = made(), made(domain="retail")
+    assert seen(client, claim)["evidence"] == []
+    untouched = ledger.current().claims[elsewhere.pk]
+    run = store(run_failing(8))
+    assert [each["score"] for each in seen(client, claim)["evidence"]] == [pytest.approx(0.6)]
+    assert ledger.current().claims[elsewhere.pk] is untouched
+    publishing.unpublish(run)
+    assert seen(client, claim)["evidence"] == []

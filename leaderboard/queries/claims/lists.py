@@ -70,7 +70,7 @@ def of_model(ledger: Ledger, model: LanguageModel) -> list[Assessment]:
 
 
 def decided_by(ledger: Ledger, run: Run) -> list[Assessment]:
-    like = ledger.peers.claims.get((run.model_id, run.domain), ())
+    like = ledger.peers_of((run.model_id, run.domain)).claims
     return [each for each in like if each.basis and each.basis.run == run]
 
 

@@ -19,6 +19,8 @@ class Records:
     def __init__(self, claims: ClaimQuerySet, runs: Mapping[int, Run]) -> None:
         self.claims = list(claims.select_related("model__organisation"))
         self.runs = runs
+        #: The ids of the runs that bear on these claims, and of those that would if they were among `runs`.
+        self._involved: set[int] = set()
         if unmatched := [claim for claim in self.claims if not claim.is_public]:
             # Never saved: it shows the claim as it would stand once approved.
             models = ModelAlias.objects.models_for(claim.model_name for claim in unmatched)
@@ -43,6 +45,11 @@ class Records:
         self.reruns = list(
             Rerun.objects.decided().filter(Q(claim__in=claims) | Q(original__in=own)).select_related("job")
         )
+        self._involved.update(rerun.job.run_id for rerun in self.reruns)
+
+    def hold_for(self, runs: Mapping[int, Run]) -> bool:
+        """Whether these records would be the same, read with those runs. A run that changes is a new object."""
+        return all(runs.get(pk) is self.runs.get(pk) for pk in self._involved)
 
     def speaks_for(self, account: int | None, organisation: str) -> bool:
         return account in self._members.get(organisation.casefold(), ())
@@ -52,9 +59,11 @@ class Records:
         by_id = {claim.pk: claim for claim in self.claims}
         uploads = Upload.objects.filter(submission__claims__in=claims).values_list("submission__claims", "runs")
         for claim_id, run_id in dict.fromkeys(uploads):
+            self._involved.add(run_id)
             if (run := self.runs.get(run_id)) and (claim := by_id.get(claim_id)) and run.domain == claim.domain:
                 self.own[claim_id].append(run_id)
         for attachment in Attachment.objects.filter(claim__in=claims):
+            self._involved.add(attachment.run_id)
             run, claim = self.runs.get(attachment.run_id), by_id.get(attachment.claim_id)
             if run and claim and run.pk not in self.own[claim.pk]:
                 (self.own if self._is_own(attachment, claim, run) else self.offered)[claim.pk].append(run.pk)

@@ -1,7 +1,7 @@
 """A claim's verdict, with all that bears on it."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from django.db import models
@@ -20,24 +20,24 @@ class Verdict(models.TextChoices):
     UNVERIFIED = "unverified"
 
 
+#: A model's id, and a domain.
+Subject = tuple[int | None, str]
+#: Public claims, by their lowest k and its figure.
+Series = Mapping[tuple[str, str], list[Claim]]
+
+
+@dataclass
 class Peers:
-    """What is public, arranged so that a claim finds its like without reading the rest."""
+    """What is public of one model in one domain, so that a claim finds its like without reading the rest."""
 
-    def __init__(self) -> None:
-        #: By model id and domain.
-        self.claims: dict[tuple[int | None, str], list[Assessment]] = defaultdict(list)
-        self.runs: dict[tuple[int | None, str], list[Run]] = defaultdict(list)
-        #: By lowest k, and that figure.
-        self.series: dict[tuple[str, str], list[Claim]] = defaultdict(list)
+    series: Series
+    runs: list[Run] = field(default_factory=list)
+    claims: list["Assessment"] = field(default_factory=list)
 
-    def add(self, assessments: Iterable["Assessment"], runs: Iterable[Run]) -> None:
-        for each in assessments:
-            self.series[each.series_key].append(each.claim)
-            if each.claim.model_id:
-                self.claims[each.key].append(each)
-        for run in runs:
-            if run.ranks and run.model_id and not run.task_set_id:
-                self.runs[run.model_id, run.domain].append(run)
+
+def series_key(claim: Claim) -> tuple[str, str]:
+    k, figure = claim.headline
+    return k, f"{share(figure):.9f}"
 
 
 class Assessment:
@@ -47,7 +47,6 @@ class Assessment:
         self.claim, self._records, self._peers = claim, records, peers
         self.k, figure = claim.headline
         self.figure, self.score = brief(figure), share(figure)
-        self.key, self.series_key = (claim.model_id, claim.domain), (self.k, f"{self.score:.9f}")
 
     @cached_property
     def page(self) -> str:
@@ -103,7 +102,7 @@ class Assessment:
         counted = {each.run.pk for each in (*self.transcripts, *self.reruns) if each.run}
         offered = [self._records.runs[pk] for pk in self._records.offered.get(self.claim.pk, ())]
         offered = [run for run in offered if run.model_id in (None, self.claim.model_id)]
-        runs = {run.pk: run for run in (*offered, *self._peers.runs.get(self.key, ())) if run.pk not in counted}
+        runs = {run.pk: run for run in (*offered, *self._peers.runs) if run.pk not in counted}
         figures = [
             peer.claim for peer in self._like if peer.is_reference and peer.claim.claimant != self.claim.claimant
         ]
@@ -135,7 +134,7 @@ class Assessment:
     def checks(self) -> list[Check]:
         """A figure that nobody is known to stand behind casts no doubt on another."""
         claim = self.claim
-        twins = [each for each in self._peers.series.get(self.series_key, ()) if each.name != claim.name]
+        twins = [each for each in self._peers.series.get(series_key(claim), ()) if each.name != claim.name]
         like = [peer.claim for peer in self._like]
         twins, like = ([each for each in group if each.measured_by != Claim.Party.SUBMITTER] for group in (twins, like))
         return [*self._own_checks, *checks.copies(claim, twins), *checks.disagreements(claim, like)]
@@ -146,7 +145,7 @@ class Assessment:
 
     @property
     def _like(self) -> list["Assessment"]:
-        return [peer for peer in self._peers.claims.get(self.key, ()) if peer.claim.pk != self.claim.pk]
+        return [peer for peer in self._peers.claims if peer.claim.model_id and peer.claim.pk != self.claim.pk]
 
     def _is_vendors(self, run: Run) -> bool:
         return self._records.speaks_for(run.owner_id, self.claim.vendor)
