@@ -83,6 +83,20 @@ def test_a_killed_worker_loses_only_the_calls_in_flight(site, tmp_path):
     assert len(provider.requests) == replies_in(file) + 6
 
 
+def test_the_worker_of_a_killed_command_finishes_the_run_and_leaves(site):
+    gate = Gate(Solver(AIRLINE.tasks.values()), after=2)
+    with Provider(gate) as provider:
+        point(site, provider.url)
+        command = site.start("run_benchmark", *TEST_SPLIT, "--num-tasks=2")
+        wait_for(lambda: gate.held and "Run " in site.log.read_text())
+        [worker] = psutil.Process(command.pid).children()
+        command.kill()
+        gate.opened.set()
+        wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    run = re.search(r"Run (\d+)", site.log.read_text())[1]
+    assert "pass^1 100.0%" in site.run("run_benchmark", f"--resume={run}").stdout
+
+
 def test_ctrl_c_keeps_the_calls_in_flight_and_no_key_is_ever_kept(site, tmp_path):
     gate, file = Gate(Solver(AIRLINE.tasks.values()), after=7), tmp_path / "run.json"
     with Provider(gate) as provider:
