@@ -6,7 +6,7 @@ from typing import NamedTuple
 from domains.environment import SetupError
 from domains.state import Edit
 from domains.tasks import Action, Check
-from harness.expectation import Expectation, tells
+from harness.expectation import Expectation, expect, tells
 from harness.replay import Replay, replay
 from harness.trajectory import SCORING_ENDINGS, ToolCall, Trajectory, Verdict
 from harness.wording import shown
@@ -56,6 +56,8 @@ class Grade:
 
 
 def grade(trajectory: Trajectory, expectation: Expectation, *, solo: bool = False) -> Grade:
+    if trajectory.task:
+        expectation = expect(expectation.domain, trajectory.task)
     played = replay(trajectory, expectation.environment(solo=solo))
     graded = _check(played, expectation)
     if graded.reward and trajectory.claimed_reward == 0:

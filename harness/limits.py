@@ -1,11 +1,15 @@
 """Bounds on what is read from a file. Each is far above real use."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 MAX_UNPACKED_BYTES = 1024**3
 MAX_FILES = 50_000
 MAX_TRIALS = 50_000
 MAX_TASKS = 20_000
+#: Actions, assertions and facts in one task. Each is set against every message of a trial.
+MAX_CRITERIA = 200
 MAX_MESSAGES = 20_000
 #: In one trial, or in the header. Parsed, a value takes up to 30 times the memory of its text.
 MAX_VALUES = 2_000_000
@@ -25,6 +29,15 @@ class LimitError(UnreadableError):
 def check_count(count: int, limit: int, what: str) -> None:
     if count > limit:
         raise LimitError(f"It has {count:,} {what}, and the limit is {limit:,}.")
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """A file below every limit can still be too much for a process whose memory is capped."""
+    try:
+        yield
+    except MemoryError:
+        raise LimitError("It is too large for the memory at hand.") from None
 
 
 def too_deep() -> LimitError:

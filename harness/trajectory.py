@@ -76,6 +76,8 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     damage: str | None = None
     #: The policy that this trial records for itself, where it is not the header's.
     policy: str | None = None
+    #: The task that this trial records for itself, where the trials of one task disagree on it.
+    task: Task | None = None
     secrets_removed: bool = False
 
 

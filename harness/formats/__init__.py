@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.formats import tau2, tau_bench
-from harness.formats.containers import Document, documents
+from harness.formats.containers import Document, as_text, documents
 from harness.formats.parsing import NotResultsError, fields_of, standard_json, trial_entries
-from harness.limits import UnreadableError
+from harness.limits import UnreadableError, within_memory
 from harness.trajectory import Results
 
 
@@ -22,7 +22,7 @@ def read(path: Path, *, domain: str | None = None, name: str | None = None) -> I
 
     Other JSON that lies among runs is passed over. Reading a run's trials may still raise `UnreadableError`.
     """
-    name = name or str(path)
+    name = as_text(name or str(path))
     strays, found = [], False
     try:
         for document in documents(path, name):
@@ -43,6 +43,7 @@ def read(path: Path, *, domain: str | None = None, name: str | None = None) -> I
         yield strays[0] if len(strays) == 1 else Refusal(name, "It holds no results file (.json or .json.gz).")
 
 
+@within_memory()
 def _read(document: Document, domain: str | None) -> Results:
     data = standard_json(document.load())
     if re.match(rb"\s*{", data):

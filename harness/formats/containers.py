@@ -42,6 +42,11 @@ def documents(path: Path, name: str) -> Iterator[Document]:
             yield Document(name, partial(budget.load, _opener(path)), loaders)
 
 
+def as_text(name: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, and so cannot be printed or stored."""
+    return name.encode(errors="replace").decode()
+
+
 def submission_of(path: Path) -> bytes | None:
     """The official submission.json that a zip or folder holds beside its runs."""
     with _readable():
@@ -72,10 +77,19 @@ def unpacks_beyond(path: Path, limit: int) -> bool:
 def _folder(path: Path, name: str) -> Iterator[Document]:
     files = {PurePosixPath(file.relative_to(path).as_posix()): file for file in sorted(path.rglob("*"))}
     members = {member: _opener(file) for member, file in files.items() if file.is_file()}
-    yield from _group(members, lambda member: str(Path(name, member)), None)
+    yield from _group(members, lambda member: as_text(str(Path(name, member))), None)
     for member in members:
         if member.suffix.lower() == ".zip" and not member.name.startswith("."):
-            yield from documents(files[member], str(Path(name, member)))
+            label = as_text(str(Path(name, member)))
+            try:
+                yield from documents(files[member], label)
+            except UnreadableError as error:
+                yield Document(label, partial(_refuse, error), [])
+
+
+def _refuse(error: UnreadableError) -> bytes:
+    """Stands for a zip that cannot be opened, which must not cost the rest of its folder."""
+    raise error
 
 
 def _group(
@@ -163,7 +177,9 @@ def _too_large() -> LimitError:
 def _readable() -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError) as error:
+    except NotImplementedError as error:
+        raise UnreadableError(f"The zip cannot be unpacked here ({error}). Pack it with Deflate or gzip.") from error
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, ValueError) as error:
         raise UnreadableError(f"The archive is damaged or cut short ({error}).") from error
     except OSError as error:
         raise UnreadableError(f"It cannot be read ({error.strerror or error}).") from error

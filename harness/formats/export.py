@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from domains.tasks import Task
 from harness.formats.tau_bench import API_OUTPUT
@@ -23,9 +24,10 @@ def export(results: Results) -> Iterator[bytes]:
     """The file in pieces, one trial at a time."""
     if results.settings.format == "tau-bench":
         tasks = {task.id: task for task in reversed(results.tasks)}
-        yield from _array(_entry_2024(trial, tasks.get(trial.task_id)) for trial in results.trials)
+        yield from _array(_entry_2024(trial, trial.task or tasks.get(trial.task_id)) for trial in results.trials)
         return
-    header = {"timestamp": results.settings.timestamp, "info": _info(results.settings), "tasks": results.tasks}
+    header: dict[str, Any] = {"timestamp": results.settings.timestamp, "info": _info(results.settings)}
+    header["tasks"] = [_with_basis(task) for task in results.tasks]
     yield encode(header)[:-1] + b',"simulations":'
     yield from _array(_simulation(trial, index) for index, trial in enumerate(results.trials))
     yield b"}"
@@ -69,6 +71,13 @@ def _info(settings: Settings) -> dict[str, Any]:
         tasks_inferred=settings.tasks_inferred,
         secrets_removed=settings.secrets_removed,
     )
+
+
+def _with_basis(task: Task) -> Task:
+    """Some forks write a null reward basis, which the reference does not load."""
+    if not task.evaluation_criteria:
+        return task
+    return replace(task, evaluation_criteria=replace(task.criteria, reward_basis=list(task.basis)))
 
 
 def _notes(trial: Trajectory) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """JSON decoding that leaves each trial undecoded until it is needed, and says where a fault is."""
 
+import io
 import json
 import re
 from collections.abc import Callable
@@ -21,7 +22,9 @@ from harness.limits import (
 T = TypeVar("T")
 #: Each trial's JSON path, and what loads it.
 Sources = list[tuple[str, Callable[[], bytes]]]
-_STRING_OR_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
+# Each runs up to the next thing that Python writes and JSON does not allow, and never steps back.
+_TO_CONSTANT = re.compile(rb'(?:[^"NI-]++|"(?:[^"\\]++|\\.)*+"?|(?!NaN|-?Infinity).)*+(NaN|-?Infinity)')
+_TO_HALF_PAIR = re.compile(rb"(?:[^\\]++|\\ud[89ab]..\\ud[c-f]..|\\(?!ud[89a-f]).)*+(\\ud[89a-f]..)", re.I)
 
 
 class NotResultsError(UnreadableError):
@@ -60,9 +63,9 @@ def standard_json(data: bytes) -> bytes:
         try:
             msgspec.json.decode(data, type=Raw)
         except msgspec.DecodeError:
-            if not re.search(rb"NaN|Infinity|\\u[dD][89a-fA-F]", data):
-                raise
-            data = _STRING_OR_CONSTANT.sub(_standard, data)
+            if b"NaN" in data or b"Infinity" in data:
+                data = _replaced(data, _TO_CONSTANT, b"null")
+            data = _replaced(data, _TO_HALF_PAIR, rb"\ufffd")
             msgspec.json.decode(data, type=Raw)
     except RecursionError:
         raise too_deep() from None
@@ -106,20 +109,20 @@ def _first_elements() -> Any:
     return msgspec.defstruct("Elements", [(name, Raw, Raw()) for name in names], array_like=True)
 
 
-def _standard(match: re.Match[bytes]) -> bytes:
-    """Python writes NaN, Infinity and half of a surrogate pair, none of which JSON allows."""
-    token = match[0]
-    if not token.startswith(b'"'):
-        return b"null"
-    return re.sub(rb"\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..)|.)", _paired, token)
-
-
-def _paired(escape: re.Match[bytes]) -> bytes:
-    return rb"\ufffd" if escape[1] else escape[0]
+def _replaced(data: bytes, up_to: re.Pattern[bytes], replacement: bytes) -> bytes:
+    """`re.sub` would hold every piece at once, and try again from each byte of a file that is cut short."""
+    written, view, position = io.BytesIO(), memoryview(data), 0
+    while found := up_to.match(data, position):
+        written.writelines((view[position : found.start(1)], replacement))
+        position = found.end()
+    if not position:
+        return data
+    written.write(view[position:])
+    return written.getvalue()
 
 
 def _bad_json(data: bytes, error: msgspec.DecodeError) -> str:
-    if not data.strip():
+    if not data or data.isspace():
         return "The file is empty."
     found = re.search(r"JSON is malformed: (.*) \(byte (\d+)\)", str(error))
     why, byte = (found[1], int(found[2])) if found else ("the file ends too early, so it was cut short", len(data))

@@ -109,7 +109,6 @@ def read_simulation(raw: bytes, where: str, *, scrubber: Scrubber, policy: str |
         agent_cost=amount(simulation.agent_cost),
         user_cost=amount(simulation.user_cost),
         judge_cost=amount(info.get("judge_cost")),
-        damage=text(info.get("damage")),
         policy=simulation.policy if simulation.policy != policy else None,
         secrets_removed=info.get("secrets_removed") is True,
     )

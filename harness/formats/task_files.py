@@ -5,7 +5,7 @@ from msgspec import Raw
 
 from domains.tasks import Task
 from harness.formats.parsing import WrongTypeError, decode, fields_of, standard_json
-from harness.limits import MAX_ID_LENGTH, MAX_TASKS, UnreadableError, check_count, check_nesting
+from harness.limits import MAX_CRITERIA, MAX_ID_LENGTH, MAX_TASKS, UnreadableError, check_count, check_nesting
 
 MAX_BYTES = 256 * 1024**2
 
@@ -39,6 +39,13 @@ def tasks_in(raw: Raw, where: str, *, strict: bool = True) -> list[Task]:
             if strict:
                 raise
             continue
-        check_nesting(msgspec.to_builtins(task))
+        check_task(task)
         tasks.append(task)
     return tasks
+
+
+def check_task(task: Task) -> None:
+    criteria = task.criteria
+    lists = (criteria.actions, criteria.env_assertions, criteria.communicate_info, criteria.nl_assertions)
+    check_count(sum(len(each or []) for each in lists), MAX_CRITERIA, "criteria in a task")
+    check_nesting(msgspec.to_builtins(task))

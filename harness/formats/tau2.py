@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-import msgspec
 from msgspec import Raw, Struct
 
 from domains import registry
@@ -21,7 +20,7 @@ from harness.formats.parsing import (
     trial_entries,
 )
 from harness.formats.simulation import is_voice, read_simulation
-from harness.formats.task_files import tasks_in
+from harness.formats.task_files import check_task, tasks_in
 from harness.formats.trials import Trials, count, text
 from harness.limits import MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
 from harness.secrets import Scrubber
@@ -206,5 +205,5 @@ def _inferred_tasks(sources: Sources) -> list[Task]:
                 nl_assertions=[check.nl_assertion for check in checks.nl_assertions or []],
                 reward_basis=checks.reward_basis,
             )
-            check_nesting(msgspec.to_builtins(task))
+            check_task(task)
     return list(tasks.values())

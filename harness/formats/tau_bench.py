@@ -1,6 +1,7 @@
 """Reads the original τ-bench format: a list of trials that names no model and no domain."""
 
 import json
+from collections import Counter
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,7 @@ from domains.edition2024 import Task2024
 from domains.environment import MALFORMED
 from domains.tasks import Task
 from harness.formats.parsing import WrongTypeError, decode, in_list
+from harness.formats.task_files import check_task
 from harness.formats.trials import Trials, amount, note_error, scrub_dialogue, text
 from harness.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, UnreadableError, check_count, check_nesting
 from harness.secrets import Scrubber
@@ -57,10 +59,9 @@ class _Head(Struct):
 
 
 def read(name: str, entries: list[Raw], domain: str | None) -> Results:
-    trials = Trials(
-        in_list(entries, "$"),
-        partial(_trajectory, scrubber=Scrubber()),
-    )
+    tasks = _tasks(entries)
+    disputed = {task_id for task_id, copies in Counter(task.id for task in tasks).items() if copies > 1}
+    trials = Trials(in_list(entries, "$"), partial(_trajectory, scrubber=Scrubber(), disputed=disputed))
     first = next((trial.messages[0] for trial in trials if trial.messages), None)
     policy = first.content if first and first.role == "system" else None
     title = (policy or "").strip().partition("\n")[0].lower()
@@ -69,25 +70,27 @@ def read(name: str, entries: list[Raw], domain: str | None) -> Results:
         why = "its policy is not one that Tauboard knows" if first else "every trial crashed before its first message"
         raise UnreadableError(f"It does not name its domain, as {why}. Give one, with --domain on the command line.")
     settings = Settings(domain=domain, format="tau-bench", edition="2024", policy=policy)
-    return Results(name=name, settings=settings, tasks=_tasks(entries), trials=trials)
+    return Results(name=name, settings=settings, tasks=tasks, trials=trials)
 
 
 def _tasks(entries: list[Raw]) -> list[Task]:
     """Each trial carries its own copy of its task. Every distinct copy is kept, so that an edited one shows."""
-    tasks: dict[bytes, Task] = {}
-    for entry in entries:
-        try:
-            head = decode(entry, _Head, "$")
-        except WrongTypeError:
-            continue
-        if head.info and head.info.task:
-            task = head.info.task.as_task(str(head.task_id))
-            check_nesting([action.arguments for action in task.actions])
-            tasks.setdefault(msgspec.json.encode(task), task)
-    return list(tasks.values())
+    return list({msgspec.json.encode(task): task for entry in entries if (task := _task(entry))}.values())
 
 
-def _trajectory(raw: bytes, where: str, *, scrubber: Scrubber) -> Trajectory:
+def _task(entry: Raw | bytes) -> Task | None:
+    try:
+        head = decode(entry, _Head, "$")
+    except WrongTypeError:
+        return None
+    if not head.info or not head.info.task:
+        return None
+    task = head.info.task.as_task(str(head.task_id))
+    check_task(task)
+    return task
+
+
+def _trajectory(raw: bytes, where: str, *, scrubber: Scrubber, disputed: set[str]) -> Trajectory:
     entry = decode(raw, _Entry, where)
     check_count(len(entry.traj), MAX_MESSAGES, "messages in a trial")
     info = entry.info or {}
@@ -100,7 +103,7 @@ def _trajectory(raw: bytes, where: str, *, scrubber: Scrubber) -> Trajectory:
         messages=messages,
         claimed_reward=entry.reward,
         user_cost=amount(info.get("user_cost")),
-        damage=text(info.get("damage")),
+        task=_task(raw) if str(entry.task_id) in disputed else None,
         secrets_removed=info.get("secrets_removed") is True,
     )
     note_error(trajectory, info, scrubber)

@@ -9,9 +9,11 @@ import msgspec
 from harness.formats.parsing import Sources, WrongTypeError, decode
 from harness.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, UnreadableError
 from harness.secrets import Scrubber, is_named_in
-from harness.trajectory import Trajectory
+from harness.trajectory import TRANSFER_TOOL, Trajectory
 
 MAX_ERROR_LENGTH = 4000
+#: Tools that take free text and make no use of it, so that it can be scrubbed and still replay.
+UNREAD_ARGUMENTS = (TRANSFER_TOOL, "think")
 
 
 def amount(value: Any) -> float | None:
@@ -28,14 +30,17 @@ def text(value: Any) -> str | None:
 
 
 def note_error(trajectory: Trajectory, info: Any, scrubber: Scrubber) -> None:
-    """Keep why a trial crashed. Its traceback is dropped."""
+    """Keep why a trial crashed, or could not be read before it was exported. Its traceback is dropped."""
     if not isinstance(info, dict):
         return
+    if damage := text(info.get("damage")):
+        trajectory.damage = scrubber.text(damage[:MAX_ERROR_LENGTH])
     for field in ("error_traceback", "traceback", "error"):
-        if message := (text(info.get(field)) or "")[:MAX_ERROR_LENGTH]:
+        # More is scrubbed than is kept, as a secret that is cut in two no longer looks like one.
+        if message := (text(info.get(field)) or "")[: 4 * MAX_ERROR_LENGTH]:
             clean = scrubber.diagnostic(message)
             trajectory.secrets_removed |= clean != message
-            trajectory.error = clean if field == "error" else trajectory.error
+            trajectory.error = clean[:MAX_ERROR_LENGTH] if field == "error" else trajectory.error
 
 
 def scrub_dialogue(trajectory: Trajectory, raw: bytes, scrubber: Scrubber) -> None:
@@ -43,6 +48,8 @@ def scrub_dialogue(trajectory: Trajectory, raw: bytes, scrubber: Scrubber) -> No
     trajectory.secrets_removed |= is_named_in(raw)
     spoken = [message for message in trajectory.messages if message.role != "tool"]
     texts = [part for message in spoken for part in (message.content, message.reasoning, message.written) if part]
+    calls = [call for message in spoken for call in message.calls if call.name in UNREAD_ARGUMENTS]
+    texts += [value for call in calls for value in call.arguments.values() if isinstance(value, str)]
     if not scrubber.finds_in("\n".join([*texts, *(verdict.justification or "" for verdict in trajectory.verdicts)])):
         return
     trajectory.secrets_removed = True
@@ -50,6 +57,10 @@ def scrub_dialogue(trajectory: Trajectory, raw: bytes, scrubber: Scrubber) -> No
         message.content = message.content and scrubber.text(message.content)
         message.reasoning = message.reasoning and scrubber.text(message.reasoning)
         message.written = message.written and scrubber.text(message.written)
+    for call in calls:
+        call.arguments = {
+            name: scrubber.text(value) if isinstance(value, str) else value for name, value in call.arguments.items()
+        }
     for verdict in trajectory.verdicts:
         verdict.justification = verdict.justification and scrubber.text(verdict.justification)
 

@@ -10,6 +10,7 @@ from harness import formats
 from harness.audit import Report
 from harness.formats import Refusal, containers
 from harness.formats.export import export
+from harness.formats.parsing import standard_json
 from tests import scripted
 from tests.harness.auditing import codes, outcomes, places, verdict, verify
 
@@ -78,6 +79,7 @@ def test_a_zip_gives_each_of_its_runs_and_none_of_its_litter(run, tmp_path):
         (b"", "empty"),
         (b'{\n "a": 1,\n "b": }', "line 3, column 7"),
         (b'{"simulations": [', "cut short"),
+        (b'["NaN' + b'\\"' * 500_000, "cut short"),
         (b"task,reward\n1,0", "not valid JSON"),
         (b"42", "neither an object nor a list"),
         (b'{"name": "package"}', "no `simulations`"),
@@ -108,6 +110,40 @@ def test_limits_on_messages_and_nesting(run):
     assert "nested too deeply" in verify(run).reason
     simulation["messages"] = [{"role": "user"}] * 20_001
     assert "limit is 20,000" in verify(run).reason
+
+
+def test_a_task_with_too_many_criteria_is_refused(run):
+    run["tasks"][0]["evaluation_criteria"] = {"communicate_info": ["a"] * 201}
+    assert verify(run).reason == "It has 201 criteria in a task, and the limit is 200."
+
+
+@pytest.mark.parametrize("step", ["harness.formats.standard_json", "harness.audit.grade"])
+def test_running_out_of_memory_refuses_the_file(run, monkeypatch, step):
+    monkeypatch.setattr(step, lambda *_, **__: bytes(2**60))
+    assert "too large for the memory" in verify(run).reason
+
+
+def test_only_what_json_forbids_is_replaced():
+    written = json.dumps([float("nan"), -1, float("-inf"), 'NaN \\" Infinity', "\ud83d \\ud83d 😀"]).encode()
+    assert json.loads(standard_json(written)) == [None, -1, None, 'NaN \\" Infinity', "\ufffd \\ud83d 😀"]
+
+
+def test_a_damaged_zip_costs_no_other_in_its_folder(run, tmp_path):
+    for name in ("a.zip", "b.zip"):
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            archive.writestr("é.json", json.dumps(run))
+    damaged = tmp_path / "a.zip"
+    damaged.write_bytes(damaged.read_bytes().replace("é".encode(), b"\xff\xff"))
+    refusal, report = outcomes(tmp_path, name="caf\udce9")
+    assert (refusal.name, report.file, report.status) == ("caf?/a.zip", "caf?/b.zip/é.json", "verified")
+    assert "damaged" in refusal.reason
+
+
+def test_an_export_spells_out_a_null_reward_basis(run, tmp_path):
+    run["tasks"][0]["evaluation_criteria"]["reward_basis"] = None
+    [results] = formats.read(scripted.write(tmp_path / "run.json", run))
+    exported = json.loads(b"".join(export(results)))
+    assert exported["tasks"][0]["evaluation_criteria"]["reward_basis"] == ["DB", "COMMUNICATE"]
 
 
 def test_a_damaged_trial_costs_that_trial_alone(run, tmp_path):
@@ -163,6 +199,16 @@ def test_2024_trials_in_text_and_with_tools_are_graded_alike():
         assert verify([entry_2024(traj, 0.0, expected)]).trials[0].cause == "limit_reached"
     in_text[2]["content"] = "Thought: it is 1200\nAction:\nDone."
     assert verify([entry_2024([*in_text, stop], 0.0, expected)]).trials[0].cause == "fact_not_told"
+
+
+def test_each_2024_trial_is_graded_on_its_own_copy_of_the_task(tmp_path):
+    traj = [{"role": "assistant", "content": "No."}, {"role": "user", "content": "###STOP###"}]
+    entries = [entry_2024(traj, 0.0), entry_2024(traj, 1.0) | {"trial": 1}]
+    entries[1]["info"]["task"]["outputs"] = []
+    report = verify(entries)
+    assert (report.status, [trial.reward for trial in report.trials]) == ("nonstandard", [0, 1])
+    [results] = formats.read(scripted.write(tmp_path / "run.json", entries))
+    assert verdict(verify(b"".join(export(results)))) == verdict(report)
 
 
 @given(JSON)
