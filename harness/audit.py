@@ -17,7 +17,7 @@ from harness.expectation import Expectation, expect
 from harness.findings import Finding, Status, status_of, worst_first
 from harness.flags import flags_of
 from harness.grading import Grade, grade
-from harness.limits import UnreadableError
+from harness.limits import UnreadableError, within_memory
 from harness.metrics import Tally, pass_k
 from harness.replay import last_turn
 from harness.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Mode, Results, Trajectory, is_pass
@@ -90,8 +90,10 @@ class Audit:
         self._findings: list[Finding] = []
         self._notes: Counter[str] = Counter()
         self._seen: set[tuple[str, int]] = set()
+        self._numbers: set[int] = set()
         self._digests: dict[str, int] = {}
 
+    @within_memory()
     def run(self, on_trial: OnTrial | None = None) -> Report:
         settings, recognition = self.results.settings, self.recognition
         prompts = Prompts(settings, recognition.domain) if recognition else None
@@ -117,7 +119,7 @@ class Audit:
         tallies = tallies_of(trials)
         splits = {self._task_set.name: [task.id for task in self._task_set.tasks]} if self._task_set else None
         split, missing = split_of(tallies, splits or recognition.domain.splits)
-        findings += [*recognition.findings, *missing, *_uneven(tallies), *prompts.findings.values()]
+        findings += [*recognition.findings, *missing, *_uneven(tallies, self._numbers), *prompts.findings.values()]
         findings += check_header(settings, recognition.domain)
         return self._report(recognition.domain.edition, split, pass_k(tallies.values()), findings, trials)
 
@@ -199,6 +201,9 @@ class Audit:
         elif digest in self._digests:
             self._find("trials_repeated", f"Its transcript is the same as trial {self._digests[digest]}'s.", trajectory)
         self._seen.add(key)
+        # Some forks misnumber a trial that crashed.
+        if trajectory.messages:
+            self._numbers.add(trajectory.trial)
         if digest:
             self._digests.setdefault(digest, trajectory.trial)
 
@@ -231,8 +236,12 @@ def tallies_of(trials: list[TrialReport]) -> dict[str, Tally]:
     return {task_id: Tally(passes[task_id], total) for task_id, total in totals.items()}
 
 
-def _uneven(tallies: dict[str, Tally]) -> Iterator[Finding]:
+def _uneven(tallies: dict[str, Tally], numbers: set[int]) -> Iterator[Finding]:
     most = max((tally.trials for tally in tallies.values()), default=0)
     if short := [task_id for task_id, tally in tallies.items() if tally.trials < most]:
         message = f"Some tasks have {counted(most, 'trial')}, and these have fewer: {listed(short)}."
+        yield Finding("trials_uneven", message)
+    elif len(numbers) > most:
+        named = listed([str(number) for number in sorted(numbers)])
+        message = f"Each task has {counted(most, 'trial')}, but they are numbered {named}, so others were left out."
         yield Finding("trials_uneven", message)

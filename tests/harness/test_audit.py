@@ -190,6 +190,15 @@ def test_missing_and_uneven_trials(run):
     assert (codes(report), report.split) == ({"tasks_missing"}, None)
 
 
+def test_one_trial_picked_for_each_task_is_uneven(run):
+    first, second = run["simulations"][:20], run["simulations"][20:]
+    assert verify(run | {"simulations": second}).status == "verified"
+    report = verify(run | {"simulations": first[:5] + second[5:]})
+    assert (codes(report), report.pass_k) == ({"trials_uneven"}, {1: 1})
+    second[0] |= {"trial": 7, "termination_reason": "infrastructure_error", "messages": []}
+    assert verify(run | {"simulations": second}).status == "verified"
+
+
 def test_a_copy_is_repeated_but_an_honest_twin_is_not(run):
     original = with_calls(run)[0]
     index = run["simulations"].index(original) + 20
