@@ -7,26 +7,36 @@ REMOVED = "[removed]"
 
 _SECRET_NAME = re.compile(
     r"key|token|secret|passw|credential|auth|header|cookie|signature|session|_base$|url|uri$|endpoint|host|proxy"
-    r"|organization|project|account|deployment|tenant|client|_arn$|cert",
+    r"|organization|project|account|deployment|tenant|client|_arn$|cert|pwd|bearer|jwt|server|address|apibase",
     re.I,
 )
 _KEY = re.compile(
-    r"(?<![\w+/-])(?:(?:sk|xai|nvapi)-[\w*.-]{12,}|(?:hf|gsk|ghp)_[A-Za-z0-9]{20,}|AIza[\w-]{30,}|A[KS]IA[A-Z0-9]{16}"
-    r"|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]+)|(?<=Bearer )(?=[\w.~+/=-]{0,40}[\d_-])[\w.~+/=-]{8,}"
+    r"(?<![\w+/-])(?:(?:c?sk|xai|nvapi|pplx)-[\w*.-]{12,}|(?:hf|gsk|ghp|r8|fw)_[A-Za-z0-9]{20,}|AIza[\w-]{30,}"
+    r"|A[KS]IA[A-Z0-9]{16}|(?:ya29\.|tgp_v1_|github_pat_)[\w.-]{20,}|ABSK[\w+/=]{20,}|eyJ[\w-]{10,}\.[\w.-]{10,})"
+    r"|(?<=Bearer )(?=[\w.~+/=-]{0,40}[\d_-])[\w.~+/=-]{8,}|(?<=PRIVATE KEY-----)[\w\s+/=\\]{20,}"
 )
 _ASSIGNED = re.compile(
     r"""((?:key|token|secret|password|authorization|cookie|credentials?|api_base|base_url|endpoint|host)"""
-    r"""(?: provided| is)?\\?["']?\s{0,4}[:=]\s{0,4}\\?["']?(?:Bearer |Basic |Token )?)[^\s"'\\,;)}\[]+""",
+    r"""(?:(?: provided| is)?\\?["']?\s{0,4}[:=]\s{0,4}|["'], (?=b?["']))"""
+    r"""(?:b?\\?["'])?(?:Bearer |Basic |Token )?)[^\s"'\\,;)}\[]+""",
     re.I,
 )
 _ADDRESS = re.compile(
-    r"""\b(?:https?|wss?|grpcs?)://(?!docs\.|github\.com/)[^\s"'<>\\)]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?"""
-    r"""|(?<![\w.-])[\w.-]+(?:\.(?:internal|local|corp|lan|svc)\b|\.[a-z]{2,}(?<!\.py):\d{2,5}\b)[\w.:/-]*"""
-    r"""|(?<=Bearer )[^\s"'\\\[]+|(?<=host )[\w.-]+:\d+|(?<=resolve ')[\w.-]+""",
+    r"""\b[a-z]{2,12}://(?!(?:docs\.litellm\.ai|github\.com)/)[^\s"'<>\\)]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?"""
+    r"""|(?<![\w.-])[\w.-]+(?:\.(?:internal|local|corp|lan|svc|azure\.com|amazonaws\.com|huggingface\.cloud)\b"""
+    r"""|\.[a-z]{2,}(?<!\.py):\d{2,5}\b)[\w.:/-]*|(?<=[a-z]-\d:)\d{12}(?=:)"""
+    r"""|(?<![\w:])(?:(?:[\da-f]{1,4}:){7}|(?:[\da-f]{1,4}:){1,6}:(?:[\da-f]{1,4}:){0,5})[\da-f]{1,4}\b"""
+    r"""|(?<=Bearer )[^\s"'\\\[]+|(?<=host )[\w.-]+:\d+|(?:(?<=resolve ')|(?<=valid for '))[\w.-]+""",
 )
-_OPAQUE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{24,}")
+_OPAQUE = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{24,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})"
+)
+_HOST = re.compile(r"://(?:[^/@\s]{1,200}@)?([\w.-]+)")
 # A plain search for these is far quicker than the patterns, and most trials hold none.
-_KEY_HINTS = (b"sk-", b"xai-", b"nvapi-", b"hf_", b"gsk_", b"ghp_", b"AIza", b"AKIA", b"ASIA", b"eyJ", b"Bearer ")
+_KEY_HINTS = (
+    *(b"sk-", b"xai-", b"nvapi-", b"pplx-", b"hf_", b"gsk_", b"ghp_", b"r8_", b"fw_", b"AIza", b"AKIA", b"ASIA"),
+    *(b"ya29.", b"tgp_v1_", b"github_pat_", b"ABSK", b"eyJ", b"Bearer ", b"PRIVATE KEY"),
+)
 _FIELD_HINTS = (b'key"', b'api_base"', b'uthorization"')
 _FIELD = re.compile(r'"[\w-]{0,30}(?:api.key|access_key|api_base|authorization)"\s{0,4}:\s{0,4}"[^"]', re.I)
 
@@ -35,7 +45,8 @@ class Scrubber:
     """One per file, since a secret seen in its model arguments is then removed wherever else it shows."""
 
     def __init__(self) -> None:
-        self._known: set[str] = set()
+        #: The longest first, as one may hold another.
+        self._known: list[str] = []
 
     def arguments(self, value: Any, *, secret: bool = False) -> Any:
         """Model arguments, without any text that is named or shaped like a secret."""
@@ -50,9 +61,10 @@ class Scrubber:
             return value
         if not secret:
             return self.diagnostic(value)
-        # Short values and plain words ("EMPTY", "application/json") would match innocent text.
-        if len(value) >= 8 and re.search(r"[\d_:.-]", value) and len(self._known) < 100:
-            self._known.add(value.removeprefix("Bearer "))
+        for known in (value.removeprefix("Bearer "), *_HOST.findall(value)):
+            # Short values and plain words ("EMPTY", "application/json") would match innocent text.
+            if len(known) >= 8 and re.search(r"[\d_:.-]", known) and len(self._known) < 100:
+                self._known = sorted({*self._known, known}, key=lambda each: (-len(each), each))
         return REMOVED
 
     def text(self, text: str) -> str:

@@ -36,6 +36,17 @@ def in_message(**fields):
         (in_error("Cannot connect to host gpu-7:8000 ssl:default"), "gpu-7"),
         (in_error("POST https://gpu-7.example/v1?key=abc failed"), "gpu-7"),
         (in_error("connect 10.1.2.3:443 refused", "error_traceback"), "10.1.2.3"),
+        (in_error("Name or service not known: acme-east.openai.azure.com"), "acme-east"),
+        (in_error("GET https://docs.acme.example/llm failed"), "acme"),
+        (in_error(f"redis://cache:{PLAIN}@queue refused"), PLAIN),
+        (in_error(f"Headers([(b'x-api-key', b'{PLAIN}')])"), PLAIN),
+        (in_error("Invalid API key 0a1b2c3d-0000-4000-8000-0a1b2c3d4e5f"), "0a1b2c3d"),
+        (in_error("arn:aws:bedrock:us-east-1:123456789012:provisioned-model/m is busy"), "123456789012"),
+        (in_error("Your address is 2001:db8::17"), "2001:db8"),
+        (in_error("-----BEGIN PRIVATE" + " KEY-----\nmade/up+made/up\nmade/up+made/up\n-----END"), "made/up"),
+        (in_error("x " * 1994 + KEY), KEY[:10]),
+        (in_message(content="Use ya29." + "made0up" * 5), "made0up"),
+        (in_message(content=f"Use eyJ{'a' * 30}.eyJ{'made0up' * 99}.abc"), "made0up"),
         (in_message(raw_data={"_hidden_params": {"api_key": PLAIN}}), PLAIN),
         (in_message(raw_data={"message": {"reasoning_content": f"I hold\n{KEY}"}}), KEY),
         (in_message(content=f"My key is {KEY}"), KEY),
@@ -58,6 +69,22 @@ def test_a_key_from_the_arguments_is_removed_wherever_else_it_shows(run, tmp_pat
         "[removed] was refused",
         "Try [removed].",
     )
+
+
+def test_an_endpoints_host_is_removed_where_it_shows_alone(run, tmp_path):
+    in_arguments({"api_base": "https://llm.acme.example/v1"})(run)
+    in_error("llm.acme.example is down")(run)
+    [results] = formats.read(scripted.write(tmp_path / "run.json", run))
+    assert results.trials[20].error == "[removed] is down"
+
+
+def test_a_key_in_a_transfers_summary_is_removed_and_the_trial_still_replays(tmp_path):
+    domain = scripted.registry.get("airline", "2025")
+    calls = [("assistant", "transfer_to_human_agents", {"summary": f"Their key is {KEY}"})]
+    run = scripted.results(domain, [scripted.simulation(domain, domain.tasks["0"], calls)])
+    assert codes(verify(run)) == {"tasks_missing", "secrets_removed"}
+    [results] = formats.read(scripted.write(tmp_path / "run.json", run))
+    assert results.trials[0].messages[2].calls[0].arguments == {"summary": "Their key is [removed]"}
 
 
 def test_ordinary_settings_and_talk_are_left_alone(run, tmp_path):
