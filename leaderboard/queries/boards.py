@@ -96,8 +96,12 @@ class Board:
 
     @cached_property
     def prominence(self) -> tuple[object, ...]:
+        """Among boards that no model has played, that with both floor and ceiling, and the most room between them."""
         _, edition, split, mode = self.key
-        return len(self.ranked), bool(self.nonstandard), mode == "default", edition, split == BASE, self.task_count or 0
+        played = len(self.ranked), bool(self.nonstandard), mode == "default"
+        if self.ranked or self.nonstandard:
+            return *played, edition, split == BASE, self.task_count or 0
+        return *played, len(self.baselines), split == BASE, self.task_count or 0, edition, -(self.floor or 0)
 
 
 @lru_cache(maxsize=2)

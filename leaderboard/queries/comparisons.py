@@ -1,6 +1,7 @@
 """Two runs, paired by task."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -12,14 +13,17 @@ from harness.statistics import Comparison, Estimate, compare, estimate
 from harness.wording import counted
 from leaderboard.models import Run, TaskScore
 from leaderboard.models.runs import Viewer
-from leaderboard.queries.boards import BoardKey
+from leaderboard.queries.boards import Board, BoardKey, boards_of
 from leaderboard.queries.breakdowns import names_of
 from leaderboard.queries.modes import family
+from leaderboard.queries.published import Snapshot
+from leaderboard.queries.ranking import entries_of, leagues_of, paired
 from leaderboard.queries.runs import is_open, settings_in_words
 
 #: What is compared, or says nothing of how a run was played.
 _BESIDE_THE_POINT = ("Agent's model", "User's model", "Trials a task", "Commit")
 _MOST_RIVALS = 100
+_MOST_SUGGESTED = 6
 
 
 class Pair(NamedTuple):
@@ -35,6 +39,13 @@ class Difference(NamedTuple):
     setting: str
     a: str
     b: str
+
+
+class Suggestion(NamedTuple):
+    board: Board
+    a: Run
+    b: Run
+    result: Comparison
 
 
 @dataclass
@@ -142,6 +153,26 @@ def rivals(viewer: Viewer, chosen: list[Run]) -> list[tuple[int, str]]:
     runs = Run.objects.visible_to(viewer).exclude(status__in=[Run.Status.UNCHECKED, Run.Status.INCOMPLETE])
     if chosen:
         runs = runs.filter(domain__startswith=family(chosen[0].domain))
-    fields = ("pk", "model_name", *BoardKey._fields)
-    rows = [*runs.baselines_last().values_list(*fields)[:_MOST_RIVALS], *map(attrgetter(*fields), chosen)]
-    return list({pk: f"{name} · {BoardKey(*key)} · #{pk}" for pk, name, *key in rows}.items())
+    fields = ("pk", "model__name", "model_name", *BoardKey._fields)
+    rows = [*runs.baselines_last().values_list(*fields)[:_MOST_RIVALS]]
+    rows += [(run.pk, run.name, run.model_name, *attrgetter(*BoardKey._fields)(run)) for run in chosen]
+    rows.sort(key=lambda row: (row[3:], (row[1] or row[2]).casefold()))
+    return list({pk: f"{name or given} · {BoardKey(*key)} · #{pk}" for pk, name, given, *key in rows}.items())
+
+
+def suggestions(snapshot: Snapshot, chosen: Run | None) -> list[Suggestion]:
+    """A run against its board's leaders and floor; or else each board's leader against the runner-up."""
+    pairs: list[tuple[Board, Run, Run]] = []
+    for board in sorted(boards_of(snapshot), key=lambda board: board.prominence, reverse=True):
+        if len(pairs) >= _MOST_SUGGESTED:
+            break
+        if chosen is None:
+            field = [*_leaders(board), *board.baselines[:1]] if board.ranked else board.baselines[::-1]
+            pairs += [(board, first, second) for first, second in pairwise(field[:2])]
+        elif board.key == BoardKey.of(chosen):
+            pairs += [(board, chosen, run) for run in (*_leaders(board), *board.baselines[:1]) if run != chosen]
+    return [Suggestion(board, a, b, result) for board, a, b in pairs if (result := paired(a, b, 1))]
+
+
+def _leaders(board: Board) -> list[Run]:
+    return [entry.run for entry in entries_of(leagues_of(board, 1))[:_MOST_SUGGESTED]]

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from harness.statistics import Comparison
 from leaderboard.models import Run
 from leaderboard.queries.boards import Board
 from leaderboard.queries.choices import Choice
-from leaderboard.queries.ranking import League, ranking
+from leaderboard.queries.ranking import League, paired, ranking
 
 
 class Offer(NamedTuple):
@@ -35,6 +36,12 @@ class Market(NamedTuple):
 
 def markets(board: Board, choice: Choice) -> list[Market]:
     return [_market(league, choice) for league in ranking(board, choice)]
+
+
+def over_floor(market: Market, board: Board) -> Comparison | None:
+    """Its best run against doing nothing, in pass^1."""
+    idle = next((run for run in board.baselines[:1] if run.score(1) != 1), None)
+    return paired(market.best.run, idle, 1) if market.best and idle else None
 
 
 def _market(league: League, choice: Choice) -> Market:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
-from leaderboard.models import Run
+from leaderboard.models import LanguageModel, Run
 from leaderboard.queries.boards import Board, boards_of
 from leaderboard.queries.published import Snapshot
 from leaderboard.queries.ranking import League, leagues_of
@@ -44,6 +44,11 @@ def overview_of(snapshot: Snapshot) -> Overview:
             row = rows.setdefault(entry.run.model_id or entry.run.name, Row(entry.run, [None] * len(columns)))
             row.runs[index] = row.runs[index] or entry.run
     return Overview(columns, sorted(rows.values(), key=_standing, reverse=True))
+
+
+def model_names() -> list[tuple[str, str]]:
+    """The slug and name of each model in the public catalogue."""
+    return sorted(LanguageModel.objects.values_list("slug", "name"), key=lambda model: model[1].casefold())
 
 
 def _standing(row: Row) -> tuple[int, float]:

@@ -156,6 +156,12 @@ def task_lines(run: Run, solved: str | None = None) -> list[TaskLine]:
     return sorted(wanted, key=lambda line: line.passes / len(line.trials))
 
 
+def passes_said_and_found(run: Run) -> tuple[int, int]:
+    """How many trials pass by the file's own rewards, and how many by the replay's."""
+    rewards = list(run.trials.values_list("claimed_reward", "reward"))
+    return sum(is_pass(said) for said, _ in rewards), sum(is_pass(found) for _, found in rewards)
+
+
 def finding_counts(run: Run) -> list[tuple[str, str, int]]:
     """Each code with its status and number of findings, worst first."""
     counts = run.findings.values_list("code").annotate(count=Count("pk"), first=Min("pk")).order_by("first")

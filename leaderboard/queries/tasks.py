@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from django.http import Http404
@@ -130,9 +130,16 @@ def record(tasks: list[int]) -> dict[str, int]:
     )
 
 
-def telling_trial(viewer: Viewer, run: int, task: StoredTask) -> Trial:
-    """A run's first failure on a task, or else its first trial."""
+def causes(viewer: Viewer, tasks: list[int]) -> list[dict[str, Any]]:
+    """Why the runs that rank have failed, the commonest cause first."""
+    ranked = Trial.objects.visible_to(viewer).filter(run__is_public=True, run__status=Run.Status.VERIFIED)
+    failed = ranked.filter(task__in=tasks).exclude(run__origin=Run.Origin.BASELINE).exclude(cause="")
+    return [dict(row) for row in failed.values("cause").annotate(trials=Count("pk")).order_by("-trials", "cause")]
+
+
+def telling_trial(viewer: Viewer, run: int, task: StoredTask, *, passed: bool = False) -> Trial:
+    """A run's first failure on a task (or its first pass), or else its first trial."""
     trials = list(Trial.objects.visible_to(viewer).filter(run__pk=run, task_key=task.key).order_by("number"))
     if not trials:
         raise Http404
-    return next((trial for trial in trials if not trial.passed), trials[0])
+    return next((trial for trial in trials if bool(trial.passed) == passed), trials[0])

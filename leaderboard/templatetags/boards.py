@@ -77,7 +77,12 @@ def heat_cells(row: TaskRow, runs: list[Run]) -> SafeString:
 @register.simple_tag
 def pair_line(duel: Duel, pair: Pair) -> SafeString:
     cells = _heat_cell(duel.a, pair.task, pair.a) + _heat_cell(duel.b, pair.task, pair.b)
-    return SafeString(f"<tr>{_task_heading(pair.key, pair.task, pair.title)}{cells}</tr>")
+    loser, winner = (duel.b, duel.a) if pair.margin > 0 else (duel.a, duel.b)
+    page = pair.task and f"{addresses.address('run-task', loser.pk, pair.task)}?b={winner.pk}"
+    beside = f'<a href="{page}">Side by side</a>' if page else ""
+    return SafeString(
+        f'<tr>{_task_heading(pair.key, pair.task, pair.title)}{cells}<td class="beside">{beside}</td></tr>'
+    )
 
 
 @register.simple_tag

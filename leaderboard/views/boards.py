@@ -12,12 +12,13 @@ from django.utils.safestring import SafeString
 from leaderboard.queries import published
 from leaderboard.queries.boards import Board, board_for, boards_of, neighbours
 from leaderboard.queries.choices import BoardQuery, Choice
-from leaderboard.queries.overview import overview_of
+from leaderboard.queries.overview import model_names, overview_of
 from leaderboard.queries.published import Snapshot
 from leaderboard.views import sections
 from leaderboard.views.refusals import reading_page
 
 _OVERVIEW_ROWS = 8
+_INDEX_ROWS = 120
 
 
 class Tab(NamedTuple):
@@ -76,4 +77,5 @@ def overview(request: HttpRequest) -> HttpResponse:
     found = overview_of(snapshot)
     page = sections.page_of(found.rows, request.GET)
     context = {"overview": found, "page": page, "boards": boards_of(snapshot), "section": "board"}
+    context["models"] = sections.page_of(model_names(), request.GET, _INDEX_ROWS, "models")
     return render(request, "leaderboard/boards/overview.html", context)

@@ -8,14 +8,15 @@ from harness.flags import FLAGS
 from leaderboard.charts import boards as charts
 from leaderboard.charts.tasks import margins
 from leaderboard.models import LanguageModel, Run
-from leaderboard.queries import comparisons, fresh, modes, runs, tasks
+from leaderboard.queries import comparisons, fresh, modes, published, runs, tasks
 from leaderboard.queries.boards import BoardKey
 from leaderboard.queries.choices import MODES, OpenPairQuery, SolvedQuery
+from leaderboard.viewer.verdict import CHECKS
 from leaderboard.views.refusals import reading_page, reasons
 from leaderboard.views.sections import Context, breakdown_parts, contrast_parts, page_of, shown_ks
 
 _TASKS = 120
-_FINDINGS = 25
+_FINDINGS = 10
 _MOST_PAIRS = 100
 
 
@@ -55,6 +56,7 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
             "page": page_of(runs.task_lines(shown, only), request.GET, _TASKS),
             "findings": findings,
             "located": runs.located(shown, list(findings)),
+            "passes": runs.passes_said_and_found(shown) if shown.status == Run.Status.MISMATCHED else None,
             "finding_counts": runs.finding_counts(shown),
             "causes": runs.causes_of(shown),
             "flags": [(flag, count, FLAGS.get(flag, "")) for flag, count in shown.breakdowns.flags.items()],
@@ -64,7 +66,12 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
 
 @reading_page
 def run_on_task(request: HttpRequest, pk: int, task: int) -> HttpResponse:
-    return redirect(tasks.telling_trial(request.user, pk, tasks.visible_task(request.user, task)))
+    """With `?b=RUN`, the trial opens beside a pass by that run."""
+    shown, rival = tasks.visible_task(request.user, task), OpenPairQuery.read(request.GET).get("b")
+    trial = tasks.telling_trial(request.user, pk, shown)
+    if rival is None:
+        return redirect(trial)
+    return redirect("side-by-side", trial.pk, tasks.telling_trial(request.user, rival, shown, passed=True).pk)
 
 
 @reading_page
@@ -73,7 +80,8 @@ def task(request: HttpRequest, pk: int) -> HttpResponse:
     same = tasks.same_tasks(shown)
     page = page_of(tasks.runs_on(request.user, same), request.GET)
     context = {"task": shown, "dossier": tasks.dossier(shown), "record": tasks.record(same), "page": page}
-    context["attempts"] = tasks.attempts(list(page), same)
+    context |= {"attempts": tasks.attempts(list(page), same), "causes": tasks.causes(request.user, same)}
+    context["checks"] = [CHECKS.get(each, each) for each in shown.definition.basis]
     return render(request, "leaderboard/boards/task.html", context | {"section": "tasks"})
 
 
@@ -91,7 +99,9 @@ def compare(request: HttpRequest) -> HttpResponse:
     asked = OpenPairQuery.read(request.GET)
     chosen = [runs.visible_run(request.user, asked[side]) for side in "ab" if side in asked]
     context: Context = {"asked": asked, "rivals": comparisons.rivals(request.user, chosen), "section": "compare"}
-    if len(chosen) == 2:
+    if len(chosen) < 2:
+        context["suggestions"] = comparisons.suggestions(published.current(), next(iter(chosen), None))
+    else:
         try:
             duel = comparisons.duel(request.user, chosen[0], chosen[1], asked["k"])
         except ValidationError as error:

@@ -98,6 +98,7 @@ def cost_tab(snapshot: Snapshot, board: Board, choice: Choice, parameters: Query
     return {
         "ks": [choice.k],
         "markets": priced,
+        "answers": [(market, costs.over_floor(market, board)) for market in sorted(priced, key=lambda m: not m.best)],
         "unpriced": sum(market.unpriced for market in markets),
         "page": page,
         "groups": [

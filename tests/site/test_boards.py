@@ -257,3 +257,24 @@ def test_the_number_of_queries_does_not_grow_with_the_runs(store, client):
     assert {key: count for key, count in counts().items() if count > few[key]} == {}
     assert few["/api/v1/boards/ranking/", "again"] == 1
     assert max(count for (_, when), count in few.items() if when == "again") <= 10
+
+
+def test_the_best_within_a_budget_is_set_against_doing_nothing(store, client):
+    store(scripted_run("Baseline: do nothing", 14), origin=Run.Origin.BASELINE)
+    store(scripted_run("cheap", 12, cost=0.01)), store(scripted_run("dear", 0, cost=1.0))
+    assert "not clearly above doing nothing" in client.get("/cost/?under=0.5").text
+    assert "not clearly above doing nothing" not in client.get("/cost/?under=2").text
+    assert "cheap</a>, at $0.010" in client.get("/cost/?under=0.001").text
+
+
+def test_a_board_with_only_baselines_is_chosen_for_having_both(store, client):
+    store(scripted_run("Baseline: do nothing", 38, name="retail"), origin=Run.Origin.BASELINE)
+    for name, failing in ("Baseline: do nothing", 20), ("Baseline: expected actions", 0):
+        store(scripted_run(name, failing), origin=Run.Origin.BASELINE)
+    assert "<title>Ranking: airline" in client.get("/").text
+
+
+def test_every_page_that_shows_one_run_or_model_can_name_and_reach_it(store, client):
+    run = store(scripted_run("lonely", 3))
+    assert f'trials of <a href="/runs/{run.pk}/"><b>lonely</b>' in client.get("/breakdown/").text
+    assert 'href="/models/lonely/"' in client.get("/overview/").text.split('id="models"')[1]

@@ -177,3 +177,32 @@ def test_every_real_run_has_a_page(store, client, shared):
             assert all(words in page.text for words in ("42.0%", "s.e. 5.2"))
         if task := run.trials.first().task:
             assert client.get(task.get_absolute_url()).status_code == 200
+
+
+def test_a_mismatched_run_says_how_far_off_its_file_is(store, client):
+    forged = scripted_run("forged", 5)
+    for simulation in forged["simulations"][:3]:
+        simulation["reward_info"]["reward"] = 1.0
+    page = client.get(store(forged).get_absolute_url()).text
+    assert "<b>18</b> of 20 trials passed, and the replay finds <b>15</b>" in page
+
+
+def test_a_comparison_is_suggested_and_leads_to_a_failure_beside_a_pass(store, client):
+    worse = store(scripted_run("worse", 10, trials=2))
+    better = store(scripted_run("better", trials=2, fails=lambda index, trial: (index, trial) == (0, 0)))
+    page = client.get("/compare/").text
+    assert f'<a href="?a={better.pk}&amp;b={worse.pk}">better against worse</a>' in page
+    assert "97.5 and 50.0" in page
+    assert "worse against better" in client.get(f"/compare/?a={worse.pk}").text
+
+    failed = worse.trials.first()
+    beside = f"/runs/{worse.pk}/tasks/{failed.task_id}/?b={better.pk}"
+    assert beside in client.get(f"/compare/?a={better.pk}&b={worse.pk}").text
+    passed = better.trials.get(task=failed.task, number=1)
+    assert client.get(beside).url == reverse("side-by-side", args=[failed.pk, passed.pk])
+    hidden = store(scripted_run("hidden"), public=False)
+    assert client.get(f"/runs/{worse.pk}/tasks/{failed.task_id}/?b={hidden.pk}").status_code == 404
+    assert (
+        f'cause={failed.cause}">{failed.cause.replace("_", " ")}</a> (3).'
+        in client.get(f"/tasks/{failed.task_id}/").text
+    )
