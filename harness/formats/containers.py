@@ -2,7 +2,6 @@
 
 import gzip
 import lzma
-import tempfile
 import zipfile
 import zlib
 from collections import defaultdict
@@ -18,6 +17,7 @@ Loader = Callable[[], bytes]
 Opener = Callable[[], IO[bytes]]
 SUBMISSION = "submission.json"
 _CHUNK = 1024**2
+_READ_ONCE = 32 * _CHUNK
 
 
 class Document(NamedTuple):
@@ -130,16 +130,26 @@ class _Budget:
         self._left = limit or MAX_UNPACKED_BYTES
 
     def load(self, opener: Opener) -> bytes:
-        # Large input is counted on disk, so that a file past the limit is refused without being held in memory.
-        with _readable(), opener() as file, tempfile.SpooledTemporaryFile(64 * _CHUNK) as spool:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file  # type: ignore[attr-defined]
-            while chunk := stream.read(_CHUNK):
-                self._left -= len(chunk)
-                if self._left < 0:
-                    raise _too_large()
-                spool.write(chunk)
-            spool.seek(0)
-            return spool.read()
+        # Large input is measured first and read again, so that a file past the limit is refused without being held.
+        with _unpacked(opener) as stream:
+            start = stream.read(_READ_ONCE)
+            size = len(start)
+            while size <= self._left and (chunk := stream.read(_CHUNK)):
+                size += len(chunk)
+        self._left -= size
+        if self._left < 0:
+            raise _too_large()
+        if size == len(start):
+            return start
+        del start
+        with _unpacked(opener) as stream:
+            return stream.read(size)
+
+
+@contextmanager
+def _unpacked(opener: Opener) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    with _readable(), opener() as file:
+        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file  # type: ignore[attr-defined]
 
 
 def _opener(path: Path) -> Opener:

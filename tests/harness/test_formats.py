@@ -104,6 +104,11 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
     assert "limit of 1 GiB" in verify(gzip.compress(b" " * 10_001)).reason
 
 
+def test_a_file_too_large_to_read_in_one_pass_is_read_whole(run, monkeypatch):
+    monkeypatch.setattr(containers, "_READ_ONCE", 1000)
+    assert verify(gzip.compress(json.dumps(run).encode())).pass_k == {1: 0.875, 2: 0.75}
+
+
 def test_limits_on_messages_and_nesting(run):
     simulation = next(each for each in run["simulations"] if len(each["messages"]) > 4)
     simulation["messages"][2]["tool_calls"][0]["arguments"] = json.loads('{"a":' * 70 + "1" + "}" * 70)
