@@ -7,7 +7,7 @@ REMOVED = "[removed]"
 
 _SECRET_NAME = re.compile(
     r"key|token|secret|passw|credential|auth|header|cookie|signature|session|_base$|url|uri$|endpoint|host|proxy"
-    r"|organization|project|account|deployment|tenant|client|_arn$|cert|pwd|bearer|jwt|server|address|apibase",
+    r"|organization|project|account|deployment|tenant|client|_arn$|cert|pwd|bearer|jwt|server|address|apibase|query",
     re.I,
 )
 _KEY = re.compile(

@@ -28,6 +28,7 @@ def in_message(**fields):
         (in_arguments({"api_key": PLAIN}), PLAIN),
         (in_arguments({"extra_headers": {"X-Team": PLAIN}}), PLAIN),
         (in_arguments({"extra_body": [{"note": KEY}]}), KEY),
+        (in_arguments({"extra_query": {"sig": PLAIN}}), PLAIN),
         (in_arguments({"api_base": "http://gpu-7.corp.example:8000/v1"}), "gpu-7"),
         (in_arguments({"vertex_credentials": f'{{"private_key": "{PLAIN}"}}'}), PLAIN),
         (in_error(f"Incorrect API key provided: {PLAIN}."), PLAIN),
