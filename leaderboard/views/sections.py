@@ -71,6 +71,7 @@ def reliability_tab(snapshot: Snapshot, board: Board, choice: Choice, parameters
     context = _picker(board, choice)
     if runs := context["runs"]:
         context |= {"curves": charts.curves(runs, board.floor), "solved": charts.solved(runs)}
+        context["has_single_trials"] = any(len(run.pass_k) == 1 for run in runs)
     return context | {"ks": shown_ks(max((len(run.pass_k) for run in runs), default=1))}
 
 

@@ -167,3 +167,13 @@ def test_real_trials_show_every_turn(client, store, shared, name):
         assert sorted(int(number) for number in re.findall(r'id="turn-(\d+)"', html)) == list(range(trial.turns))
         assert " ".join(trial.explanation.split()) in verdict(html)
         assert set(re.findall(r'href="#([^"]+)"', html)) <= set(re.findall(r' id="([^"]+)"', html))
+
+
+def test_a_fix_made_on_the_wrong_line_names_the_argument_and_its_turn(client, store):
+    domain = registry.get("telecom", "2025")
+    task = domain.tasks["[mobile_data_issue]data_mode_off|data_usage_exceeded[PERSONA:None]"]
+    calls = scripted.actions_of(task)
+    calls[1][2]["line_id"] = "L1001"
+    run = store(scripted.results(domain, [scripted.simulation(domain, task, calls, reward=0.0)]))
+    said = "Other arguments: refuel_data with line_id L1001 in place of L1002, by the agent at turn 4"
+    assert said in words(html_of(client, run))
