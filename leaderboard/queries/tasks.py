@@ -1,9 +1,9 @@
 """One task: what it expects, what is wrong with it, how it has changed, and how each run did."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from django.http import Http404
@@ -130,11 +130,10 @@ def record(tasks: list[int]) -> dict[str, int]:
     )
 
 
-def causes(viewer: Viewer, tasks: list[int]) -> list[dict[str, Any]]:
-    """Why the runs that rank have failed, the commonest cause first."""
-    ranked = Trial.objects.visible_to(viewer).filter(run__is_public=True, run__status=Run.Status.VERIFIED)
-    failed = ranked.filter(task__in=tasks).exclude(run__origin=Run.Origin.BASELINE).exclude(cause="")
-    return [dict(row) for row in failed.values("cause").annotate(trials=Count("pk")).order_by("-trials", "cause")]
+def causes(attempts: Sequence[Attempt]) -> list[tuple[str, int]]:
+    """Why those of the runs that rank have failed, the commonest cause first."""
+    failures = (trial for each in attempts if each.run.ranks for trial in each.trials if trial.cause)
+    return Counter(trial.cause for trial in failures).most_common()
 
 
 def telling_trial(viewer: Viewer, run: int, task: StoredTask, *, passed: bool = False) -> Trial:

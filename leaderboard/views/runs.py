@@ -80,7 +80,8 @@ def task(request: HttpRequest, pk: int) -> HttpResponse:
     same = tasks.same_tasks(shown)
     page = page_of(tasks.runs_on(request.user, same), request.GET)
     context = {"task": shown, "dossier": tasks.dossier(shown), "record": tasks.record(same), "page": page}
-    context |= {"attempts": tasks.attempts(list(page), same), "causes": tasks.causes(request.user, same)}
+    attempts = tasks.attempts(list(page), same)
+    context |= {"attempts": attempts, "causes": tasks.causes(attempts)}
     context["checks"] = [CHECKS.get(each, each) for each in shown.definition.basis]
     return render(request, "leaderboard/boards/task.html", context | {"section": "tasks"})
 
