@@ -32,6 +32,8 @@ app.conf.update(
     task_publish_retry=False,
     # A sender gives up at once on a broker that is away. A worker's own connection is tried for ever.
     broker_transport_options={"max_retries": 0},
+    # Together these stop a worker from taking more messages than it has threads for.
+    task_acks_late=True,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,

@@ -28,7 +28,7 @@ class LeaseLostError(Exception):
 class Lease:
     def __init__(self, model: type[Leased], pk: int, token: str) -> None:
         self.pk = pk
-        self._token = token
+        self.token = token
         self._row = model._default_manager.filter(pk=pk, lease=token)
 
     def update(self, **fields: Any) -> None:
@@ -42,7 +42,7 @@ class Lease:
 
     def abandon(self) -> None:
         """Stop renewing it, which needs no database."""
-        _held.pop(self._token, None)
+        _held.pop(self.token, None)
 
 
 def claim(unfinished: QuerySet[Any], pk: int) -> Lease | None:

@@ -23,7 +23,7 @@ class Supervisor:
         self, commands: Sequence[list[str]], *, pass_fds: tuple[int, ...] = (), variables: dict[str, str] | None = None
     ) -> None:
         self._variables = variables or {}
-        self._commands = commands
+        self._commands = list(commands)
         self._pass_fds = pass_fds
         self._children: list[tuple[subprocess.Popen[bytes], float]] = []
 
@@ -33,6 +33,10 @@ class Supervisor:
             signal.signal(number, signal.default_int_handler)
         self._children = [self._start(index) for index in range(len(self._commands))]
         return self
+
+    def add(self, command: list[str]) -> None:
+        self._commands.append(command)
+        self._children.append(self._start(len(self._children)))
 
     def revive(self) -> None:
         for index, (child, started) in enumerate(self._children):

@@ -39,8 +39,8 @@ def can_call_models_as_we_would() -> bool:
     return queues.MODELS in live and live.issuperset(_key_marks())
 
 
-def worker_command(queue: str) -> list[str]:
-    threads = queues.THREADS[queues.MODELS if queues.calls_models(queue) else queue]
+def worker_command(queue: str, threads: int | None = None) -> list[str]:
+    threads = threads or queues.THREADS[queue]
     return [
         *(sys.executable, "-m", "celery", "--app=tauboard.celery", "--quiet", "worker"),
         *(f"--queues={queue}", f"--hostname={queue}@%h", "--pool=threads", f"--concurrency={threads}"),

@@ -1,14 +1,19 @@
 """Sees to it that a command's job has a worker, for as long as the command lives."""
 
+import os
 from contextlib import ExitStack, suppress
+from math import ceil
 from typing import Self
 
 from django.db import DatabaseError
 
 from leaderboard import queues
-from leaderboard.models import Job
+from leaderboard.models import Job, Play
 from leaderboard.services import workers
 from leaderboard.services.supervisor import Supervisor
+
+#: A process makes about 100 calls a second, which keeps this many trials busy when models answer in half a second.
+TRIALS_A_PROCESS = 50
 
 
 class Attendant(ExitStack):
@@ -21,6 +26,7 @@ class Attendant(ExitStack):
         super().__init__()
         self._secrets = secrets
         self._supervisor: Supervisor | None = None
+        self._is_reinforced = False
         self.queue = queues.MODELS
 
     def __enter__(self) -> Self:
@@ -41,10 +47,22 @@ class Attendant(ExitStack):
         """To be called every so often."""
         if self._supervisor:
             self._supervisor.revive()
+            self._reinforce(self._supervisor, job)
         elif queues.MODELS not in workers.live_queues():
             self._start_worker()
             Job.objects.filter(pk=job.pk).update(queue=self.queue)
 
     def _start_worker(self) -> None:
         self.queue = queues.new_private_queue()
-        self._supervisor = self.enter_context(Supervisor([workers.worker_command(self.queue)], variables=self._secrets))
+        command = workers.worker_command(self.queue, TRIALS_A_PROCESS)
+        self._supervisor = self.enter_context(Supervisor([command], variables=self._secrets))
+
+    def _reinforce(self, supervisor: Supervisor, job: Job) -> None:
+        """Adds workers for the trials that the first has no room for, on as many cores as there are."""
+        if self._is_reinforced:
+            return
+        left_over = min(job.concurrency, job.plays.exclude(state=Play.State.DONE).count()) - TRIALS_A_PROCESS
+        processes = min(ceil(left_over / TRIALS_A_PROCESS), max((os.cpu_count() or 1) - 1, 1))
+        for _ in range(processes):
+            supervisor.add(workers.worker_command(self.queue, ceil(left_over / processes)))
+        self._is_reinforced = True

@@ -20,14 +20,22 @@ _threads = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 4, "clerk"
 
 
 def run(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-    """In one transaction. If the database is away it waits, since what is to be saved has been paid for."""
+    """In one transaction."""
+    return run_statement(transaction.atomic(work), *arguments, **options)
+
+
+def run_statement(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+    """If the database is away it waits, since what is to be saved has been paid for.
+
+    A transaction holds SQLite's lock while its thread waits for the GIL, which starves other processes. A lone
+    statement does not, so the work done at every call comes here.
+    """
 
     def insist() -> T:
         has_warned = False
         while True:
             try:
-                with transaction.atomic():
-                    return work(*arguments, **options)
+                return work(*arguments, **options)
             except (OperationalError, InterfaceError) as error:
                 connection.close()
                 if not has_warned:

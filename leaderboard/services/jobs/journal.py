@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
+from django.db import connection
 from django.db.models import F
 
 from harness.formats.stored import pack, unpack
@@ -14,13 +15,18 @@ from harness.live.calls import Reply, Request, Role
 from harness.live.retries import call_patiently
 from leaderboard.models import Job, Play, SavedReply
 from leaderboard.services.jobs import clerk, control
-from leaderboard.services.leases import Lease
+from leaderboard.services.leases import Lease, LeaseLostError
 from leaderboard.services.workers import stopping
 
 SECONDS_BETWEEN_LOOKS = 2
 #: Held over work that fills a cache. A run's trials start together, and each would parse the same data for itself.
 warming = threading.Lock()
 _WATCHED = ("state", "budget", "token_cap", "agent_spent", "user_spent", "judge_spent", "tokens", "unpriced_replies")
+# One statement both checks the lease and saves, which the ORM cannot say.
+_SAVE = (
+    f"INSERT INTO {SavedReply._meta.db_table} (play_id, number, role, packed) "
+    f"SELECT id, %s, %s, %s FROM {Play._meta.db_table} WHERE id = %s AND lease = %s ON CONFLICT DO NOTHING"
+)
 
 
 class HaltedError(Exception):
@@ -44,7 +50,8 @@ class Journal:
             built = request()
         spec = self._specs[role]
         reply = call_patiently(partial(llm.complete, spec), built, self._wait, spec.retries)
-        clerk.run(self._save, role, reply, pack(reply))
+        clerk.run_statement(self._charge, role, reply)
+        clerk.run_statement(self._save, role, pack(reply))
         self._count += 1
         return reply
 
@@ -64,13 +71,20 @@ class Journal:
 
     def _look(self) -> None:
         self._lease.update()
+        self._refresh()
+
+    def _refresh(self) -> None:
         self._job = Job.objects.only(*_WATCHED).get(pk=self._job.pk)
 
-    def _save(self, role: Role, reply: Reply, packed: bytes) -> None:
-        self._look()
-        SavedReply.objects.create(play=self._play, number=self._count, role=role, packed=packed)
+    def _charge(self, role: Role, reply: Reply) -> None:
+        """Before the reply is saved: if the worker dies between the two, the call is made and paid for again."""
         spending = {f"{role}_spent": reply.cost, "tokens": reply.tokens, "unpriced_replies": int(reply.cost is None)}
-        if added := {name: amount for name, amount in spending.items() if amount}:
-            Job.objects.filter(pk=self._job.pk).update(**{name: F(name) + amount for name, amount in added.items()})
-        for name, amount in added.items():
-            setattr(self._job, name, getattr(self._job, name) + amount)
+        if added := {name: F(name) + amount for name, amount in spending.items() if amount}:
+            Job.objects.filter(pk=self._job.pk).update(**added)
+
+    def _save(self, role: Role, packed: bytes) -> None:
+        self._refresh()
+        with connection.cursor() as cursor:
+            cursor.execute(_SAVE, [self._count, role, packed, self._play.pk, self._lease.token])
+            if not cursor.rowcount:
+                raise LeaseLostError
