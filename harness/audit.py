@@ -241,7 +241,8 @@ def _uneven(tallies: dict[str, Tally], numbers: set[int]) -> Iterator[Finding]:
     if short := [task_id for task_id, tally in tallies.items() if tally.trials < most]:
         message = f"Some tasks have {counted(most, 'trial')}, and these have fewer: {listed(short)}."
         yield Finding("trials_uneven", message)
-    elif len(numbers) > most:
+    elif most < len(numbers) < len(tallies):
+        # Some forks honestly give each task's trial a number of its own.
         named = listed([str(number) for number in sorted(numbers)])
         message = f"Each task has {counted(most, 'trial')}, but they are numbered {named}, so others were left out."
         yield Finding("trials_uneven", message)

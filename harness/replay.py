@@ -59,7 +59,11 @@ def replay(trajectory: Trajectory, environment: Environment) -> Replay:
     messages = trajectory.messages
     for turn, result_turn, call in _answered_calls(result):
         side: Side = "user" if messages[turn].role == "user" else "assistant"
-        outcome = _run(result, side, call, messages[result_turn].content or "", result_turn)
+        recorded = messages[result_turn]
+        outcome = _run(result, side, call, recorded.content or "", result_turn)
+        if recorded.error != outcome.error and outcome.output == recorded.content:
+            how = "as an error, and the call succeeds" if recorded.error else "as a success, and the call fails"
+            result.report("output_differs", f"The output of {clipped(call.name)} is marked {how}.", result_turn)
         result.steps.append(Step(turn, result_turn, side, call, outcome))
     _check_ending(result)
     return result

@@ -122,7 +122,8 @@ def _messages(entries: list[_Message]) -> Iterator[Message]:
         if entry.tool_messages is not None:
             yield from _messages(entry.tool_messages)
         elif entry.role == "tool":
-            yield Message(role="tool", content=entry.content, call_id=entry.id or "", error=bool(entry.error))
+            failed = (entry.content or "").startswith("Error") if entry.error is None else entry.error
+            yield Message(role="tool", content=entry.content, call_id=entry.id or "", error=failed)
         else:
             usage = entry.usage if isinstance(entry.usage, dict) else {}
             response = _response(entry.raw_data)

@@ -33,7 +33,7 @@ def test_any_edit_to_a_reward_an_output_or_an_ending_is_found(honest_json, data)
     run = json.loads(honest_json)
     simulation = data.draw(st.sampled_from(with_calls(run)))
     messages = simulation["messages"]
-    edit = data.draw(st.sampled_from(["reward", "output", "ending"]))
+    edit = data.draw(st.sampled_from(["reward", "output", "error", "ending"]))
     turn = len(messages) - 1
     if edit == "reward":
         simulation["reward_info"]["reward"] = data.draw(st.floats(-1, 0.99))
@@ -41,6 +41,9 @@ def test_any_edit_to_a_reward_an_output_or_an_ending_is_found(honest_json, data)
         simulation["termination_reason"] = data.draw(st.sampled_from(["agent_stop", "max_steps", "timeout", "other"]))
     else:
         turn = data.draw(st.sampled_from([at for at, each in enumerate(messages) if each["role"] == "tool"]))
+    if edit == "error":
+        messages[turn]["error"] = not messages[turn]["error"]
+    elif edit == "output":
         content = messages[turn]["content"]
         at = data.draw(st.sampled_from([at for at, each in enumerate(content) if each not in " 0."] or [0]))
         messages[turn]["content"] = content[:at] + ("3" if content[at] == "7" else "7") + content[at + 1 :]
@@ -197,6 +200,12 @@ def test_one_trial_picked_for_each_task_is_uneven(run):
     assert (codes(report), report.pass_k) == ({"trials_uneven"}, {1: 1})
     second[0] |= {"trial": 7, "termination_reason": "infrastructure_error", "messages": []}
     assert verify(run | {"simulations": second}).status == "verified"
+
+
+def test_trials_numbered_across_the_whole_run_are_even(run):
+    for number, simulation in enumerate(run["simulations"]):
+        simulation["trial"] = number
+    assert verify(run).findings == []
 
 
 def test_a_copy_is_repeated_but_an_honest_twin_is_not(run):
