@@ -58,7 +58,8 @@ class SolvedSerializer(Output):
 class RunNameSerializer(Output):
     id = s.IntegerField()
     page = PageField("run", source="pk")
-    model = s.CharField(source="name")
+    model = s.CharField(source="model_name", help_text="As the submitter or the file gave it.")
+    model_label = s.CharField(source="name", help_text="Its name in the catalogue, which pages show.")
     status = s.ChoiceField(Run.Status.values)
 
 
@@ -71,7 +72,6 @@ class RunScoreSerializer(RunNameSerializer, WithEstimates):
 
 
 class RunSerializer(RunScoreSerializer):
-    model_name = s.CharField(help_text="As the submitter or the file gave it.")
     organisation = s.CharField(source="maker")
     reasoning_effort = s.CharField()
     domain = s.CharField()

@@ -9,13 +9,20 @@ from django.urls import reverse
 
 from leaderboard.models.revisions import Revised
 
+_PROVIDER_PATH = re.compile(r"(?:[\w.:@~-]*/)+([\w.:@+-]+)/?")
 _HOSTING_PREFIX = re.compile(r"^(?:(?:us|eu|apac|global)\.)?(?:anthropic|amazon|meta|mistral|openai)\.")
 _DATED_SUFFIX = re.compile(r"(?:[-@_](?:(20\d\d-?\d\d-?\d\d)|latest))?(?:-v\d:\d)?$")
 
 
+def without_provider(name: str) -> str:
+    """Of `azure/gpt-4o`, the last part. In any other name, such as "A/B test", a slash is part of the name."""
+    path = _PROVIDER_PATH.fullmatch(name.strip())
+    return path[1] if path else name.strip()
+
+
 def model_key(name: str) -> str:
     """One spelling for a model's names: no provider prefix, date or punctuation."""
-    bare = _HOSTING_PREFIX.sub("", name.strip().lower().rstrip("/").rpartition("/")[2])
+    bare = _HOSTING_PREFIX.sub("", without_provider(name).lower())
     return re.sub(r"[\W_]+", "-", _DATED_SUFFIX.sub("", bare)).strip("-")[:200] or "unnamed"
 
 

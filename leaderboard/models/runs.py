@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from harness.findings import CODES
 from harness.formats.stored import unpack
-from leaderboard.models.catalogue import LanguageModel, model_key
+from leaderboard.models.catalogue import LanguageModel, model_key, without_provider
 from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.tasks import StoredTask, TaskSet
 from leaderboard.summaries import Breakdowns, Scores
@@ -148,7 +148,7 @@ class Run(Revised):
     @cached_property
     def simulator_name(self) -> str:
         """As the file spells it, without provider or date. Empty when there is none, or it is unknown."""
-        name = _DATE.sub("", (self.settings.get("user_llm") or "").rpartition("/")[2])
+        name = _DATE.sub("", without_provider(self.settings.get("user_llm") or ""))
         return name if model_key(name) == self.simulator else self.simulator
 
     @cached_property

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from leaderboard.models import LanguageModel, ModelAlias, Run
-from leaderboard.models.catalogue import model_key
+from leaderboard.models.catalogue import model_key, without_provider
 
 
 def model_named(name: str) -> LanguageModel:
@@ -11,7 +11,7 @@ def model_named(name: str) -> LanguageModel:
     if known := ModelAlias.objects.model_for(name):
         return known
     key = model_key(name)
-    model, _ = LanguageModel.objects.get_or_create(slug=key, defaults={"name": name.rpartition("/")[2] or name})
+    model, _ = LanguageModel.objects.get_or_create(slug=key, defaults={"name": without_provider(name)})
     ModelAlias.objects.get_or_create(key=key, defaults={"model": model})
     return model
 
