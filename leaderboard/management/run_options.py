@@ -82,7 +82,7 @@ def cast_of(options: Options, plan: Plan) -> Cast:
 def resumed_cast(options: Options, job: Job) -> Cast:
     """Addresses, keys and prices can be given anew. What would change the play cannot, apart from who judges."""
     cast = job.specs
-    for role, spec in job.specs.items():
+    for role, spec in sorted(job.specs.items()):
         given, arguments = _spec(options, role, spec), options[f"{role}_llm_args"] or {}
         if role == "judge" and given.name != spec.name:
             cast[role] = given
