@@ -15,7 +15,7 @@ API_TABS = ["ranking", "reliability", "breakdown", "faults", "cost", "modes", "t
 
 
 def places(**query):
-    return [(row["rank"], row["model"]) for row in rows("boards/ranking", **query)]
+    return [(row["rank"], row["model_label"]) for row in rows("boards/ranking", **query)]
 
 
 def test_only_verified_published_runs_rank(store, client):
