@@ -1,5 +1,6 @@
 """Removes keys, tokens, auth headers and endpoint addresses from what a file says about how it was run."""
 
+import os
 import re
 from typing import Any
 
@@ -84,6 +85,13 @@ class Scrubber:
     def finds_in(self, text: str) -> bool:
         """Whether `text` would change this, at a fraction of its cost."""
         return any(secret in text for secret in self._known) or _near(text.encode(), _KEY_HINTS, _KEY)
+
+
+def held_in_environment() -> list[str]:
+    """This process's own keys and passwords. A short value would match innocent text."""
+    return [
+        value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET|PASSW", name) and len(value) >= 8
+    ]
 
 
 def is_named_in(raw: bytes) -> bool:

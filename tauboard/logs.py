@@ -1,10 +1,9 @@
 """Keeps secrets out of the logs."""
 
 import logging
-import os
 import re
 
-from harness.secrets import REMOVED, Scrubber
+from harness.secrets import REMOVED, Scrubber, held_in_environment
 
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)")
 _TOKEN_IN_PATH = re.compile(r"(/(?:setup|reset)/)\S+")
@@ -14,9 +13,7 @@ class ScrubbedFormatter(logging.Formatter):
     def __init__(self, *args: object, **kwargs: object) -> None:
         super().__init__(*args, **kwargs)  # type: ignore[arg-type]
         self._scrubber = Scrubber()
-        self._secrets = [
-            value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET|PASSW", name) and len(value) >= 8
-        ]
+        self._secrets = held_in_environment()
 
     def format(self, record: logging.LogRecord) -> str:
         line = self._scrubber.text(super().format(record))

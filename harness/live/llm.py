@@ -16,7 +16,7 @@ import msgspec
 
 from harness.live.calls import CallError, ContextOverflowError, FatalError, RawCall, Reply, Request, TransientError
 from harness.live.specs import ModelSpec
-from harness.secrets import REMOVED, Scrubber
+from harness.secrets import REMOVED, Scrubber, held_in_environment
 from harness.wording import clipped
 
 TIMEOUT_SECONDS = 600
@@ -127,8 +127,7 @@ def _classified(error: Exception, spec: ModelSpec, connection: dict[str, Any]) -
 
 def _without_secrets(text: str, connection: dict[str, Any]) -> str:
     """A provider may quote the key that it refuses."""
-    held = [value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET", name) and len(value) >= 8]
-    for secret in (*_strings(connection), *held):
+    for secret in (*_strings(connection), *held_in_environment()):
         if len(secret) > len("none"):
             text = text.replace(secret, REMOVED)
     first_line = re.sub(r"^(litellm\.\w+: |\w+Error: |\w+Exception - )+", "", text.strip().partition("\n")[0])

@@ -101,7 +101,7 @@ def _remarks(submission: Submission, run: Run) -> Iterator[str]:
     simulator = run.settings.get("user_llm")
     if simulator and submission.user_model and not _same_model(simulator, submission.user_model):
         yield f"The file names the user simulator “{simulator}”, and its word stands."
-    if not simulator and not submission.user_model and not run.mode.startswith("no-user"):
+    if not simulator and not submission.user_model and run.has_user:
         yield "The file does not name the user simulator. Name it, so that the run is ranked among its like."
 
 

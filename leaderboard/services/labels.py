@@ -17,7 +17,7 @@ def label(run: Run, submission: Submission) -> None:
     """Unsaved. The file's word on the user simulator stands, since it decides where the run ranks."""
     run.model_name = submission.model_name or run.settings.get("agent_llm", "")[:200] or UNNAMED
     run.organisation = submission.organisation
-    if not run.settings.get("user_llm") and not run.mode.startswith("no-user"):
+    if not run.settings.get("user_llm") and run.has_user:
         run.simulator = model_key(submission.user_model) if submission.user_model else ""
 
 

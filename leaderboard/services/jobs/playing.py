@@ -128,7 +128,7 @@ def _judge_again(play: Play, journal: Journal) -> Store:
     old = trial.transcript.trajectory
     new = judged(old, expectation.task.judged_assertions, journal.ask)
     # The file's reward rested on the old verdicts, and must not be held against it. One that was false stays so.
-    solo = run.mode.startswith("no-user")
+    solo = not run.has_user
     before = grade(old, expectation, solo=solo)
     if before.awaits_judge or old.claimed_reward == before.reward:
         new.claimed_reward = grade(new, expectation, solo=solo).reward
