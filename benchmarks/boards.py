@@ -61,8 +61,8 @@ def fetch(url: str) -> bytes:
 def time_pages(site: Site) -> None:
     from benchmarks import crowd
     from leaderboard.models import Run
-    from leaderboard.services.publishing import publish, unpublish
-    from leaderboard.services.runs import create_run
+    from leaderboard.services.runs.publishing import publish, unpublish
+    from leaderboard.services.runs.storing import create_run
 
     newcomer = crowd.audited("telecom", trials=4, fails=lambda index, trial: index % 30 == trial, model="made-up-new")
     run, _ = create_run(Run(origin=Run.Origin.IMPORT), newcomer)

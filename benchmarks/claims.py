@@ -26,14 +26,14 @@ def measure() -> None:
     from django.test import Client
 
     from leaderboard.models import Claim
-    from leaderboard.services import built_in_claims, claim_imports
-    from leaderboard.services.database import prepare_database
+    from leaderboard.services.claims import built_in, imports
+    from leaderboard.services.site.database import prepare_database
 
     prepare_database()
     started = time.perf_counter()
-    built_in_claims.load()
+    built_in.load()
     show("Loading the built-in claims", f"{time.perf_counter() - started:.2f} s")
-    list(claim_imports.import_path(SHARED / "published" / "submissions"))
+    list(imports.import_path(SHARED / "published" / "submissions"))
 
     client = Client(headers={"Host": "localhost"})
     for page in PAGES:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from django.db import connection, transaction
 
-from harness import formats
-from harness.metrics import Tally, pass_k
+from harness.results import formats
+from harness.scoring.pass_k import Tally, pass_k
 from leaderboard.models import Run, RunHeader, TaskScore, Transcript, Trial
-from leaderboard.services.publishing import model_named
-from leaderboard.services.runs import Audited, audit_run, create_run
-from leaderboard.services.summaries import summarise
+from leaderboard.services.runs.publishing import model_named
+from leaderboard.services.runs.storing import Audited, audit_run, create_run
+from leaderboard.services.runs.summaries import summarise
 from tests import scripted
 
 #: Domain, mode, trials a task, and share of the runs. Most are on one board, since that is the hard case.

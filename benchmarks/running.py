@@ -99,7 +99,7 @@ def _scale(fewer: list[str]) -> None:
 
 
 def _await_worker(environment: Mapping[str, str]) -> None:
-    code = "import time; from leaderboard.services.workers import live_queues\nwhile not live_queues(): time.sleep(0.1)"
+    code = "import time; from leaderboard.services.jobs import workers as w\nwhile not w.live_queues(): time.sleep(0.1)"
     subprocess.run([*TAUBOARD, "shell", "-c", code], env=environment, check=True, capture_output=True, timeout=120)
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from leaderboard.services.submissions import MB
+from leaderboard.services.submissions.intake import MB
 from leaderboard.views.errors import error_page
 
 Handler = Callable[[HttpRequest], HttpResponse]

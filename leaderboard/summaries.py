@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from harness.metrics import Tally
-from harness.statistics import Estimate
+from harness.scoring.pass_k import Tally
+from harness.scoring.statistics import Estimate
 
 Facet = Literal["persona", "issue", "subtasks"]
 FACETS: tuple[Facet, ...] = ("persona", "issue", "subtasks")

@@ -41,7 +41,7 @@ def _run_in_django(name: str) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
     if name in DJANGO_COMMANDS_ON_THE_DATABASE:
         import_module("django").setup()
-        import_module("leaderboard.services.database").prepare_database()
+        import_module("leaderboard.services.site.database").prepare_database()
     import_module("django.core.management").execute_from_command_line(["tauboard", *sys.argv[1:]])
 
 

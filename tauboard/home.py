@@ -7,7 +7,9 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-import leaderboard
+_PACKAGE = Path(__file__).parent
+#: Holds templates/ and static/. They are at the top of a checkout, and the wheel carries them inside this package.
+PAGES = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 
 def prepare_home(home: Path) -> Path:
@@ -31,6 +33,6 @@ def secret_key(home: Path) -> str:
 
 def static_version() -> str:
     digest = hashlib.sha256(" ".join(map(version, ("django", "plotly", "drf-spectacular-sidecar"))).encode())
-    for path in sorted(Path(leaderboard.__file__).with_name("static").rglob("*.*")):
+    for path in sorted((PAGES / "static").rglob("*.*")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:10]

@@ -3,7 +3,7 @@
 import logging
 import re
 
-from harness.secrets import REMOVED, Scrubber, held_in_environment
+from harness.results.secrets import REMOVED, Scrubber, held_in_environment
 
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)")
 _TOKEN_IN_PATH = re.compile(r"(/(?:setup|reset)/)\S+")

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
-from tauboard.home import prepare_home, secret_key, static_version
+from tauboard.home import PAGES, prepare_home, secret_key, static_version
 
 env = environ.Env()
 
@@ -77,6 +77,7 @@ WSGI_APPLICATION = "tauboard.wsgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [PAGES / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -117,6 +118,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # The address changes with the files, so browsers may keep them for good, and nothing needs collecting.
 STATIC_URL = f"/static/{static_version()}/"
+STATICFILES_DIRS = [PAGES / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 365 * 24 * 3600
 MEDIA_ROOT = TAUBOARD_HOME / "uploads"

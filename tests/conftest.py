@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from domains import data
-from harness import formats
+from harness.results import formats
 from tests import scripted
 from tests.processes import Site, install_hotel
 
@@ -53,8 +53,8 @@ def hotel_installed(tmp_path_factory):
 def store(db, tmp_path):
     """Stores a results file (a path, or a scripted one) in the test database, and gives its run."""
     from leaderboard.models import Run
-    from leaderboard.services.publishing import publish
-    from leaderboard.services.runs import audit_run, create_run
+    from leaderboard.services.runs.publishing import publish
+    from leaderboard.services.runs.storing import audit_run, create_run
 
     def store(content, *, public=True, **fields):
         path = content if isinstance(content, Path) else scripted.write(tmp_path / "run.json", content)

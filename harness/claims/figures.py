@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
-from harness.metrics import MAX_K
+from harness.scoring.pass_k import MAX_K
 from harness.wording import clipped
 
 #: pass^k in percent, by k as text: `{"1": "98.2"}`.

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from harness.claims.figures import Figures, figures_of
 from harness.claims.statement import Statement
-from harness.limits import UnreadableError, check_count
+from harness.results.limits import UnreadableError, check_count
 
 MAX_BYTES = 1024**2
 MAX_DOMAINS = 50

@@ -4,8 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from domains import registry
+from harness.audit.domain_checks import HARMLESS, Finding, Kind, check_domain
 from harness.commands import CommandError
-from harness.domain_checks import HARMLESS, Finding, Kind, check_domain
 
 HEADINGS: dict[Kind, str] = {
     "broken_task": "Tasks that cannot be set up or solved",

@@ -7,7 +7,7 @@ from domains.tasks import Task
 from domains.telecom import compose
 from domains.telecom.issues import ISSUES, PERSONAS
 from harness.commands import CommandError
-from harness.formats.task_files import write_tasks
+from harness.results.formats.task_files import write_tasks
 
 
 def add_arguments(parser: ArgumentParser) -> None:

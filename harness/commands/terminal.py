@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 
-from harness.audit import Report
-from harness.causes import CAUSES
-from harness.findings import CODES, Finding
-from harness.formats import Refusal
+from harness.audit.auditor import Report
+from harness.audit.findings import CODES, Finding
+from harness.explain.causes import CAUSES
+from harness.results.formats import Refusal
 from harness.wording import clipped, counted
 
 STYLES = {"verified": "green", "nonstandard": "yellow", "mismatched": "red", "unchecked": "blue"}

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from harness import formats
-from harness.audit import Report, audit
+from harness.audit.auditor import Report, audit
 from harness.commands.terminal import print_refusal, print_report, progress
-from harness.formats import Refusal
-from harness.limits import UnreadableError
-from harness.trajectory import Results
+from harness.results import formats
+from harness.results.formats import Refusal
+from harness.results.limits import UnreadableError
+from harness.results.trajectory import Results
 
 
 def add_arguments(parser: ArgumentParser) -> None:

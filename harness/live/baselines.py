@@ -9,7 +9,7 @@ from harness.live.calls import Ask, RawCall, Reply, Request, Role
 from harness.live.dialogue import Dialogue
 from harness.live.plan import Plan
 from harness.live.specs import ModelSpec
-from harness.trajectory import STOP, Results
+from harness.results.trajectory import STOP, Results
 
 FLOOR = "Baseline: do nothing"
 CEILING = "Baseline: expected actions"

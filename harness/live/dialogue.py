@@ -2,19 +2,16 @@
 
 from functools import partial
 
-import msgspec
-
 from domains.environment import Environment
 from domains.prompts import DONE_TOOL
 from domains.schemas import in_official_words
-from domains.tasks import Side, Task
-from harness.expectation import Expectation
-from harness.formats.simulation import read_simulation
+from domains.tasks import Side
 from harness.live.calls import Ask, ContextOverflowError, Role, total_cost
 from harness.live.plan import AGENTS
 from harness.live.speakers import Speaker, Turn, User
-from harness.secrets import Scrubber
-from harness.trajectory import GREETING, MAX_ERRORS, MAX_STEPS, STOP, USER_STOPS, Message, Settings, Trajectory
+from harness.replay.expectation import Expectation
+from harness.replay.history import history_of
+from harness.results.trajectory import GREETING, MAX_ERRORS, MAX_STEPS, STOP, USER_STOPS, Message, Settings, Trajectory
 
 
 class Dialogue:
@@ -105,10 +102,3 @@ class Dialogue:
 
 def _is_done(message: Message) -> bool:
     return any(call.name == DONE_TOOL for call in message.calls) or STOP in (message.content or "")
-
-
-def history_of(task: Task) -> list[Message]:
-    if not task.start.message_history:
-        return []
-    raw = msgspec.json.encode({"task_id": task.id, "termination_reason": "", "messages": task.start.message_history})
-    return read_simulation(raw, "$", scrubber=Scrubber(), policy=None).messages

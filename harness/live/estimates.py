@@ -10,7 +10,7 @@ from harness.live.calls import Role
 from harness.live.plan import AGENTS, Plan
 from harness.live.speakers import Speaker, User
 from harness.live.specs import Cast, ModelSpec
-from harness.trajectory import Trajectory
+from harness.results.trajectory import Trajectory
 
 CHARACTERS_A_TOKEN = 4
 #: Round figures for a model that does not think at length.

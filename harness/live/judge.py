@@ -8,7 +8,7 @@ import msgspec
 from domains.prompts import judge_prompts
 from domains.tasks import Task
 from harness.live.calls import Ask, CallError, Reply, Request, total_cost
-from harness.trajectory import SCORING_ENDINGS, Trajectory, Verdict
+from harness.results.trajectory import SCORING_ENDINGS, Trajectory, Verdict
 from harness.wording import counted
 
 TRIES = 3

@@ -16,7 +16,7 @@ import msgspec
 
 from harness.live.calls import CallError, ContextOverflowError, FatalError, RawCall, Reply, Request, TransientError
 from harness.live.specs import ModelSpec
-from harness.secrets import REMOVED, Scrubber, held_in_environment
+from harness.results.secrets import REMOVED, Scrubber, held_in_environment
 from harness.wording import clipped
 
 TIMEOUT_SECONDS = 600

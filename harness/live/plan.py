@@ -9,14 +9,14 @@ from domains import data, registry
 from domains.domain import Domain
 from domains.environment import SetupError
 from domains.tasks import Task
-from harness.editions import TaskSet, split_of
-from harness.expectation import Expectation, expect
-from harness.limits import MAX_TRIALS
+from harness.audit.editions import TaskSet, split_of
 from harness.live.calls import Role
 from harness.live.speakers import Agent
 from harness.live.specs import Cast, SpecError
 from harness.live.text_agents import ActAgent, ReActAgent
-from harness.trajectory import MAX_ERRORS, MAX_STEPS, Mode, Settings
+from harness.replay.expectation import Expectation, expect
+from harness.results.limits import MAX_TRIALS
+from harness.results.trajectory import MAX_ERRORS, MAX_STEPS, Mode, Settings
 from harness.wording import counted, listed
 
 SEED = 300

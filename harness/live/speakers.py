@@ -12,9 +12,9 @@ from domains.domain import Domain
 from domains.environment import MALFORMED
 from domains.schemas import Schema, tool_schemas
 from domains.tasks import Side, Task
-from harness.limits import LimitError, check_nesting
 from harness.live.calls import Chat, RawCall, Reply, Request, Role
-from harness.trajectory import Message, Mode, ToolCall
+from harness.results.limits import LimitError, check_nesting
+from harness.results.trajectory import Message, Mode, ToolCall
 
 
 class Turn(NamedTuple):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from harness.live.calls import FatalError, Role
 from harness.live.prices import Price, list_price
 from harness.live.retries import RETRIES
-from harness.secrets import Scrubber
+from harness.results.secrets import Scrubber
 
 #: The reference's default for the agent, the user and the judge.
 DEFAULT_MODEL = "gpt-4.1-2025-04-14"

@@ -10,7 +10,7 @@ import msgspec
 from domains.environment import MALFORMED
 from harness.live.calls import Chat, Reply, Request
 from harness.live.speakers import Agent, Turn, arguments_of
-from harness.trajectory import Message, ToolCall
+from harness.results.trajectory import Message, ToolCall
 
 RESPOND = "respond"
 _PROMPT = """\

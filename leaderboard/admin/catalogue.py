@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from leaderboard.models import LanguageModel, ModelAlias, Organisation
-from leaderboard.services import catalogue
+from leaderboard.services.boards import catalogue
 
 
 class ModelForm(forms.ModelForm[LanguageModel]):

@@ -9,7 +9,7 @@ from leaderboard.admin.spending import SpendingActions
 from leaderboard.models import Attachment, Claim
 from leaderboard.models.claims import SETTINGS
 from leaderboard.queries.claims import ledger
-from leaderboard.services import claims
+from leaderboard.services.claims import lifecycle
 
 
 class AttachmentInline(admin.TabularInline[Attachment, Claim]):
@@ -57,7 +57,7 @@ class ClaimAdmin(SpendingActions):
         return f"pass^{k} {brief(figure)}%"
 
     def save_model(self, request: HttpRequest, obj: Claim, form: Any, change: bool) -> None:
-        claims.decide(obj, obj.state)
+        lifecycle.decide(obj, obj.state)
 
     def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
         for each in formset.forms:
@@ -78,6 +78,6 @@ class ClaimAdmin(SpendingActions):
             if claim.submission_id:
                 self.message_user(request, f"{claim} is decided with its submission.", messages.ERROR)
                 continue
-            claims.decide(claim, state)
+            lifecycle.decide(claim, state)
             self.log_change(request, claim, f"{state.label}.")
             self.message_user(request, f"{claim} is {state}.")

@@ -4,7 +4,7 @@ from django.http import HttpRequest
 
 from leaderboard.admin.spending import SpendingActions
 from leaderboard.models import Run
-from leaderboard.services import publishing
+from leaderboard.services.runs import publishing
 
 
 @admin.register(Run)

@@ -18,7 +18,7 @@ from leaderboard import queues
 from leaderboard.forms.jobs import SpendingForm
 from leaderboard.models import Endpoint
 from leaderboard.models.jobs import may_spend
-from leaderboard.services import workers
+from leaderboard.services.jobs import workers
 
 
 class SpendingActions(admin.ModelAdmin[Any]):

@@ -14,8 +14,8 @@ from django.utils.html import format_html
 from leaderboard.forms.submissions import DecisionForm
 from leaderboard.models import Decision, Organisation, Submission, Upload
 from leaderboard.models.accounts import Token
-from leaderboard.queries import submissions as queries
-from leaderboard.services import review, submissions
+from leaderboard.queries.submissions import contents as queries
+from leaderboard.services.submissions import intake, review
 
 
 class ReadOnly:
@@ -100,7 +100,7 @@ class SubmissionAdmin(ForAllStaff, admin.ModelAdmin[Submission]):
         return bool(is_idle and super().has_delete_permission(request, obj))
 
     def delete_model(self, request: HttpRequest, obj: Submission) -> None:
-        submissions.delete(obj)
+        intake.delete(obj)
 
     def page(self, submission: Submission) -> str:
         return format_html('<a href="{}">Read and decide on the site</a>', submission.get_absolute_url())

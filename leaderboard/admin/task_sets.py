@@ -11,7 +11,7 @@ from django.utils.html import format_html_join
 from harness.wording import clipped
 from leaderboard.forms.task_sets import GenerateForm, NewSetForm, PersonasForm, UploadForm
 from leaderboard.models import Persona, Run, TaskSet
-from leaderboard.services import task_sets
+from leaderboard.services.boards import task_sets
 
 #: By the `from` in the address of the page that adds a set.
 _FORMS: dict[str, type[NewSetForm]] = {"seed": GenerateForm, "file": UploadForm, "personas": PersonasForm}

@@ -6,7 +6,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from leaderboard.services import tokens
+from leaderboard.services.site import tokens
 
 
 class TokenAuthentication(BaseAuthentication):

@@ -18,10 +18,10 @@ from leaderboard.api.run_serializers import (
     interval_field,
 )
 from leaderboard.models import Run
-from leaderboard.queries.boards import Board
-from leaderboard.queries.ranking import Entry, leagues_of
-from leaderboard.queries.task_grid import TaskRow
-from leaderboard.queries.tasks import Dossier
+from leaderboard.queries.boards.listing import Board
+from leaderboard.queries.boards.ranking import Entry, leagues_of
+from leaderboard.queries.boards.task_grid import TaskRow
+from leaderboard.queries.runs.tasks import Dossier
 
 _LEADERS = 5
 

@@ -9,10 +9,10 @@ from leaderboard.api import board_serializers as output
 from leaderboard.api import catalogue, runs
 from leaderboard.api.run_serializers import RunSerializer
 from leaderboard.api.tables import TableView
-from leaderboard.queries import costs, modes, published, ranking, task_grid
-from leaderboard.queries.boards import Board, board_for, boards_fitting
-from leaderboard.queries.choices import BoardKeyQuery, BoardQuery, Choice, FacetQuery
-from leaderboard.queries.overview import overview_of
+from leaderboard.queries.boards import costs, modes, published, ranking, task_grid
+from leaderboard.queries.boards.choices import BoardKeyQuery, BoardQuery, Choice, FacetQuery
+from leaderboard.queries.boards.listing import Board, board_for, boards_fitting
+from leaderboard.queries.boards.overview import overview_of
 
 _TAGS = ["boards"]
 _MOST_COLUMNS = 50

@@ -13,7 +13,8 @@ from rest_framework.views import APIView
 from leaderboard.api import board_serializers as output
 from leaderboard.api.tables import TableView
 from leaderboard.models import LanguageModel
-from leaderboard.queries import modes, runs, tasks
+from leaderboard.queries.boards import modes
+from leaderboard.queries.runs import details, tasks
 
 _MODELS = LanguageModel.objects.select_related("organisation")
 
@@ -64,7 +65,7 @@ class ModelModes(TableView):
 
     def rows(self) -> Any:
         model = get_object_or_404(_MODELS, slug=self.kwargs["slug"])
-        return modes.arms_of(modes.contrasts(runs.of_model(self.request.user, model), 1))
+        return modes.arms_of(modes.contrasts(details.of_model(self.request.user, model), 1))
 
 
 urlpatterns = [

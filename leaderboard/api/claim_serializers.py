@@ -5,10 +5,10 @@ from rest_framework.serializers import Serializer
 
 from harness.claims.figures import share
 from leaderboard.models import Claim
-from leaderboard.queries.addresses import address
 from leaderboard.queries.claims.checks import Code
 from leaderboard.queries.claims.evidence import Effect, Kind
 from leaderboard.queries.claims.verdicts import Assessment, Verdict
+from leaderboard.queries.site.addresses import address
 
 
 class SettingDifferenceSerializer(Serializer[Any]):

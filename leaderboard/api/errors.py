@@ -8,8 +8,8 @@ from rest_framework import exceptions, serializers, views
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.response import Response
 
-from leaderboard.services.rates import OverLimitError
-from leaderboard.services.review import WrongStateError
+from leaderboard.services.site.rates import OverLimitError
+from leaderboard.services.submissions.review import WrongStateError
 
 
 class Negotiation(DefaultContentNegotiation):

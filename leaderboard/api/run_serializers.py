@@ -5,10 +5,10 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
-from harness.statistics import Estimate
+from harness.scoring.statistics import Estimate
 from leaderboard.models import Run
-from leaderboard.queries.addresses import address
-from leaderboard.queries.runs import settings_of
+from leaderboard.queries.runs.details import settings_of
+from leaderboard.queries.site.addresses import address
 
 
 class Output(s.Serializer[Any]):

@@ -11,8 +11,9 @@ from rest_framework.views import APIView
 from leaderboard.api import run_serializers as output
 from leaderboard.api.tables import RENDERERS, TableView
 from leaderboard.models import Run
-from leaderboard.queries import comparisons, runs
-from leaderboard.queries.choices import FacetQuery, PairQuery, SolvedQuery
+from leaderboard.queries.boards import comparisons
+from leaderboard.queries.boards.choices import FacetQuery, PairQuery, SolvedQuery
+from leaderboard.queries.runs import details
 
 _TAGS = ["runs"]
 
@@ -23,7 +24,7 @@ class Runs(TableView):
 
     serializer_class = output.RunSerializer
     filter_backends = (DjangoFilterBackend,)  # type: ignore[assignment]
-    filterset_class = runs.RunFilter
+    filterset_class = details.RunFilter
 
     def get_queryset(self) -> Any:
         return Run.objects.visible_to(self.request.user).for_listing()
@@ -35,9 +36,9 @@ class RunDetail(APIView):
     @extend_schema(tags=_TAGS, responses=output.RunDetailSerializer)
     def get(self, request: Request, pk: int) -> Response:
         """A run's scores and settings."""
-        run = runs.visible_run(request.user, pk)
-        is_open = runs.is_open(run, request.user)
-        context = {"is_open": is_open, "finding_counts": runs.finding_counts(run) if is_open else []}
+        run = details.visible_run(request.user, pk)
+        is_open = details.is_open(run, request.user)
+        context = {"is_open": is_open, "finding_counts": details.finding_counts(run) if is_open else []}
         return Response(output.RunDetailSerializer(run, context=context).data)
 
 
@@ -49,12 +50,12 @@ class RunBreakdown(TableView):
 
     def rows(self) -> Any:
         facet = FacetQuery.read(self.request.query_params)["by"]
-        return runs.visible_run(self.request.user, self.kwargs["pk"]).breakdowns.groups.get(facet, [])
+        return details.visible_run(self.request.user, self.kwargs["pk"]).breakdowns.groups.get(facet, [])
 
 
 class _OfOpenRun(TableView):
     def run(self) -> Run:
-        return runs.open_run(self.request.user, self.kwargs["pk"])
+        return details.open_run(self.request.user, self.kwargs["pk"])
 
 
 @extend_schema(tags=_TAGS)
@@ -68,7 +69,7 @@ class RunFindings(_OfOpenRun):
         return self.audited.findings.all()
 
     def paginate_queryset(self, queryset: Any) -> Any:
-        return runs.located(self.audited, super().paginate_queryset(queryset) or [])
+        return details.located(self.audited, super().paginate_queryset(queryset) or [])
 
 
 @extend_schema(tags=_TAGS, parameters=[SolvedQuery])
@@ -78,7 +79,7 @@ class RunTasks(_OfOpenRun):
     serializer_class = output.TaskLineSerializer
 
     def rows(self) -> Any:
-        return runs.task_lines(self.run(), SolvedQuery.read(self.request.query_params).get("solved"))
+        return details.task_lines(self.run(), SolvedQuery.read(self.request.query_params).get("solved"))
 
 
 @extend_schema(tags=_TAGS)
@@ -88,7 +89,7 @@ class RunCauses(_OfOpenRun):
     serializer_class = output.CauseCountSerializer
 
     def rows(self) -> Any:
-        return runs.causes_of(self.run())
+        return details.causes_of(self.run())
 
 
 @extend_schema(tags=_TAGS)
@@ -103,7 +104,7 @@ class RunFaults(_OfOpenRun):
 
 def _duel(request: Request) -> comparisons.Duel:
     asked = PairQuery.read(request.query_params)
-    first, second = (runs.visible_run(request.user, asked[side]) for side in "ab")
+    first, second = (details.visible_run(request.user, asked[side]) for side in "ab")
     return comparisons.duel(request.user, first, second, asked["k"])
 
 

@@ -10,7 +10,7 @@ from domains import registry
 from harness.claims.figures import Figures, figures_of
 from leaderboard.api.run_serializers import PageField
 from leaderboard.models import Decision, Finding, Run, Submission, Upload
-from leaderboard.queries import submissions as queries
+from leaderboard.queries.submissions import contents as queries
 
 _SPELLINGS = {
     "files": "file",

@@ -20,8 +20,8 @@ from leaderboard.api.submission_serializers import (
     SubmissionSerializer,
 )
 from leaderboard.models import Submission
-from leaderboard.queries.trial_filters import WholeNumberFilter
-from leaderboard.services import review, submissions
+from leaderboard.queries.runs.trial_filters import WholeNumberFilter
+from leaderboard.services.submissions import intake, review
 
 
 class SubmissionFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -71,7 +71,7 @@ class Submissions(ReadOnlyModelViewSet[Submission]):
 
     def destroy(self, request: Request, pk: int) -> Response:
         """Delete a private submission of yours, with its private runs."""
-        submissions.delete(self._own())
+        intake.delete(self._own())
         return Response(status=204)
 
     @extend_schema(request=None)
@@ -115,7 +115,7 @@ class Submissions(ReadOnlyModelViewSet[Submission]):
         files, domain = fields.pop("file", []), fields.pop("domain", "")
         for name, value in fields.items():
             setattr(submission, name, value)
-        submissions.save(submission, files, domain=domain)
+        intake.save(submission, files, domain=domain)
         return Response(self.get_serializer(self.get_queryset().get(pk=submission.pk)).data)
 
     def _decision(self) -> dict[str, Any]:

@@ -13,12 +13,13 @@ from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from harness.formats.task_files import write_tasks
+from harness.results.formats.task_files import write_tasks
 from leaderboard.api.run_serializers import Output, RunScoreSerializer, interval_field
 from leaderboard.api.tables import TableView
 from leaderboard.models import LanguageModel, TaskSet
-from leaderboard.queries import fresh, runs
-from leaderboard.queries.choices import KQuery
+from leaderboard.queries.boards import fresh
+from leaderboard.queries.boards.choices import KQuery
+from leaderboard.queries.runs import details
 
 
 class TaskSetSerializer(Output):
@@ -78,7 +79,7 @@ class ModelFresh(TableView):
 
     def rows(self) -> Any:
         model = get_object_or_404(LanguageModel, slug=self.kwargs["slug"])
-        return fresh.holdouts(runs.of_model(self.request.user, model), KQuery.read(self.request.query_params)["k"])
+        return fresh.holdouts(details.of_model(self.request.user, model), KQuery.read(self.request.query_params)["k"])
 
 
 urlpatterns = [

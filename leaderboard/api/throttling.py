@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from leaderboard import clients
-from leaderboard.services.rates import BatchedRate
+from leaderboard.services.site.rates import BatchedRate
 
 log = logging.getLogger(__name__)
 _calls = BatchedRate("API calls")

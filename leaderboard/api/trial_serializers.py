@@ -7,9 +7,9 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as fields
 from rest_framework.serializers import ModelSerializer, Serializer
 
-from harness.formats.export import messages_as_tau2
+from harness.results.formats.export import messages_as_tau2
 from leaderboard.models import Trial
-from leaderboard.queries.trials import policy_of
+from leaderboard.queries.runs.trials import policy_of
 from leaderboard.viewer.story import Story
 
 _OBJECTS = {"type": "array", "items": {"type": "object", "additionalProperties": True}}

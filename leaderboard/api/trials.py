@@ -13,9 +13,9 @@ from rest_framework.views import APIView
 from leaderboard.api.search_serializers import SearchSerializer, SideBySideSerializer
 from leaderboard.api.trial_serializers import TrialDetailSerializer, TrialSerializer
 from leaderboard.models import Run, Trial
-from leaderboard.queries.search import scope_of, search
-from leaderboard.queries.trial_filters import SearchFilter, TrialFilter
-from leaderboard.queries.trials import are_of_one_task, findings_of, whole_trials
+from leaderboard.queries.runs.search import scope_of, search
+from leaderboard.queries.runs.trial_filters import SearchFilter, TrialFilter
+from leaderboard.queries.runs.trials import are_of_one_task, findings_of, whole_trials
 from leaderboard.viewer.side_by_side import SideBySide
 from leaderboard.viewer.story import Story
 

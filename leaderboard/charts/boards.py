@@ -7,10 +7,10 @@ from typing import Any
 
 from leaderboard.charts.figure import PERCENT_AXIS, Chart, Trace, colour, error_bars, level, text
 from leaderboard.models import Run
-from leaderboard.queries.addresses import address
-from leaderboard.queries.breakdowns import FaultRow, Table, names_of
-from leaderboard.queries.costs import Market
-from leaderboard.queries.modes import Contrast
+from leaderboard.queries.boards.breakdowns import FaultRow, Table, names_of
+from leaderboard.queries.boards.costs import Market
+from leaderboard.queries.boards.modes import Contrast
+from leaderboard.queries.site.addresses import address
 from leaderboard.templatetags.figures import dollars
 
 #: Past this many, labels on the cost chart run into each other.

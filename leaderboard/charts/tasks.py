@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from leaderboard.charts.figure import Chart, text
 from leaderboard.models import Run
-from leaderboard.queries.addresses import address
-from leaderboard.queries.breakdowns import names_of
-from leaderboard.queries.comparisons import Duel
-from leaderboard.queries.task_grid import TaskRow
+from leaderboard.queries.boards.breakdowns import names_of
+from leaderboard.queries.boards.comparisons import Duel
+from leaderboard.queries.boards.task_grid import TaskRow
+from leaderboard.queries.site.addresses import address
 
 
 def _named_axis(names: list[str]) -> dict[str, object]:

@@ -14,10 +14,10 @@ from harness.live import estimates
 from harness.live.calls import ROLES, Role
 from harness.live.plan import SEED, Plan
 from harness.live.specs import Cast, SpecError
-from harness.trajectory import MAX_ERRORS, MAX_STEPS
+from harness.results.trajectory import MAX_ERRORS, MAX_STEPS
 from leaderboard.models import Claim, Endpoint, Job, Run, TaskSet
 from leaderboard.models.jobs import MAX_CONCURRENCY
-from leaderboard.queries.entries import Entry, entry_of, playable_editions
+from leaderboard.queries.jobs.rerun_targets import Entry, entry_of, playable_editions
 from leaderboard.services.jobs import reruns, starting
 
 MAX_TRIALS_A_TASK = 100

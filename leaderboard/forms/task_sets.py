@@ -12,12 +12,12 @@ from domains.personas import under_each
 from domains.tasks import Task
 from domains.telecom import MANUAL, WORKFLOW, compose
 from domains.telecom.issues import ISSUES, PERSONAS
-from harness.formats import task_files
-from harness.limits import MAX_TASKS, UnreadableError
-from harness.task_sets import UnfitError
+from harness.audit.task_sets import UnfitError
+from harness.results.formats import task_files
+from harness.results.limits import MAX_TASKS, UnreadableError
 from leaderboard.models import Persona, TaskSet
-from leaderboard.queries.entries import playable_editions
-from leaderboard.services import task_sets
+from leaderboard.queries.jobs.rerun_targets import playable_editions
+from leaderboard.services.boards import task_sets
 
 _MOST_FAULTS = max(len(issue.groups) for issue in ISSUES.values())
 _Choices = list[tuple[str, str]]

@@ -5,7 +5,7 @@ from django.db import OperationalError
 
 from domains.data import DataError
 from domains.registry import UnknownDomainError
-from leaderboard.services.database import prepare_database
+from leaderboard.services.site.database import prepare_database
 
 
 class SiteCommand(BaseCommand):

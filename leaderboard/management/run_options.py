@@ -12,7 +12,7 @@ import msgspec
 from harness.live.calls import ROLES, Role
 from harness.live.plan import AGENTS, NO_USER, SEED, Plan
 from harness.live.specs import DEFAULT_MODEL, Cast, ModelSpec, SpecError, with_official_temperature
-from harness.trajectory import MAX_ERRORS, MAX_STEPS
+from harness.results.trajectory import MAX_ERRORS, MAX_STEPS
 from leaderboard.management.task_set_options import task_set_of
 from leaderboard.models import Job, TaskSet
 

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from domains.tasks import Instructions, Task
+from harness.audit.task_sets import UnfitError
 from harness.commands.terminal import printable
-from harness.formats import task_files
-from harness.limits import UnreadableError
 from harness.live.plan import Plan
 from harness.live.specs import SpecError
-from harness.task_sets import UnfitError
+from harness.results.formats import task_files
+from harness.results.limits import UnreadableError
 from leaderboard.models import TaskSet
-from leaderboard.services import task_sets
+from leaderboard.services.boards import task_sets
 
 _SLUG = re.compile(r"[-\w]{1,100}", re.ASCII)
 

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
 from leaderboard.models import Job
-from leaderboard.queries.jobs import Progress, progress_of
+from leaderboard.queries.jobs.progress import Progress, progress_of
 from leaderboard.templatetags.figures import dollars, percent
 
 SECONDS_BETWEEN_LOOKS = 0.25

@@ -21,7 +21,7 @@ class Token(models.Model):
 
 
 class Usage(models.Model):
-    """How much of a rate limit an account or address has used. See `leaderboard.services.rates`."""
+    """How much of a rate limit an account or address has used. See `leaderboard.services.site.rates`."""
 
     key = models.CharField(max_length=100, primary_key=True)
     used = models.BigIntegerField(default=0)

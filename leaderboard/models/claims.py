@@ -10,8 +10,8 @@ from django.db.models import Q
 from django.urls import reverse
 
 from harness.claims.figures import figures_of, in_order
-from harness.limits import MAX_TASKS
-from harness.trajectory import AGENT_MODES
+from harness.results.limits import MAX_TASKS
+from harness.results.trajectory import AGENT_MODES
 from leaderboard.models.catalogue import LanguageModel
 from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.runs import Run, Viewer

@@ -204,7 +204,7 @@ class RerunQuerySet(models.QuerySet["Rerun"]):
 
 
 class Rerun(models.Model):
-    """This site's own try at a run or a claim. `harness.reruns` has the rule."""
+    """This site's own try at a run or a claim. `harness.scoring.reruns` has the rule."""
 
     class Verdict(models.TextChoices):
         REPRODUCED = "reproduced", "reproduced"

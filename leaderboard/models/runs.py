@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
-from harness.findings import CODES
-from harness.formats.stored import unpack
+from harness.audit.findings import CODES
+from harness.results.formats.stored import unpack
 from leaderboard.models.catalogue import LanguageModel, model_key, without_provider
 from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.tasks import StoredTask, TaskSet
@@ -84,7 +84,7 @@ class Run(Revised):
     reasoning_effort = models.CharField(max_length=200, blank=True)
     #: The `model_key` of the user's model. Empty when there is no user, or its model is unknown.
     simulator = models.CharField(max_length=200, blank=True)
-    #: `harness.trajectory.Settings` without its long texts, which are in the `RunHeader`.
+    #: `harness.results.trajectory.Settings` without its long texts, which are in the `RunHeader`.
     settings = models.JSONField(default=dict)
     date = models.DateField(null=True, blank=True)
 

@@ -5,8 +5,8 @@ from django.db import models
 from django.urls import reverse
 
 from domains.tasks import Task
-from harness import editions
-from harness.formats.stored import unpack
+from harness.audit import editions
+from harness.results.formats.stored import unpack
 from leaderboard.models.revisions import Revised
 
 

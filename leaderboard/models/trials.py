@@ -4,8 +4,8 @@ from typing import Self
 from django.db import models
 from django.urls import reverse
 
-from harness.formats.stored import unpack
-from harness.trajectory import Trajectory, is_pass
+from harness.results.formats.stored import unpack
+from harness.results.trajectory import Trajectory, is_pass
 from leaderboard.models.runs import Run, Viewer, may_open
 from leaderboard.models.tasks import StoredTask
 
@@ -31,7 +31,7 @@ class Trial(models.Model):
     reward = models.FloatField(null=True)
     claimed_reward = models.FloatField(null=True)
     ending = models.CharField(max_length=100)
-    #: A key of `harness.causes.CAUSES`, with its sentence and turn. Empty for a pass.
+    #: A key of `harness.explain.causes.CAUSES`, with its sentence and turn. Empty for a pass.
     cause = models.CharField(max_length=30, blank=True)
     explanation = models.TextField(blank=True)
     cause_turn = models.PositiveIntegerField(null=True)
@@ -44,7 +44,7 @@ class Trial(models.Model):
     agent_cost = models.FloatField(null=True)
     user_cost = models.FloatField(null=True)
     judge_cost = models.FloatField(null=True)
-    #: `harness.audit.transcript_digest`, by which a copy in another run is found.
+    #: `harness.audit.auditor.transcript_digest`, by which a copy in another run is found.
     digest = models.CharField(max_length=32, blank=True, db_index=True)
 
     objects = TrialQuerySet.as_manager()

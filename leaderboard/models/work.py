@@ -5,7 +5,7 @@ from django.utils import timezone
 
 
 class Leased(models.Model):
-    """A job that one worker at a time may hold. See `leaderboard.services.leases`."""
+    """A job that one worker at a time may hold. See `leaderboard.services.jobs.leases`."""
 
     lease = models.CharField(max_length=32, blank=True, editable=False)
     lease_until = models.DateTimeField(default=timezone.now, editable=False)

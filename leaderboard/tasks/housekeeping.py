@@ -16,9 +16,9 @@ from django.db import close_old_connections, connection
 from harness.live import llm
 from leaderboard import queues
 from leaderboard.models import Job
-from leaderboard.services import uploads, workers
-from leaderboard.services.database import prepare_database
-from leaderboard.services.jobs import control
+from leaderboard.services.jobs import control, workers
+from leaderboard.services.site.database import prepare_database
+from leaderboard.services.submissions import uploads
 
 log = logging.getLogger(__name__)
 _PARENT = os.getppid()

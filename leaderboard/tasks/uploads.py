@@ -1,5 +1,5 @@
 from leaderboard.queues import app
-from leaderboard.services import uploads
+from leaderboard.services.submissions import uploads
 
 
 @app.task(name=uploads.TASK)

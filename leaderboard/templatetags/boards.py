@@ -11,14 +11,14 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from domains.changes import Change
-from harness.metrics import Tally
+from harness.scoring.pass_k import Tally
 from harness.wording import clipped
 from leaderboard.models import Run
-from leaderboard.queries import addresses
-from leaderboard.queries.breakdowns import group_label
-from leaderboard.queries.comparisons import Duel, Pair
-from leaderboard.queries.runs import Mark, TaskLine
-from leaderboard.queries.task_grid import TaskRow
+from leaderboard.queries.boards.breakdowns import group_label
+from leaderboard.queries.boards.comparisons import Duel, Pair
+from leaderboard.queries.boards.task_grid import TaskRow
+from leaderboard.queries.runs.details import Mark, TaskLine
+from leaderboard.queries.site import addresses
 
 register = template.Library()
 register.filter("group_label", group_label)

@@ -5,7 +5,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from harness.commands.terminal import MARKS
-from harness.statistics import Estimate
+from harness.scoring.statistics import Estimate
 
 register = template.Library()
 UNKNOWN = "–"

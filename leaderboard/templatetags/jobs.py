@@ -3,7 +3,7 @@ from typing import Any
 from django import template
 
 from leaderboard.models import Run
-from leaderboard.queries.jobs import Panel, panel_of
+from leaderboard.queries.jobs.progress import Panel, panel_of
 from leaderboard.templatetags.figures import UNKNOWN
 
 register = template.Library()

@@ -6,11 +6,11 @@ from html import escape
 from django import template
 from django.utils.safestring import SafeString
 
-from harness.statistics import Estimate
+from harness.scoring.statistics import Estimate
 from leaderboard.models import Run
-from leaderboard.queries.addresses import address
-from leaderboard.queries.boards import BoardKey
-from leaderboard.queries.ranking import Entry
+from leaderboard.queries.boards.listing import BoardKey
+from leaderboard.queries.boards.ranking import Entry
+from leaderboard.queries.site.addresses import address
 from leaderboard.templatetags.figures import UNKNOWN, dollars, p_value, status_badge, whole, with_interval
 
 register = template.Library()

@@ -10,7 +10,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from domains.changes import Change
-from harness.causes import CAUSES
+from harness.explain.causes import CAUSES
 from harness.wording import clipped
 from leaderboard.models import Trial
 from leaderboard.templatetags.figures import dollars

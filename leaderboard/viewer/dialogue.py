@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from domains.changes import Change, changes_of
-from harness.matching import Match
-from harness.trajectory import USER_STOPS, Message, ToolCall
-from leaderboard.queries.transcripts import Replayed
+from harness.explain.expected_calls import Match
+from harness.results.trajectory import USER_STOPS, Message, ToolCall
+from leaderboard.queries.runs.transcripts import Replayed
 
 SPEAKERS = {"assistant": "agent", "user": "user", "tool": "tool", "system": "system"}
 
@@ -100,7 +100,7 @@ def _add_replay(answered: dict[int, Call], played: Replayed) -> None:
     if not played.grade or not played.matching:
         return
     matches = played.matching.by_result_turn
-    differing = {finding.turn for finding in played.grade.replay.findings if finding.code == "output_differs"}
+    differing = {finding.turn for finding in played.grade.replay.discrepancies if finding.code == "output_differs"}
     for step in played.grade.replay.steps:
         call = answered[step.result_turn]
         call.changes, call.match = changes_of(step.outcome.edits), matches.get(step.result_turn)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from domains.domain import Fault
-from harness.grading import Grade
+from harness.replay.grading import Grade
 from leaderboard.viewer.timeline import Moment, Span, spans
 
 

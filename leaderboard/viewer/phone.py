@@ -9,7 +9,7 @@ from domains.telecom import accounts, radio
 from domains.telecom.domain import Telecom
 from domains.telecom.schema import DEVICE, SURROUNDINGS, Signal
 from domains.toolkit import ToolError
-from harness.grading import Grade
+from harness.replay.grading import Grade
 from leaderboard.viewer.timeline import Moment, Span, spans
 
 #: A malformed call can leave anything in a setting, and a changed task can lack the line.

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from domains.changes import Change, changes_of, diff
 from domains.state import Edit, Record, RecordKey, same
-from harness.alignment import align, essentials
-from harness.attribution import overlap
-from harness.fingerprints import essence
-from harness.grading import Grade
+from harness.audit.fingerprints import essence
+from harness.explain.field_writers import overlap
+from harness.explain.paired_trials import align, essentials
+from harness.replay.grading import Grade
 from leaderboard.viewer.dialogue import Call, Turn
 from leaderboard.viewer.story import Story
 

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 from domains.tasks import Task
-from harness.matching import Match
-from harness.replay import Step
+from harness.explain.expected_calls import Match
+from harness.replay.transcript import Step
 from leaderboard.models import Finding, Trial
-from leaderboard.queries.transcripts import replayed
+from leaderboard.queries.runs.transcripts import replayed
 from leaderboard.viewer.dialogue import Note, Turn, dialogue_of, pin
 from leaderboard.viewer.faults import FaultHistory, fault_histories
 from leaderboard.viewer.phone import DualControl, dual_control

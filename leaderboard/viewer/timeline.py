@@ -7,10 +7,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 from domains.changes import Change, changes_of
 from domains.state import Edit, Record, RecordKey, State, same
-from harness.attribution import states_of
-from harness.grading import Grade
-from harness.replay import Step
-from harness.trajectory import MAX_STEPS
+from harness.explain.field_writers import states_of
+from harness.replay.grading import Grade
+from harness.replay.transcript import Step
+from harness.results.trajectory import MAX_STEPS
 from leaderboard.viewer.dialogue import SPEAKERS
 
 T = TypeVar("T")

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from harness.attribution import Difference, attribute
-from harness.causes import CAUSES, Cause, cause_of
-from harness.flags import FLAGS
-from harness.grading import CheckResult, Grade, Item
-from harness.matching import Matching
-from harness.replay import last_turn
+from harness.explain.causes import CAUSES, Cause, cause_of
+from harness.explain.expected_calls import Matching
+from harness.explain.field_writers import Difference, attribute
+from harness.explain.flags import FLAGS
+from harness.replay.grading import CheckResult, Grade, Item
+from harness.replay.transcript import last_turn
 from leaderboard.models import Finding, Trial
-from leaderboard.queries.transcripts import Replayed
+from leaderboard.queries.runs.transcripts import Replayed
 from leaderboard.viewer.dialogue import Note
 
 CHECKS = {
@@ -113,7 +113,7 @@ def _notes(trial: Trial, played: Replayed, cause: Cause | None, findings: Iterab
     if cause:
         yield Note("cause", cause.kind, cause.sentence, cause.turn)
     # Two trials of a faulty file may share a task and number, so the replay's own findings are the surer ones.
-    own = played.grade.replay.findings if played.grade else []
+    own = played.grade.replay.discrepancies if played.grade else []
     yield from (Note("finding", each.code, each.message, each.turn) for each in own)
     for each in findings:
         of_replay = played.grade and each.code in ("output_differs", "bad_transcript")

@@ -19,7 +19,8 @@ from django.views.generic import FormView
 
 from leaderboard import clients
 from leaderboard.forms.accounts import EmailForm, SignUpForm, TokenForm
-from leaderboard.services import rates, submissions, tokens
+from leaderboard.services.site import rates, tokens
+from leaderboard.services.submissions import intake
 from leaderboard.views.errors import error_page
 
 MAX_TOKENS = 50
@@ -92,8 +93,8 @@ def account(request: HttpRequest) -> HttpResponse:
         secret, form = tokens.create(user, form.cleaned_data["name"]), TokenForm(label_suffix="")
     context = {
         "page": Paginator(user.submissions.prefetch_related("uploads"), 25).get_page(request.GET.get("page")),
-        "stored_bytes": submissions.stored_bytes(user),
-        "quota_bytes": settings.TAUBOARD_QUOTA_MB * submissions.MB,
+        "stored_bytes": intake.stored_bytes(user),
+        "quota_bytes": settings.TAUBOARD_QUOTA_MB * intake.MB,
         "form": form,
         "secret": secret,
     }

@@ -9,11 +9,11 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from leaderboard.queries import published
-from leaderboard.queries.boards import Board, board_for, boards_of, neighbours
-from leaderboard.queries.choices import BoardQuery, Choice
-from leaderboard.queries.overview import model_names, overview_of
-from leaderboard.queries.published import Snapshot
+from leaderboard.queries.boards import published
+from leaderboard.queries.boards.choices import BoardQuery, Choice
+from leaderboard.queries.boards.listing import Board, board_for, boards_of, neighbours
+from leaderboard.queries.boards.overview import model_names, overview_of
+from leaderboard.queries.boards.published import Snapshot
 from leaderboard.views import sections
 from leaderboard.views.refusals import reading_page
 

@@ -17,8 +17,8 @@ from leaderboard.models import Claim, Run
 from leaderboard.models.jobs import may_spend
 from leaderboard.queries.claims import attachments, ledger, lists
 from leaderboard.queries.claims.verdicts import Verdict
-from leaderboard.services import claims
-from leaderboard.services.rates import OverLimitError
+from leaderboard.services.claims import lifecycle
+from leaderboard.services.site.rates import OverLimitError
 from leaderboard.views.errors import error_page
 from leaderboard.views.refusals import reading_page
 
@@ -70,7 +70,7 @@ def propose(request: HttpRequest) -> HttpResponse:
         context = {"section": "claims", "form": form, "domains": registry.names()}
         return render(request, "leaderboard/claims/propose.html", context)
     try:
-        claims.propose(form.instance, _account(request))
+        lifecycle.propose(form.instance, _account(request))
     except OverLimitError as error:
         return error_page(request, 429, "Too many claims", str(error))
     return redirect(form.instance)
@@ -84,7 +84,7 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
         raise PermissionDenied
     if state not in (Claim.State.APPROVED, Claim.State.REJECTED):
         return error_page(request, 400, "Bad request", "A claim is either approved or rejected.")
-    claims.decide(claim, str(state))
+    lifecycle.decide(claim, str(state))
     LogEntry.objects.log_actions(account.pk, Claim.objects.filter(pk=pk), CHANGE, f"{claim.get_state_display()}.")
     return redirect(claim)
 
@@ -93,7 +93,7 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def retract(request: HttpRequest, pk: int) -> HttpResponse:
     claim = _claim(request, pk)
-    if not claims.retract(claim, _account(request)):
+    if not lifecycle.retract(claim, _account(request)):
         raise PermissionDenied
     messages.success(request, "The proposal is deleted.")
     return redirect("claims")
@@ -107,7 +107,7 @@ def attach(request: HttpRequest, pk: int) -> HttpResponse:
     if not form.is_valid():
         return error_page(request, 400, "Bad request", "Choose a run of yours, of this claim’s model and domain.")
     run = form.runs[form.cleaned_data["run"]]
-    claims.attach(claim, run, account, on_behalf=form.cleaned_data.get("on_behalf", False))
+    lifecycle.attach(claim, run, account, on_behalf=form.cleaned_data.get("on_behalf", False))
     messages.success(request, "The run is attached." + ("" if run.is_public else " It counts once it is published."))
     return redirect(claim)
 
@@ -116,7 +116,7 @@ def attach(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def detach(request: HttpRequest, pk: int, run: int) -> HttpResponse:
     claim, account = _claim(request, pk), _account(request)
-    if not claims.detach(claim, get_object_or_404(Run.objects.visible_to(account), pk=run), account):
+    if not lifecycle.detach(claim, get_object_or_404(Run.objects.visible_to(account), pk=run), account):
         raise PermissionDenied
     return redirect(claim)
 

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.views import defaults
 
-from leaderboard.services.spool import is_out_of_space
+from leaderboard.services.submissions.spool import is_out_of_space
 
 
 def error_page(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:

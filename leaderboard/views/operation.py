@@ -10,7 +10,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
 from leaderboard import queues
-from leaderboard.services import first_start, workers
+from leaderboard.services.jobs import workers
+from leaderboard.services.site import first_start
 
 
 @require_safe

@@ -4,13 +4,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from rest_framework.exceptions import ValidationError
 
-from harness.flags import FLAGS
+from harness.explain.flags import FLAGS
 from leaderboard.charts import boards as charts
 from leaderboard.charts.tasks import margins
 from leaderboard.models import LanguageModel, Run
-from leaderboard.queries import comparisons, fresh, modes, published, runs, tasks
-from leaderboard.queries.boards import BoardKey
-from leaderboard.queries.choices import MODES, OpenPairQuery, SolvedQuery
+from leaderboard.queries.boards import comparisons, fresh, modes, published
+from leaderboard.queries.boards.choices import MODES, OpenPairQuery, SolvedQuery
+from leaderboard.queries.boards.listing import BoardKey
+from leaderboard.queries.runs import details, tasks
 from leaderboard.viewer.verdict import CHECKS
 from leaderboard.views.refusals import reading_page, reasons
 from leaderboard.views.sections import Context, breakdown_parts, contrast_parts, page_of, shown_ks
@@ -26,7 +27,7 @@ def listing(request: HttpRequest) -> HttpResponse:
     parameters = request.GET.copy()
     # There are dozens of baselines, which would crowd out the first models.
     parameters.setdefault("baseline", "false" if visible.exclude(origin=Run.Origin.BASELINE).exists() else "true")
-    filters = runs.RunFilter(parameters, visible.for_listing())
+    filters = details.RunFilter(parameters, visible.for_listing())
     if not filters.is_valid():
         raise ValidationError(filters.errors)
     context = {
@@ -41,9 +42,9 @@ def listing(request: HttpRequest) -> HttpResponse:
 
 @reading_page
 def run(request: HttpRequest, pk: int) -> HttpResponse:
-    shown = runs.visible_run(request.user, pk)
-    is_open = runs.is_open(shown, request.user)
-    context = {"run": shown, "is_open": is_open, "settings": runs.settings_in_words(shown, with_seeds=is_open)}
+    shown = details.visible_run(request.user, pk)
+    is_open = details.is_open(shown, request.user)
+    context = {"run": shown, "is_open": is_open, "settings": details.settings_in_words(shown, with_seeds=is_open)}
     context |= {"key": BoardKey.of(shown), "has_board": shown.is_public and shown.scores.estimates}
     if estimates := shown.scores.estimates:
         context |= breakdown_parts([shown], 1, is_open=is_open) | {"ks": shown_ks(len(estimates))}
@@ -53,12 +54,12 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
         only = SolvedQuery.read(request.GET).get("solved")
         context |= {
             "only": only,
-            "page": page_of(runs.task_lines(shown, only), request.GET, _TASKS),
+            "page": page_of(details.task_lines(shown, only), request.GET, _TASKS),
             "findings": findings,
-            "located": runs.located(shown, list(findings)),
-            "passes": runs.passes_said_and_found(shown) if shown.status == Run.Status.MISMATCHED else None,
-            "finding_counts": runs.finding_counts(shown),
-            "causes": runs.causes_of(shown),
+            "located": details.located(shown, list(findings)),
+            "passes": details.passes_said_and_found(shown) if shown.status == Run.Status.MISMATCHED else None,
+            "finding_counts": details.finding_counts(shown),
+            "causes": details.causes_of(shown),
             "flags": [(flag, count, FLAGS.get(flag, "")) for flag, count in shown.breakdowns.flags.items()],
         }
     return render(request, "leaderboard/boards/run.html", context | {"section": "runs"})
@@ -89,7 +90,7 @@ def task(request: HttpRequest, pk: int) -> HttpResponse:
 @reading_page
 def model(request: HttpRequest, slug: str) -> HttpResponse:
     shown = get_object_or_404(LanguageModel.objects.select_related("organisation"), slug=slug)
-    own = runs.of_model(request.user, shown)
+    own = details.of_model(request.user, shown)
     context = {"model": shown, "runs": page_of(own, request.GET, name="runs"), "section": "runs"}
     context |= contrast_parts(modes.contrasts(own, 1), 1, request.GET) | {"holdouts": fresh.holdouts(own)}
     return render(request, "leaderboard/boards/model.html", context)
@@ -98,7 +99,7 @@ def model(request: HttpRequest, slug: str) -> HttpResponse:
 @reading_page
 def compare(request: HttpRequest) -> HttpResponse:
     asked = OpenPairQuery.read(request.GET)
-    chosen = [runs.visible_run(request.user, asked[side]) for side in "ab" if side in asked]
+    chosen = [details.visible_run(request.user, asked[side]) for side in "ab" if side in asked]
     context: Context = {"asked": asked, "rivals": comparisons.rivals(request.user, chosen), "section": "compare"}
     if len(chosen) < 2:
         context["suggestions"] = comparisons.suggestions(published.current(), next(iter(chosen), None))

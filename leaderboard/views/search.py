@@ -5,8 +5,8 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from leaderboard.models import Run, Trial
-from leaderboard.queries.search import Scope, scope_of, search
-from leaderboard.queries.trial_filters import ANY, SearchFilter, WholeNumberFilter, options_in
+from leaderboard.queries.runs.search import Scope, scope_of, search
+from leaderboard.queries.runs.trial_filters import ANY, SearchFilter, WholeNumberFilter, options_in
 
 RECENT_RUNS = 100
 _MENUS = {

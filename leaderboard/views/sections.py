@@ -10,10 +10,10 @@ from django.http import QueryDict
 from leaderboard.charts import boards as charts
 from leaderboard.charts.tasks import heatmap
 from leaderboard.models import Run
-from leaderboard.queries import breakdowns, costs, modes, ranking, task_grid
-from leaderboard.queries.boards import Board
-from leaderboard.queries.choices import Choice
-from leaderboard.queries.published import Snapshot
+from leaderboard.queries.boards import breakdowns, costs, modes, ranking, task_grid
+from leaderboard.queries.boards.choices import Choice
+from leaderboard.queries.boards.listing import Board
+from leaderboard.queries.boards.published import Snapshot
 
 Context = dict[str, Any]
 ROWS = 40

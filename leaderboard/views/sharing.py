@@ -7,11 +7,11 @@ from django.utils.text import slugify
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from harness.formats.export import export
+from harness.results.formats.export import export
 from leaderboard.models import Run
-from leaderboard.queries import badges
+from leaderboard.queries.claims import badges
 from leaderboard.queries.claims.ledger import assess_one
-from leaderboard.queries.transcripts import results_of
+from leaderboard.queries.runs.transcripts import results_of
 
 _PADDING = 7
 

@@ -13,14 +13,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from harness.limits import UnreadableError
+from harness.results.limits import UnreadableError
 from leaderboard.forms.submissions import DecisionForm, SubmissionForm, as_inputs
 from leaderboard.models import Submission, Upload
-from leaderboard.queries import submissions as queries
 from leaderboard.queries.claims import ledger
+from leaderboard.queries.submissions import contents as queries
 from leaderboard.queues import SMALL_UPLOADS
-from leaderboard.services import labels, review, submissions, workers
-from leaderboard.services.rates import OverLimitError
+from leaderboard.services.jobs import workers
+from leaderboard.services.site.rates import OverLimitError
+from leaderboard.services.submissions import intake, labels, review
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -39,7 +40,7 @@ def fill(request: HttpRequest) -> HttpResponse:
     """The form's inputs as an official submission.json gives them, and none for any other file."""
     for file in request.FILES.getlist("file"):
         with suppress(UnreadableError):
-            return JsonResponse(as_inputs(labels.official_fields(submissions.read_official(file))))
+            return JsonResponse(as_inputs(labels.official_fields(intake.read_official(file))))
     return JsonResponse({})
 
 
@@ -88,7 +89,7 @@ def act(request: HttpRequest, pk: int) -> HttpResponse:
             case "withdraw" if is_owner or user.is_staff:
                 review.withdraw(found, user)
             case "delete" if is_owner:
-                submissions.delete(found)
+                intake.delete(found)
                 messages.success(request, "The submission is deleted.")
                 return redirect("account")
             case "approve" if user.is_staff:
@@ -107,7 +108,7 @@ def _form_page(request: HttpRequest, submission: Submission) -> HttpResponse:
     form, status = SubmissionForm(*sent, instance=submission), 200
     try:
         if form.is_valid():
-            submissions.save(submission, form.cleaned_data["file"], domain=form.cleaned_data["domain"])
+            intake.save(submission, form.cleaned_data["file"], domain=form.cleaned_data["domain"])
             return redirect(submission)
     except ValidationError as error:
         form.add_error(None, error)

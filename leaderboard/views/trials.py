@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from leaderboard.queries.trials import are_of_one_task, findings_of, neighbours_of, policy_of, whole_trials
+from leaderboard.queries.runs.trials import are_of_one_task, findings_of, neighbours_of, policy_of, whole_trials
 from leaderboard.viewer.markdown import Markdown
 from leaderboard.viewer.side_by_side import SideBySide
 from leaderboard.viewer.story import Story

@@ -78,7 +78,7 @@ def test_every_web_process_sees_a_run_come_and_go(page, served):
         return {"odd" in page.request.get(served.url, headers={"Connection": "close"}).text() for _ in range(12)}
 
     assert shown() == {True}
-    served.shell("from leaderboard.services.publishing import *; unpublish(Run.objects.get(pk=2))")
+    served.shell("from leaderboard.services.runs.publishing import *; unpublish(Run.objects.get(pk=2))")
     assert shown() == {False}
-    served.shell("from leaderboard.services.publishing import *; publish(Run.objects.get(pk=2))")
+    served.shell("from leaderboard.services.runs.publishing import *; publish(Run.objects.get(pk=2))")
     assert shown() == {True}

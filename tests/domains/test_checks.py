@@ -10,9 +10,9 @@ from domains import registry
 from domains.domain import Domain
 from domains.tasks import Action, Assertion, Criteria, FunctionCall, InitialState, Task
 from domains.toolkit import ToolError, Toolkit, assertion, read, write
+from harness.audit.domain_checks import check_domain
 from harness.commands import CommandError
 from harness.commands import check_domain as command
-from harness.domain_checks import check_domain
 
 TICKS = count()
 

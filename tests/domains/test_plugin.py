@@ -7,8 +7,8 @@ import pytest
 from domains import registry
 from domains.changes import changes_of
 from domains.environment import Environment
-from harness.domain_checks import check_domain
-from harness.expectation import Expectation
+from harness.audit.domain_checks import check_domain
+from harness.replay.expectation import Expectation
 
 STAY = {"guest_id": "G108", "room_type": "double", "check_in": "2025-07-01", "check_out": "2025-07-03", "people": 2}
 

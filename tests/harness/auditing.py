@@ -2,10 +2,10 @@ import json
 import tempfile
 from pathlib import Path
 
-from harness import formats
-from harness.audit import audit
-from harness.formats import Refusal
-from harness.limits import UnreadableError
+from harness.audit.auditor import audit
+from harness.results import formats
+from harness.results.formats import Refusal
+from harness.results.limits import UnreadableError
 
 
 def outcomes(path, **options):

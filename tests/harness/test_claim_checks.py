@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from harness.claims import checks, official
 from harness.claims.figures import as_rounded, figures_of, percentage
-from harness.limits import UnreadableError
+from harness.results.limits import UnreadableError
 
 
 def to(exact, digits, rule):

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from domains import data
-from harness import fingerprints
+from harness.audit import fingerprints
 from tests import scripted
 from tests.processes import MANAGE
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from domains import registry
-from harness import alignment
-from harness.alignment import align
-from harness.trajectory import ToolCall
+from harness.explain import paired_trials
+from harness.explain.paired_trials import align
+from harness.results.trajectory import ToolCall
 from tests import scripted
 from tests.harness.auditing import verify
 
@@ -78,7 +78,7 @@ calls = st.lists(
 
 @given(calls, calls, st.sampled_from([3, 200]))
 def test_an_alignment_keeps_every_call_in_order(monkeypatch, left, right, most):
-    monkeypatch.setattr(alignment, "MAX_ALIGNED", most)
+    monkeypatch.setattr(paired_trials, "MAX_ALIGNED", most)
     pairs = align(left, right)
     assert [pair.left for pair in pairs if pair.left is not None] == list(range(len(left)))
     assert [pair.right for pair in pairs if pair.right is not None] == list(range(len(right)))

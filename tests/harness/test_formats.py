@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import formats
-from harness.audit import Report
-from harness.formats import Refusal, containers
-from harness.formats.export import export
-from harness.formats.parsing import standard_json
+from harness.audit.auditor import Report
+from harness.results import formats
+from harness.results.formats import Refusal, containers
+from harness.results.formats.export import export
+from harness.results.formats.parsing import standard_json
 from tests import scripted
 from tests.harness.auditing import codes, outcomes, places, verdict, verify
 
@@ -122,7 +122,7 @@ def test_a_task_with_too_many_criteria_is_refused(run):
     assert verify(run).reason == "It has 201 criteria in a task, and the limit is 200."
 
 
-@pytest.mark.parametrize("step", ["harness.formats.standard_json", "harness.audit.grade"])
+@pytest.mark.parametrize("step", ["harness.results.formats.standard_json", "harness.audit.auditor.grade"])
 def test_running_out_of_memory_refuses_the_file(run, monkeypatch, step):
     monkeypatch.setattr(step, lambda *_, **__: bytes(2**60))
     assert "too large for the memory" in verify(run).reason

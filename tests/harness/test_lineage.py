@@ -1,7 +1,7 @@
 import msgspec
 
 from domains import registry
-from harness.lineage import changes_between, counterpart
+from harness.audit.lineage import changes_between, counterpart
 
 
 def test_only_what_affects_a_trial_is_a_change():

@@ -9,14 +9,14 @@ from domains import registry
 from domains.environment import MALFORMED
 from domains.schemas import tool_schemas
 from domains.tasks import InitialState
-from harness.audit import audit
-from harness.expectation import Expectation
+from harness.audit.auditor import audit
 from harness.live.calls import CallError, ContextOverflowError, RawCall, Reply
 from harness.live.dialogue import Dialogue
 from harness.live.judge import judged
 from harness.live.plan import Plan, trial_seed
 from harness.live.specs import ModelSpec, SpecError, allowed_arguments, with_official_temperature
-from harness.trajectory import Results, Trajectory
+from harness.replay.expectation import Expectation
+from harness.results.trajectory import Results, Trajectory
 
 CAST = {"agent": ModelSpec(name="scripted-agent"), "user": ModelSpec(name="scripted-user")}
 

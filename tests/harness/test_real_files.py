@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import formats
-from harness.findings import CODES
-from harness.formats import Refusal
-from harness.formats.export import export
+from harness.audit.findings import CODES
+from harness.results import formats
+from harness.results.formats import Refusal
+from harness.results.formats.export import export
 from tests.harness.auditing import codes, places, verdict, verify
 
 VECTORS = [

@@ -6,11 +6,11 @@ import json
 import pytest
 
 from domains import registry
-from harness.expectation import Expectation
 from harness.live import llm
 from harness.live.dialogue import Dialogue
 from harness.live.plan import Plan, trial_seed
 from harness.live.specs import ModelSpec, with_official_temperature
+from harness.replay.expectation import Expectation
 from tests.provider import Provider
 
 RECORDINGS = [

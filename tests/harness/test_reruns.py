@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from harness.metrics import Tally
-from harness.reruns import gap_to_figure, gap_to_run
+from harness.scoring.pass_k import Tally
+from harness.scoring.reruns import gap_to_figure, gap_to_run
 
 ROUNDS = 1000
 #: The chances of passing that tasks have, as beta distributions.

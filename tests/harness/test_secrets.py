@@ -1,7 +1,7 @@
 import pytest
 
-from harness import formats
-from harness.formats.export import export
+from harness.results import formats
+from harness.results.formats.export import export
 from tests import scripted
 from tests.harness.auditing import codes, verify
 

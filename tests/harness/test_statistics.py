@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from harness import formats
-from harness.audit import audit, tallies_of
-from harness.metrics import Tally, pass_k
-from harness.statistics import compare, estimate, estimates, gap
+from harness.audit.auditor import audit, tallies_of
+from harness.results import formats
+from harness.scoring.pass_k import Tally, pass_k
+from harness.scoring.statistics import compare, estimate, estimates, gap
 
 tallies = st.integers(2, 5).flatmap(lambda trials: st.builds(Tally, st.integers(0, trials), st.just(trials)))
 

@@ -6,7 +6,7 @@ import re
 from django.test import Client
 
 from domains import registry
-from harness.formats.stored import pack
+from harness.results.formats.stored import pack
 from leaderboard.models import TaskSet
 from tests import scripted
 

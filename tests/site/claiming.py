@@ -3,7 +3,7 @@
 from functools import cache
 
 from leaderboard.models import Claim, Organisation
-from leaderboard.services import claims
+from leaderboard.services.claims import lifecycle
 from tests import scripted
 from tests.site.sending import Person
 
@@ -14,7 +14,7 @@ def made(state=Claim.State.APPROVED, **fields):
     """The vendor's claim of 75% on airline's test split, unless the fields say otherwise."""
     usual = {"model_name": MODEL, "organisation": VENDOR, "domain": "airline", "split": "test", "source": "A post"}
     claim = Claim(**usual | {"figures": {"1": "75"}} | fields)
-    claims.decide(claim, state)
+    lifecycle.decide(claim, state)
     return claim
 
 

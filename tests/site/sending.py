@@ -8,7 +8,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from leaderboard.models import Submission, Upload
-from leaderboard.services import tokens, uploads
+from leaderboard.services.site import tokens
+from leaderboard.services.submissions import uploads
 from tests import scripted
 from tests.processes import PASSWORD
 

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from domains import registry
 from leaderboard.models import LanguageModel, Run
-from leaderboard.services.publishing import publish, unpublish
+from leaderboard.services.runs.publishing import publish, unpublish
 from tests.site.boards import charts_in, private_set, rows, scripted_run
 
 TABS = ["/", "/reliability/", "/breakdown/", "/modes/", "/cost/", "/tasks/"]

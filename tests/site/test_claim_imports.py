@@ -11,8 +11,8 @@ from django.core.management import CommandError
 from harness.claims import official
 from leaderboard.management.commands.import_claims import Command
 from leaderboard.models import Claim, LanguageModel, ModelAlias
-from leaderboard.services import built_in_claims
-from leaderboard.services.publishing import model_named
+from leaderboard.services.claims import built_in
+from leaderboard.services.runs.publishing import model_named
 from tests.site.claiming import made, run_failing, seen
 from tests.site.sending import OFFICIAL
 
@@ -30,7 +30,7 @@ def listed(client, query=""):
 
 
 def test_a_first_start_shows_what_vendors_quote_beside_what_sierra_measured(client):
-    built_in_claims.load()
+    built_in.load()
     assert len(listed(client, "measured_by=vendor")) == 14
     gaps = client.get("/api/v1/claims/gaps/").json()["results"]
     assert [(each["model"], each["claimed"], each["measured"]["score"], each["verdict"]) for each in gaps[:2]] == [
@@ -45,15 +45,15 @@ def test_a_first_start_shows_what_vendors_quote_beside_what_sierra_measured(clie
 
 
 def test_built_in_claims_that_staff_delete_stay_deleted():
-    built_in_claims.load()
+    built_in.load()
     Claim.objects.all().delete()
-    built_in_claims.load()
+    built_in.load()
     assert not Claim.objects.exists()
 
 
 def test_a_models_names_are_one_model_and_listed_snapshots_are_two():
     earlier = model_named("anthropic/claude-opus-4.5")
-    built_in_claims.load()
+    built_in.load()
     for name in ("Claude Opus 4.5", "claude-opus-4-5-20251101", "anthropic/claude-opus-4.5"):
         model = model_named(name)
         assert (model.pk, model.name, model.organisation.name) == (earlier.pk, "Claude Opus 4.5", "Anthropic")
@@ -71,7 +71,7 @@ def test_two_snapshots_are_not_at_odds_and_two_accounts_of_one_are(client):
 
 def test_all_official_submissions_import_twice_without_doubling(client, shared):
     folder = shared / "published" / "submissions"
-    built_in_claims.load()
+    built_in.load()
     assert import_claims(folder) == "Imported 65 submissions: 151 claims, 124 new."
     assert import_claims(*folder.iterdir()) == "Imported 65 submissions: 151 claims, 0 new."
     found = {(each["model"], each["domain"], check["code"]) for each in listed(client) for check in each["checks"]}
@@ -93,7 +93,7 @@ def test_the_built_in_file_says_of_sierras_runs_what_their_submissions_do(shared
 
     files = (shared / "published" / "submissions").iterdir()
     theirs = [facts(each) for file in files for each in official.read(file.read_bytes()).statements]
-    ours = built_in_claims.statements(tomllib.loads(built_in_claims.FILE.read_text())["sources"])
+    ours = built_in.statements(tomllib.loads(built_in.FILE.read_text())["sources"])
     ours = [facts(each) for each in ours if each.source.startswith("Official")]
     assert len(ours) == 27
     assert all(each in theirs for each in ours)

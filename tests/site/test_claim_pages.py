@@ -9,8 +9,8 @@ from django.contrib.admin.models import LogEntry
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from harness import formats
-from harness.audit import Audit
+from harness.audit.auditor import Audit
+from harness.results import formats
 from leaderboard.models import Claim, LanguageModel, Organisation, Run, TaskSet
 from tests.site.claiming import attach, made, run_failing, seen, speaker
 from tests.site.sending import Person

@@ -7,7 +7,7 @@ import pytest
 from leaderboard.models import Attachment, Claim, Organisation, Run
 from leaderboard.models.jobs import Job, Rerun
 from leaderboard.queries.claims import ledger
-from leaderboard.services import publishing
+from leaderboard.services.runs import publishing
 from tests.site.claiming import MODEL, VENDOR, attach, made, run_failing, seen, speaker
 from tests.site.sending import Person, as_file
 

@@ -7,9 +7,9 @@ from django.contrib.auth.models import User
 
 from domains import registry
 from domains.telecom import compose
-from harness.formats.stored import pack
+from harness.results.formats.stored import pack
 from leaderboard.models import Claim, Endpoint, Job, Play, Run, SavedReply, TaskSet
-from leaderboard.services import baselines
+from leaderboard.services.boards import baselines
 from leaderboard.services.jobs import concluding, control, playing
 from tests import scripted
 from tests.provider import CALL_COST, Failure, Provider, Solver, says

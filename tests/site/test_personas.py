@@ -3,9 +3,9 @@ import pytest
 from domains import prompts, registry
 from domains.personas import families_of, under
 from domains.telecom import MANUAL, compose
-from harness.metrics import Tally
-from harness.statistics import compare, estimate
-from harness.task_sets import facets_of
+from harness.audit.task_sets import facets_of
+from harness.scoring.pass_k import Tally
+from harness.scoring.statistics import compare, estimate
 from leaderboard.models import Persona
 from tests.site.boards import rows
 from tests.site.task_sets import make, played, refusal

@@ -6,9 +6,9 @@ from django.urls import reverse
 from scipy import stats
 
 from domains import registry
-from harness import formats
+from harness.results import formats
 from leaderboard.models import StoredTask
-from leaderboard.services.runs import audit_run, save_run
+from leaderboard.services.runs.storing import audit_run, save_run
 from tests import scripted
 from tests.site.boards import charts_in, rows, scripted_run
 

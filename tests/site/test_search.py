@@ -1,6 +1,6 @@
 import pytest
 
-from leaderboard.queries import search
+from leaderboard.queries.runs import search
 from tests import viewing
 
 

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from leaderboard.api import throttling
 from leaderboard.models import Submission
-from leaderboard.services.rates import BatchedRate, OverLimitError
+from leaderboard.services.site.rates import BatchedRate, OverLimitError
 from tests.site.sending import Person, as_file, run_bytes, work
 
 API = "/api/v1/submissions/"
@@ -115,7 +115,7 @@ def test_calls_are_limited_by_account_or_address(client, settings, monkeypatch):
 
 
 def test_processes_share_a_limit_and_seldom_write(monkeypatch):
-    monkeypatch.setattr("leaderboard.services.rates.time.monotonic", lambda: 1.0)
+    monkeypatch.setattr("leaderboard.services.site.rates.time.monotonic", lambda: 1.0)
     processes, allowed = [BatchedRate("calls"), BatchedRate("calls")], 0
     with CaptureQueriesContext(connection) as queries:
         for _ in range(99):

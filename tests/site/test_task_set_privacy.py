@@ -9,7 +9,7 @@ from django.urls import reverse
 from domains.telecom import MANUAL
 from harness.live.specs import ModelSpec
 from leaderboard.models import Job, Rerun, Trial
-from leaderboard.queries.entries import entry_of
+from leaderboard.queries.jobs.rerun_targets import entry_of
 from tests import scripted
 from tests.site.task_sets import act, make, played
 from tests.site.test_walk import ROUTES

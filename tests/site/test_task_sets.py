@@ -11,8 +11,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from domains import registry
 from domains.tasks import decode_tasks
 from domains.telecom import MANUAL, compose
-from harness.formats.task_files import write_tasks
 from harness.live.specs import SpecError
+from harness.results.formats.task_files import write_tasks
 from leaderboard.management import run_options
 from leaderboard.models import Run, StoredTask, TaskSet
 from tests import scripted

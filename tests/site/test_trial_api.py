@@ -1,7 +1,7 @@
 import pytest
 from django.contrib.auth.models import User
 
-from harness.formats.stored import pack
+from harness.results.formats.stored import pack
 from leaderboard.models import TaskSet
 from tests import viewing
 

@@ -12,7 +12,7 @@ import pytest
 from django.db import OperationalError
 
 from leaderboard.models import Run, StoredTask, Submission, Upload
-from leaderboard.services import spool, uploads
+from leaderboard.services.submissions import spool, uploads
 from tests.site.sending import OFFICIAL, Person, as_file, run_bytes, work
 
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import msgspec
 
 from domains import registry
-from harness.formats.stored import pack
+from harness.results.formats.stored import pack
 from leaderboard.models import Claim, Run, TaskSet
 from leaderboard.models.jobs import Job, Play, Rerun
-from leaderboard.services import claims
+from leaderboard.services.claims import lifecycle
 from tests import scripted
 from tests.site.sending import Person, as_file
 
@@ -54,9 +54,9 @@ def build(store):
 
     public_claim = public.claims.get()
     proposal = Claim(model_name=PRIVATE[0], domain="airline", figures={"1": "90"}, source=PRIVATE[0])
-    claims.propose(proposal, owner.user)
-    claims.attach(public_claim, runs["private"], owner.user)
-    claims.attach(public_claim, runs["sealed"], staff.user, on_behalf=True)
+    lifecycle.propose(proposal, owner.user)
+    lifecycle.attach(public_claim, runs["private"], owner.user)
+    lifecycle.attach(public_claim, runs["sealed"], staff.user, on_behalf=True)
     scenes = {name: _ids(run) for name, run in runs.items()}
     scenes["public"] |= {"submission": public.pk, "claim": public_claim.pk, "model": runs["public"].model.slug}
     scenes["private"] |= {"submission": private.pk, "claim": proposal.pk, "token": owner.user.tokens.get().pk}

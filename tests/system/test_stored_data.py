@@ -4,7 +4,7 @@ import pytest
 import requests
 
 from domains.tasks import decode_tasks
-from harness.formats.stored import VERSION
+from harness.results.formats.stored import VERSION
 from tests import scripted
 from tests.fixtures.make_site import CONTENTS, HERE, TASKS
 from tests.processes import Site, wait_for

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandError
 
 from leaderboard.management.base import SiteCommand
-from leaderboard.services import tokens
+from leaderboard.services.site import tokens
 
 
 class Command(SiteCommand):

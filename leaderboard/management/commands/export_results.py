@@ -5,10 +5,10 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from harness.formats.export import export
+from harness.results.formats.export import export
 from leaderboard.management.base import SiteCommand
 from leaderboard.models import Run
-from leaderboard.queries.transcripts import results_of
+from leaderboard.queries.runs.transcripts import results_of
 
 
 class Command(SiteCommand):

@@ -5,10 +5,10 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from harness.commands.terminal import printable
-from harness.formats import Refusal
+from harness.results.formats import Refusal
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
-from leaderboard.services.claim_imports import ImportedFile, import_path
+from leaderboard.services.claims.imports import ImportedFile, import_path
 
 
 class Command(SiteCommand):

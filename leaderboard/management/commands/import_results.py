@@ -4,10 +4,10 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from harness.commands.terminal import printable
-from harness.formats import Refusal
+from harness.results.formats import Refusal
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
-from leaderboard.services.imports import Imported, Labels, import_source
+from leaderboard.services.runs.imports import Imported, Labels, import_source
 
 
 class Command(SiteCommand):

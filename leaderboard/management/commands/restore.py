@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from leaderboard.management.base import SiteCommand
-from leaderboard.services.backups import BackupError, restore
+from leaderboard.services.site.backups import BackupError, restore
 
 
 class Command(SiteCommand):

@@ -4,11 +4,11 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from harness.commands.terminal import printable
-from harness.limits import UnreadableError
+from harness.results.limits import UnreadableError
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
 from leaderboard.models import Run
-from leaderboard.services.reverifying import reverify
+from leaderboard.services.runs.reverifying import reverify
 
 
 class Command(SiteCommand):

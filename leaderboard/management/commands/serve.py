@@ -12,9 +12,9 @@ from django.urls import reverse
 from domains import data
 from leaderboard import queues
 from leaderboard.management.base import SiteCommand
-from leaderboard.services import first_start
-from leaderboard.services.supervisor import Supervisor
-from leaderboard.services.workers import worker_command
+from leaderboard.services.jobs.workers import worker_command
+from leaderboard.services.site import first_start
+from leaderboard.services.site.supervisor import Supervisor
 
 
 class Command(SiteCommand):

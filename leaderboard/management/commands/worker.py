@@ -6,8 +6,8 @@ from django.db import connection
 from domains import data
 from leaderboard import queues
 from leaderboard.management.base import SiteCommand
-from leaderboard.services.supervisor import Supervisor
-from leaderboard.services.workers import worker_command
+from leaderboard.services.jobs.workers import worker_command
+from leaderboard.services.site.supervisor import Supervisor
 
 
 class Command(SiteCommand):

@@ -12,7 +12,7 @@ from leaderboard.models import Attachment, Claim, Organisation, Run
 from leaderboard.models.claims import ClaimQuerySet
 from leaderboard.models.jobs import Rerun
 from leaderboard.models.runs import Viewer
-from leaderboard.queries import published
+from leaderboard.queries.boards import published
 from leaderboard.queries.claims.records import Records
 from leaderboard.queries.claims.verdicts import Assessment, Peers, Series, Subject, series_key
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from django.db.models import Q
 
-from harness.findings import CODES
+from harness.audit.findings import CODES
 from leaderboard.models import Attachment, Claim, Finding, ModelAlias, Organisation, Run, Upload
 from leaderboard.models.claims import ClaimQuerySet
 from leaderboard.models.jobs import Rerun

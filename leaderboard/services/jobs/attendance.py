@@ -9,8 +9,8 @@ from django.db import DatabaseError
 
 from leaderboard import queues
 from leaderboard.models import Job, Play
-from leaderboard.services import workers
-from leaderboard.services.supervisor import Supervisor
+from leaderboard.services.jobs import workers
+from leaderboard.services.site.supervisor import Supervisor
 
 #: A process makes about 100 calls a second, which keeps this many trials busy when models answer in half a second.
 TRIALS_A_PROCESS = 50

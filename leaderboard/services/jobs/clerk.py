@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
-from leaderboard.services.workers import stopping
+from leaderboard.services.jobs.workers import stopping
 
 log = logging.getLogger(__name__)
 P = ParamSpec("P")

@@ -4,14 +4,13 @@ import logging
 
 from django.db import InterfaceError, OperationalError, transaction
 
-from harness.formats.stored import pack, unpack
-from harness.trajectory import Trajectory
+from harness.results.formats.stored import pack, unpack
+from harness.results.trajectory import Trajectory
 from harness.wording import counted
 from leaderboard.models import Job, Play, Rerun, Run
-from leaderboard.queries.transcripts import results_of
-from leaderboard.services import leases
-from leaderboard.services.jobs import control, reruns
-from leaderboard.services.runs import BATCH, audit_run, save_run
+from leaderboard.queries.runs.transcripts import results_of
+from leaderboard.services.jobs import control, leases, reruns
+from leaderboard.services.runs.storing import BATCH, audit_run, save_run
 
 log = logging.getLogger(__name__)
 

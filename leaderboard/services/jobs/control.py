@@ -11,8 +11,8 @@ from harness.live.specs import Cast, SpecError
 from harness.wording import counted
 from leaderboard import queues
 from leaderboard.models import Job, Play, SavedReply
-from leaderboard.services import leases
-from leaderboard.services.rows import storable
+from leaderboard.services.jobs import leases
+from leaderboard.services.runs.rows import storable
 
 PLAY_TASK = "play_trial"
 CONCLUDE_TASK = "conclude_job"

@@ -9,14 +9,14 @@ from functools import partial
 from django.db import connection
 from django.db.models import F
 
-from harness.formats.stored import pack, unpack
 from harness.live import llm
 from harness.live.calls import Reply, Request, Role
 from harness.live.retries import call_patiently
+from harness.results.formats.stored import pack, unpack
 from leaderboard.models import Job, Play, SavedReply
 from leaderboard.services.jobs import clerk, control
-from leaderboard.services.leases import Lease, LeaseLostError
-from leaderboard.services.workers import stopping
+from leaderboard.services.jobs.leases import Lease, LeaseLostError
+from leaderboard.services.jobs.workers import stopping
 
 SECONDS_BETWEEN_LOOKS = 2
 #: Held over work that fills a cache. A run's trials start together, and each would parse the same data for itself.

@@ -11,24 +11,23 @@ from django.db.models import F
 from domains import registry
 from domains.data import DataError
 from domains.tasks import Task
-from harness import editions
-from harness.audit import TrialReport, audit
-from harness.expectation import expect
-from harness.formats.stored import pack
-from harness.grading import Grade, grade
+from harness.audit import editions
+from harness.audit.auditor import TrialReport, audit
 from harness.live.calls import CallError, FatalError
 from harness.live.dialogue import Dialogue
 from harness.live.judge import judged, needs_judge
 from harness.live.plan import trial_seed
-from harness.trajectory import Results, Settings, Trajectory
+from harness.replay.expectation import expect
+from harness.replay.grading import Grade, grade
+from harness.results.formats.stored import pack
+from harness.results.trajectory import Results, Settings, Trajectory
 from leaderboard.models import Job, Play, Run, StoredTask, TaskSet, Trial
-from leaderboard.queries.transcripts import expectation_of, header_of
-from leaderboard.services import leases
-from leaderboard.services.jobs import clerk, control
+from leaderboard.queries.runs.transcripts import expectation_of, header_of
+from leaderboard.services.jobs import clerk, control, leases
 from leaderboard.services.jobs.journal import HaltedError, Journal, warming
-from leaderboard.services.rows import storable, task_row, trial_row
-from leaderboard.services.runs import save_tasks, save_trials
-from leaderboard.services.workers import stopping
+from leaderboard.services.jobs.workers import stopping
+from leaderboard.services.runs.rows import storable, task_row, trial_row
+from leaderboard.services.runs.storing import save_tasks, save_trials
 
 log = logging.getLogger(__name__)
 #: Writes a trial's result, in the transaction that marks its work as done.

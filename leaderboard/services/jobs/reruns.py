@@ -2,13 +2,13 @@
 
 from django.db import transaction
 
-from harness import reruns
 from harness.claims.figures import share
 from harness.live.plan import Plan
 from harness.live.specs import Cast
-from harness.metrics import Tally
+from harness.scoring import reruns
+from harness.scoring.pass_k import Tally
 from leaderboard.models import Claim, Job, Rerun, Run
-from leaderboard.queries.entries import Entry, entry_of
+from leaderboard.queries.jobs.rerun_targets import Entry, entry_of
 from leaderboard.services.jobs import starting
 
 

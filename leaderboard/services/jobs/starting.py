@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 import msgspec
 from django.db import IntegrityError, transaction
 
-from harness.formats.stored import Header, pack
 from harness.live import prices
 from harness.live.judge import needs_judge
 from harness.live.plan import Plan
 from harness.live.specs import Cast, ModelSpec, SpecError
+from harness.results.formats.stored import Header, pack
 from leaderboard import queues
 from leaderboard.models import Job, ModelAlias, Play, Run, RunHeader, TaskSet, Trial
 from leaderboard.models.catalogue import model_key
-from leaderboard.services import publishing
 from leaderboard.services.jobs import control
-from leaderboard.services.rows import describe
-from leaderboard.services.runs import BATCH
+from leaderboard.services.runs import publishing
+from leaderboard.services.runs.rows import describe
+from leaderboard.services.runs.storing import BATCH
 
 
 def start_run(job: Job, plan: Plan, cast: Cast, *, task_set: TaskSet | None = None, publish: bool = False) -> Job:

@@ -1,0 +1,1 @@
+"""Says how far a run, a task set or a domain can be believed and compared."""

@@ -1,0 +1,249 @@
+"""The audit of one run: replays each trial, and says how far the run can be believed and compared."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from domains.environment import SetupError
+from domains.state import canonical
+from domains.tasks import Task
+from harness.audit.conditions import Prompts, beyond_limits, check_header
+from harness.audit.editions import Recognition, TaskSet, candidates, recognise, split_of
+from harness.audit.findings import Finding, Status, status_of, worst_first
+from harness.explain.causes import Cause, cause_of, cause_of_ending
+from harness.explain.flags import flags_of
+from harness.replay.expectation import Expectation, expect
+from harness.replay.grading import Grade, grade
+from harness.replay.transcript import last_turn
+from harness.results.limits import UnreadableError, within_memory
+from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Mode, Results, Trajectory, is_pass
+from harness.scoring.pass_k import Tally, pass_k
+from harness.wording import counted, listed, shown
+
+
+class TrialReport(Struct):
+    task_id: str
+    trial: int
+    claimed_reward: float | None
+    #: None in a run that cannot be replayed.
+    reward: float | None
+    flags: list[str] = []
+    cause: str | None = None
+    explanation: str | None = None
+    turn: int | None = None
+
+
+class Report(Struct):
+    file: str
+    domain: str
+    edition: str | None
+    split: str | None
+    mode: Mode
+    status: Status
+    pass_k: dict[int, float]
+    findings: list[Finding]
+    trials: list[TrialReport]
+
+
+#: Called after each trial. The grade is None for a trial that could not be replayed.
+OnTrial = Callable[[Trajectory, TrialReport, Grade | None], None]
+
+
+def audit(results: Results, on_trial: OnTrial | None = None, *, task_set: TaskSet | None = None) -> Report:
+    return Audit(results, task_set).run(on_trial)
+
+
+def transcript_digest(trajectory: Trajectory) -> str | None:
+    """The same for a trial and its copy, and different for honest trials that say the same things.
+
+    Call ids tell those apart or, failing them, timestamps. With neither there is no telling, and so no digest.
+    """
+    messages = trajectory.messages
+    ids = [call.id for message in messages for call in message.calls if call.id]
+    marks = ids or [message.timestamp for message in messages if message.timestamp]
+    if not marks:
+        return None
+    said = [(message.role, message.content or None, message.calls) for message in messages]
+    return hashlib.sha256(canonical([trajectory.task_id, marks, said])).hexdigest()[:32]
+
+
+class Audit:
+    """Raises `UnreadableError` for a file of which no trial can be read."""
+
+    def __init__(self, results: Results, task_set: TaskSet | None = None) -> None:
+        self.results = results
+        self._task_set = task_set
+        self.recognition: Recognition | None = None
+        self._unsupported = "voice runs" if results.settings.voice else f"the domain {shown(results.settings.domain)}"
+        if not results.settings.voice and candidates(results):
+            recognition = recognise(results, task_set)
+            if _is_other_world(recognition):
+                self._unsupported = f"these tasks, none of which fits the {recognition.domain.name} that it knows"
+            else:
+                self.recognition = recognition
+        #: The tasks that trials are graded on, by id.
+        self.tasks = self.recognition.tasks if self.recognition else {task.id: task for task in results.tasks}
+        self._expectations: dict[str, Expectation] = {}
+        self._findings: list[Finding] = []
+        self._notes: Counter[str] = Counter()
+        self._seen: set[tuple[str, int]] = set()
+        self._numbers: set[int] = set()
+        self._digests: dict[str, int] = {}
+
+    @within_memory()
+    def run(self, on_trial: OnTrial | None = None) -> Report:
+        settings, recognition = self.results.settings, self.recognition
+        prompts = Prompts(settings, recognition.domain) if recognition else None
+        trials, obstacles = [], []
+        for trajectory in self.results.trials:
+            self._notes["secrets"] += trajectory.secrets_removed
+            trial = TrialReport(trajectory.task_id, trajectory.trial, trajectory.claimed_reward, None)
+            graded = None
+            if recognition and prompts:
+                prompts.check(trajectory)
+                graded = self._judge(recognition, trajectory, trial)
+            if trajectory.damage or (trial.cause == "bad_transcript" and not graded):
+                obstacles.append(trajectory.damage or trial.explanation)
+            trials.append(trial)
+            if on_trial:
+                on_trial(trajectory, trial, graded)
+        if len(obstacles) == len(trials):
+            raise UnreadableError(f"None of its trials can be read. The first: {obstacles[0]}")
+        findings = [*self._findings, *self._noted(len(trials))]
+        if not recognition or not prompts:
+            message = f"Tauboard cannot replay {self._unsupported}, so the run's rewards are not checked."
+            return self._report(None, None, {}, [Finding("unsupported", message), *findings], trials)
+        tallies = tallies_of(trials)
+        splits = {self._task_set.name: [task.id for task in self._task_set.tasks]} if self._task_set else None
+        split, missing = split_of(tallies, splits or recognition.domain.splits)
+        findings += [*recognition.findings, *missing, *_uneven(tallies, self._numbers), *prompts.findings.values()]
+        findings += check_header(settings, recognition.domain)
+        return self._report(recognition.domain.edition, split, pass_k(tallies.values()), findings, trials)
+
+    def _report(
+        self,
+        edition: str | None,
+        split: str | None,
+        scores: dict[int, float],
+        findings: list[Finding],
+        trials: list[TrialReport],
+    ) -> Report:
+        name, settings = self.results.name, self.results.settings
+        status = status_of(findings)
+        return Report(
+            name, settings.domain, edition, split, settings.mode, status, scores, worst_first(findings), trials
+        )
+
+    def _judge(self, recognition: Recognition, trajectory: Trajectory, trial: TrialReport) -> Grade | None:
+        """Fills in the trial's report."""
+        graded = None
+        try:
+            graded = self._grade(recognition, trajectory)
+            cause = cause_of(graded) if graded else cause_of_ending(trajectory)
+            trial.flags = flags_of(graded) if graded else []
+        except SetupError as error:
+            graded, cause = None, Cause("bad_transcript", f"The trial cannot be replayed: {error}.")
+            self._find("bad_transcript", cause.sentence, trajectory)
+        trial.reward = graded.reward if graded else 0.0
+        if cause:
+            trial.cause, trial.explanation, trial.turn = cause.kind, cause.sentence, cause.turn
+        self._notes["infrastructure"] += trajectory.ending in INFRASTRUCTURE_ENDINGS
+        self._check_repeats(trajectory)
+        self._check_reward(trajectory, trial, graded)
+        return graded
+
+    def _grade(self, recognition: Recognition, trajectory: Trajectory) -> Grade | None:
+        if trajectory.damage:
+            raise SetupError(trajectory.damage)
+        task = self.tasks.get(trajectory.task_id) or self._absent_task(recognition, trajectory)
+        if task is None:
+            return None
+        if task.id not in self._expectations:
+            self._expectations[task.id] = expect(recognition.domain, task)
+        graded = grade(trajectory, self._expectations[task.id], solo=self.results.settings.solo)
+        for code, message, turn in graded.replay.discrepancies:
+            self._find(code, message, trajectory, turn)
+        return graded
+
+    def _absent_task(self, recognition: Recognition, trajectory: Trajectory) -> Task | None:
+        """A trial that crashed needs no task. Any other is graded on the official one, if that is at hand."""
+        if not trajectory.messages and trajectory.ending not in SCORING_ENDINGS:
+            return None
+        domain = recognition.domain
+        task = domain.tasks.get(trajectory.task_id) if domain.has_tasks() and not self._task_set else None
+        if task is None:
+            raise SetupError(f"the file does not hold its task, {shown(trajectory.task_id)}")
+        self.tasks[task.id] = task
+        self._findings.append(
+            Finding("settings_unknown", "The file lacks this task; the official one is used.", task.id)
+        )
+        return task
+
+    def _check_reward(self, trajectory: Trajectory, trial: TrialReport, graded: Grade | None) -> None:
+        claimed, reward = trajectory.claimed_reward, trial.reward or 0.0
+        if graded and graded.awaits_judge:
+            self._find("judge_incomplete", "It lacks a verdict on each assertion, and counts as a failure.", trajectory)
+        elif claimed is not None and abs(claimed - reward) > 1e-6 and not trajectory.damage:
+            why = f" {trial.explanation}" if trial.explanation else ""
+            message = f"The file gives a reward of {claimed:g}, and the replay gives {reward:g}.{why}"
+            self._find("reward_differs", message, trajectory, last_turn(trajectory))
+        if graded and reward:
+            self._notes["judged"] += bool(graded.expectation.task.judged_assertions)
+            if excess := beyond_limits(graded.replay):
+                self._find("limits_raised", f"It passed after {excess}.", trajectory)
+
+    def _check_repeats(self, trajectory: Trajectory) -> None:
+        key, digest = (trajectory.task_id, trajectory.trial), transcript_digest(trajectory)
+        if key in self._seen:
+            self._find("trials_repeated", "This task and trial appear more than once.", trajectory)
+        elif digest in self._digests:
+            self._find("trials_repeated", f"Its transcript is the same as trial {self._digests[digest]}'s.", trajectory)
+        self._seen.add(key)
+        # Some forks misnumber a trial that crashed.
+        if trajectory.messages:
+            self._numbers.add(trajectory.trial)
+        if digest:
+            self._digests.setdefault(digest, trajectory.trial)
+
+    def _find(self, code: str, message: str, trajectory: Trajectory, turn: int | None = None) -> None:
+        self._findings.append(Finding(code, message, trajectory.task_id or None, trajectory.trial, turn))
+
+    def _noted(self, total: int) -> Iterator[Finding]:
+        if crashed := self._notes["infrastructure"]:
+            message = f"{crashed:,} of {counted(total, 'trial')} ended in an infrastructure error, and count as failed."
+            yield Finding("infrastructure_errors", message)
+        if judged := self._notes["judged"]:
+            message = f"The judge's verdicts are taken as recorded in {counted(judged, 'passed trial')}."
+            yield Finding("judge_trusted", message)
+        if self._notes["secrets"] or self.results.settings.secrets_removed:
+            yield Finding("secrets_removed", "Keys, tokens or endpoint addresses in the file were removed.")
+
+
+def _is_other_world(recognition: Recognition) -> bool:
+    """A fork may keep a domain's name for a world with other data, in which alone its tasks can be set up."""
+    for task in recognition.tasks.values():
+        with suppress(SetupError):
+            expect(recognition.domain, task)
+            return False
+    return bool(recognition.tasks)
+
+
+def tallies_of(trials: list[TrialReport]) -> dict[str, Tally]:
+    totals = Counter(trial.task_id for trial in trials if trial.task_id)
+    passes = Counter(trial.task_id for trial in trials if is_pass(trial.reward))
+    return {task_id: Tally(passes[task_id], total) for task_id, total in totals.items()}
+
+
+def _uneven(tallies: dict[str, Tally], numbers: set[int]) -> Iterator[Finding]:
+    most = max((tally.trials for tally in tallies.values()), default=0)
+    if short := [task_id for task_id, tally in tallies.items() if tally.trials < most]:
+        message = f"Some tasks have {counted(most, 'trial')}, and these have fewer: {listed(short)}."
+        yield Finding("trials_uneven", message)
+    elif most < len(numbers) < len(tallies):
+        # Some forks honestly give each task's trial a number of its own.
+        named = listed([str(number) for number in sorted(numbers)])
+        message = f"Each task has {counted(most, 'trial')}, but they are numbered {named}, so others were left out."
+        yield Finding("trials_uneven", message)

@@ -1,0 +1,120 @@
+"""Whether a run was played under the official conditions: policy, simulator, agent and limits."""
+
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+
+from domains import data
+from domains.domain import Domain
+from harness.audit.findings import Finding
+from harness.audit.fingerprints import TextPrint, guidelines_print, prints_of
+from harness.replay.transcript import Replay
+from harness.results.trajectory import AGENT_MODES, MAX_AGENT_STEPS_2024, MAX_ERRORS, MAX_STEPS, Settings, Trajectory
+from harness.wording import counted, shown
+
+
+def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
+    if settings.format == "tau-bench":
+        return
+    if settings.policy and TextPrint.of(settings.policy) != prints_of(domain).policy:
+        yield from _policy_changed(settings.policy, domain)
+    if settings.agent and settings.agent not in AGENT_MODES:
+        yield Finding("custom_agent", f"Its agent is {shown(settings.agent)}, and not one of the reference's.")
+    for name, limit, official in (
+        ("steps", settings.max_steps, MAX_STEPS),
+        ("errors", settings.max_errors, MAX_ERRORS),
+    ):
+        if limit and limit > official:
+            yield Finding("limits_raised", f"It allowed {limit:,} {name}, and the official limit is {official}.")
+    recorded = {
+        "agent": settings.agent,
+        "agent's model": settings.agent_llm,
+        "policy": settings.policy,
+        "limit on steps": settings.max_steps,
+        "limit on errors": settings.max_errors,
+    }
+    if not settings.solo:
+        yield from _check_simulator(settings)
+        recorded |= {"user simulator": settings.user, "user's model": settings.user_llm}
+        recorded |= {"user's guidelines": settings.guidelines}
+    if unknown := [name for name, value in recorded.items() if not value]:
+        yield Finding("settings_unknown", f"The file does not record its {', '.join(unknown)}.")
+
+
+def _check_simulator(settings: Settings) -> Iterator[Finding]:
+    if settings.user and settings.user != "user_simulator":
+        yield Finding("simulator_changed", f"Its user is {shown(settings.user)}, and not the reference's simulator.")
+    if settings.guidelines and TextPrint.of(settings.guidelines) != guidelines_print():
+        how = _how_changed(settings.guidelines, data.user_guidelines)
+        yield Finding("simulator_changed", f"The user simulator's guidelines are not the official ones.{how}")
+    if style := {name: value for name, value in settings.user_persona.items() if value not in (None, "standard")}:
+        yield Finding("simulator_changed", f"Its user was given a manner of its own: {shown(style)}.")
+
+
+class Prompts:
+    """Checks the policy that each trial records for itself. Each kind of departure is reported once."""
+
+    def __init__(self, settings: Settings, domain: Domain) -> None:
+        self._settings, self._domain = settings, domain
+        self._official = prints_of(domain).policy
+        self._last: str | None = None
+        self.findings: dict[str, Finding] = {}
+
+    def check(self, trajectory: Trajectory) -> None:
+        for finding in self._departures(trajectory):
+            self.findings.setdefault(finding.code, finding)
+
+    def _departures(self, trajectory: Trajectory) -> Iterator[Finding]:
+        is_2024 = self._settings.format == "tau-bench"
+        system = [message.content or "" for message in trajectory.messages if message.role == "system"]
+        prompt = "\n".join(system) if is_2024 and trajectory.messages else trajectory.policy
+        if is_2024 and any(message.written is not None for message in trajectory.messages):
+            yield Finding("custom_agent", "Its agent writes its calls in text (ReAct or Act).")
+        if prompt is None or prompt == self._last or "policy_changed" in self.findings:
+            return
+        self._last = prompt
+        if is_2024 and not prompt:
+            yield Finding(
+                "settings_unknown", "A trial does not record its policy.", trajectory.task_id, trajectory.trial
+            )
+        elif TextPrint.of(prompt) == self._official:
+            return
+        elif is_2024 and self._official.begins(prompt):
+            yield Finding("custom_agent", "Its system prompt goes on after the policy (ReAct, Act or few-shot).")
+        else:
+            yield from _policy_changed(prompt, self._domain, solo=self._settings.solo)
+
+
+def _policy_changed(policy: str, domain: Domain, *, solo: bool = False) -> Iterator[Finding]:
+    if not (solo and TextPrint.of(policy) == TextPrint.of(domain.policy(solo=True))):
+        yield Finding("policy_changed", f"The policy is not the official one.{_how_changed(policy, domain.policy)}")
+
+
+def _how_changed(text: str, official: Callable[[], str]) -> str:
+    try:
+        old, new = (
+            [" ".join(line.split()) for line in each.splitlines() if line.strip()] for each in (official(), text)
+        )
+    except data.DataError:
+        return ""
+    edits = [edit for edit in SequenceMatcher(None, old, new[:5000]).get_opcodes() if edit[0] != "equal"]
+    dropped = [line for _, start, end, _, _ in edits for line in old[start:end]]
+    added = [line for _, _, _, start, end in edits for line in new[start:end]]
+    return "".join(
+        f" It {verb} {counted(len(lines), 'line')}, first {shown(lines[0], 160)}."
+        for verb, lines in (("adds", added), ("lacks", dropped))
+        if lines
+    )
+
+
+def beyond_limits(played: Replay) -> str | None:
+    """How a transcript runs past the official limits, whatever its header says."""
+    messages = played.trajectory.messages
+    if played.environment.domain.edition == "2024":
+        steps, limit = sum(message.role == "assistant" for message in messages), MAX_AGENT_STEPS_2024
+        return f"{steps} agent steps, and the official limit is {limit}" if steps > limit else None
+    # The opening message is no step, and a batch of calls is one.
+    steps = sum(1 + bool(message.calls) for message in messages if message.role in ("assistant", "user")) - 1
+    if steps > MAX_STEPS:
+        return f"{steps} steps, and the official limit is {MAX_STEPS}"
+    errors = sum(step.outcome.error for step in played.steps)
+    return f"{errors} tool errors, and an official trial ends at {MAX_ERRORS}" if errors >= MAX_ERRORS else None

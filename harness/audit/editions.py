@@ -1,0 +1,127 @@
+"""Recognises a run's edition and split from its tasks, and settles the tasks that its trials are graded on."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import msgspec
+
+from domains import registry
+from domains.changes import diff
+from domains.domain import Domain
+from domains.tasks import Task
+from harness.audit.findings import Finding
+from harness.audit.fingerprints import essence, prints_of, task_print
+from harness.results.trajectory import Results
+from harness.wording import contrast, counted, listed
+
+
+class TaskSet(NamedTuple):
+    """Tasks that stand in for the official ones, with a board of their own."""
+
+    name: str
+    edition: str
+    tasks: list[Task]
+
+
+class Recognition(NamedTuple):
+    domain: Domain
+    tasks: dict[str, Task]
+    findings: list[Finding]
+    #: The ids of the tasks that are not the official ones.
+    changed: frozenset[str] = frozenset()
+
+
+def candidates(results: Results) -> list[Domain]:
+    """The editions that a file of this format can be, the likeliest first."""
+    settings = results.settings
+    is_2024 = settings.format == "tau-bench"
+    known = [each for each in registry.editions(settings.domain) if (each.edition == "2024") == is_2024]
+    return sorted(known, key=lambda each: each.edition != settings.edition)
+
+
+def recognise(results: Results, task_set: TaskSet | None = None) -> Recognition:
+    if task_set:
+        domain = registry.get(results.settings.domain, task_set.edition)
+        official = {task.id: task for task in task_set.tasks}
+        return _settle(domain, results.tasks, frozenset(map(task_print, task_set.tasks)), official, [])
+    editions = candidates(results)
+    if results.settings.tasks_inferred:
+        return _recognise_inferred(results, editions)
+    found = {task_print(task) for task in results.tasks}
+    domain = max(editions, key=lambda each: len(found & prints_of(each).tasks))
+    others = [each for each in editions if each is not domain]
+    return _settle(domain, results.tasks, prints_of(domain).tasks, domain.tasks if domain.has_tasks() else {}, others)
+
+
+def _settle(
+    domain: Domain, given: list[Task], prints: frozenset[str], official: dict[str, Task], others: list[Domain]
+) -> Recognition:
+    tasks: dict[str, Task] = {}
+    findings, changed = [], set()
+    for task in given:
+        fingerprint = task_print(task)
+        if fingerprint in prints:
+            tasks.setdefault(task.id, _as_official(task, official.get(task.id)))
+            continue
+        twin = next((each.edition for each in others if fingerprint in prints_of(each).tasks), None)
+        how = _how_changed(task, official) if official else "it differs from the official one"
+        how = f"it is the {twin} edition's, in a run of the {domain.edition} edition" if twin else how
+        findings.append(Finding("tasks_changed", f"The task is not official: {how}.", task.id))
+        tasks[task.id] = task
+        changed.add(task.id)
+    return Recognition(domain, tasks, findings, frozenset(changed))
+
+
+def _as_official(task: Task, official: Task | None) -> Task:
+    """A fingerprint takes null for empty, but the grader does not, and a file's choice must not move a reward."""
+    if official is not None and essence(official) == essence(task):
+        return official
+    criteria = msgspec.structs.replace(task.criteria, actions=task.actions)
+    return msgspec.structs.replace(task, evaluation_criteria=criteria, description=None)
+
+
+def _how_changed(task: Task, official: dict[str, Task]) -> str:
+    if task.id not in official:
+        return "no official task has its id"
+    changes = list(diff(essence(official[task.id]), essence(task)))
+    more = f" ({counted(len(changes) - 1, 'more difference')})" if len(changes) > 1 else ""
+    return contrast(changes[0], "officially", "here") + more
+
+
+def _recognise_inferred(results: Results, editions: list[Domain]) -> Recognition:
+    """Lays the criteria that a file records over official scenarios, and takes the edition that then fits best."""
+    fallback = next(each for each in editions if each.has_tasks())
+
+    def completed(domain: Domain) -> list[Task]:
+        official = (domain if domain.has_tasks() else fallback).tasks
+        return [
+            msgspec.structs.replace(base, evaluation_criteria=task.evaluation_criteria or base.evaluation_criteria)
+            for task in results.tasks
+            if (base := official.get(task.id))
+        ]
+
+    def misfits(domain: Domain) -> frozenset[str]:
+        prints = prints_of(domain).tasks
+        return frozenset(task.id for task in completed(domain) if task_print(task) not in prints)
+
+    # A borrowed scenario can make a task misfit, so an edition is judged by the misfits that it explains.
+    unexplained = misfits(fallback)
+    domain = max(editions, key=lambda each: (not misfits(each), len(unexplained - misfits(each))))
+    message = "The file does not hold its tasks, so its trials are graded on the criteria that their rewards record."
+    tasks = {task.id: task for task in completed(domain)}
+    return Recognition(domain, tasks, [Finding("settings_unknown", message)], misfits(domain))
+
+
+def split_of(played: Collection[str], splits: dict[str, list[str]]) -> tuple[str | None, list[Finding]]:
+    ids = set(played)
+    for name, members in splits.items():
+        if ids == set(members):
+            return name, []
+    name, members = min(splits.items(), key=lambda split: (len(ids - set(split[1])), len(split[1])))
+    missing = [member for member in members if member not in ids]
+    message = f"Its {counted(len(ids), 'task')} are no whole official split."
+    if missing:
+        message += f" The nearest, {name}, has {len(members):,}, and it lacks {listed(missing)}."
+    if beyond := sorted(ids - set(members)):
+        message += f" Not in {name}: {listed(beyond)}."
+    return None, [Finding("tasks_missing", message.replace("1 task are", "1 task is"))]

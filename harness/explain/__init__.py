@@ -1,0 +1,1 @@
+"""Says why a trial failed, and when its reward may mislead."""

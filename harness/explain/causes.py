@@ -1,0 +1,186 @@
+"""Why a trial failed, in one sentence, computed from the checks that count."""
+
+from collections import Counter
+from contextlib import suppress
+
+from domains.changes import changes_of
+from domains.environment import SetupError
+from harness.explain.call_sentences import Cause as Cause
+from harness.explain.call_sentences import (
+    extra_write,
+    missing_write,
+    named,
+    unexpected_transfer,
+    unmet_action,
+    who,
+    wrong_argument,
+)
+from harness.explain.expected_calls import Match, match_actions, records_of
+from harness.explain.field_writers import states_of
+from harness.replay.grading import Grade
+from harness.replay.transcript import Step, last_turn
+from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, TRANSFER_TOOL, Trajectory
+from harness.wording import clipped, contrast, listed, shown
+
+CAUSES = {
+    "wrong_argument": "Wrong argument",
+    "missing_write": "Missing write",
+    "extra_write": "Extra write",
+    "fact_not_told": "Fact not told",
+    "fault_not_fixed": "Fault not fixed",
+    "wrong_transfer": "Wrong transfer",
+    "limit_reached": "Limit reached",
+    "infrastructure": "Infrastructure",
+    "invalid_reply": "Invalid reply",
+    "assertion_not_met": "Assertion not met",
+    "not_judged": "Not judged",
+    "bad_transcript": "Bad transcript",
+}
+_ENDINGS = {
+    "max_steps": ("limit_reached", "The dialogue reached the limit on steps before anyone ended it."),
+    "too_many_errors": ("limit_reached", "The trial reached the limit on tool errors."),
+    "context_window_exceeded": ("limit_reached", "The dialogue outgrew a model's context window."),
+    "timeout": ("limit_reached", "The trial reached its time limit."),
+    "agent_error": ("invalid_reply", "The agent sent a reply that the dialogue does not allow."),
+    "user_error": ("invalid_reply", "The simulated user sent a reply that the dialogue does not allow."),
+}
+#: Repairs are tried out only on a trial with this many writes at most, as each replays them all.
+_MAX_WRITES_TO_RETRY = 30
+
+
+def cause_of(grade: Grade) -> Cause | None:
+    if grade.reward:
+        return None
+    if not grade.replay.is_sound:
+        finding = next(each for each in grade.replay.discrepancies if each.code == "bad_transcript")
+        return Cause("bad_transcript", finding.message, finding.turn)
+    if not grade.can_score:
+        return cause_of_ending(grade.replay.trajectory)
+    explain = {"DB": _state, "ENV_ASSERTION": _faults, "ACTION": _action, "COMMUNICATE": _fact, "NL_ASSERTION": _judge}
+    return explain[grade.failed_checks[0]](grade)
+
+
+def cause_of_ending(trajectory: Trajectory) -> Cause:
+    assert trajectory.ending not in SCORING_ENDINGS
+    kind, sentence = _ENDINGS.get(trajectory.ending, ("limit_reached", f"It was cut off ({trajectory.ending})."))
+    if trajectory.ending in INFRASTRUCTURE_ENDINGS:
+        error = (trajectory.error or "").strip().partition("\n")[0]
+        kind, sentence = "infrastructure", f"The run itself failed{f': {clipped(error, 200)}' if error else '.'}"
+    elif kind == "limit_reached":
+        sentence = f"{sentence.removesuffix('.')}{_going_in_circles(trajectory)}."
+    elif kind == "invalid_reply" and trajectory.messages:
+        last = trajectory.messages[-1]
+        if last.role in ("assistant", "user") and not last.calls and not (last.content or "").strip():
+            sentence = f"{who(last.role)} sent an empty reply, with no text and no call, which ends a trial."
+    return Cause(kind, sentence, last_turn(trajectory))
+
+
+def _going_in_circles(trajectory: Trajectory) -> str:
+    failed: Counter[str] = Counter()
+    said: Counter[str] = Counter()
+    names: dict[str, str] = {}
+    for message in trajectory.messages:
+        names.update((call.id, call.name) for call in message.calls)
+        if message.error:
+            failed[names.get(message.call_id, "a call")] += 1
+        elif message.role == "assistant" and message.content:
+            said[message.content] += 1
+    for counts, sentence in ((failed, "; {} failed {} times"), (said, "; the agent said “{}” {} times")):
+        for what, times in counts.most_common(1):
+            if times >= 3:
+                return sentence.format(clipped(what, 60), times)
+    return ""
+
+
+def _state(grade: Grade) -> Cause:
+    """Only writes to a record that ends up wrong can be the cause."""
+    wrong = records_of(grade.differences)
+    matching = match_actions(grade)
+    outcomes = grade.expectation.outcomes
+    unmet = [
+        match
+        for match in matching.matches
+        if match.writes and match.status != "matched" and records_of(outcomes[match.number].edits) & wrong
+    ]
+    causes = [wrong_argument(match, match.step) for match in unmet if match.step and match.differences]
+    for step in matching.extra_writes:
+        if records_of(step.outcome.edits) & wrong:
+            causes.append(extra_write(step, [match for match in unmet if match.status == "missing"], grade))
+    if causes:
+        return min(causes, key=lambda cause: cause.turn or 0)
+    return missing_write(grade, unmet[0], others=len(unmet) - 1) if unmet else _wrong_order(grade)
+
+
+def _wrong_order(grade: Grade) -> Cause:
+    change = changes_of(grade.differences)[0]
+    writers = [step.turn for step in grade.replay.steps if change.path[:2] in records_of(step.outcome.edits)]
+    detail = contrast(change, "in the expected state", "at the end")
+    sentence = f"The expected calls were made, but their order leaves another state: {detail}."
+    return Cause("wrong_argument", sentence, writers[-1] if writers else None)
+
+
+def _faults(grade: Grade) -> Cause:
+    faults = grade.expectation.domain.faults(grade.expectation.task)
+    left = [f"“{fault.label}”" for fault in faults if fault.fixable and not fault.is_fixed(grade.replay.state)]
+    # With a fault that cannot be fixed, the assertions ask for the trouble to remain.
+    if left and all(fault.fixable for fault in faults):
+        transfer = unexpected_transfer(grade)
+        share = "The fault" if len(faults) == 1 else f"{len(left)} of {len(faults)} faults"
+        when = "when the agent transferred the user" if transfer else "at the end"
+        sentence = f"{share} {'was' if len(left) == 1 else 'were'} still there {when}: {listed(left, 3)}."
+        return Cause("fault_not_fixed", sentence, transfer.turn if transfer else None)
+    for fault in (fault for fault in faults if not fault.fixable and fault.is_fixed(grade.replay.state)):
+        if step := next((step for step, state in states_of(grade) if fault.is_fixed(state)), None):
+            called = named(step.call.name, step.call.arguments)
+            sentence = f"{who(step.side)} called {called}, and cleared a fault that is for a human: “{fault.label}”."
+            return Cause("extra_write", sentence, step.turn)
+    if repair := _one_repair(grade):
+        return repair
+    unmet = [item.label for item in grade.checks["ENV_ASSERTION"].items if not item.met]
+    return Cause("assertion_not_met", f"The end state fails {listed(unmet, 2)}.")
+
+
+def _one_repair(grade: Grade) -> Cause | None:
+    """Finds a write that, if it were corrected, added or left out, would make every assertion hold."""
+    writes = [step for step in grade.replay.steps if step.outcome.edits]
+    matching = match_actions(grade)
+    unmet = [match for match in matching.matches if match.writes and match.status != "matched"]
+    if len(writes) + len(unmet) > _MAX_WRITES_TO_RETRY:
+        return None
+
+    def holds(without: Step | None, added: Match | None) -> bool:
+        environment = grade.expectation.environment(solo=grade.replay.environment.solo)
+        for step in writes:
+            if step is not without:
+                environment.call(step.side, step.call.name, step.call.arguments)
+        if added:
+            environment.solo = False
+            environment.call(added.action.requestor, added.action.name, added.action.arguments)
+        with suppress(SetupError):
+            return all(map(environment.holds, grade.expectation.task.criteria.env_assertions or []))
+        return False
+
+    for match in unmet:
+        if holds(match.step, match):
+            return unmet_action(grade, match)
+    return next((extra_write(step, [], grade) for step in matching.extra_writes if holds(step, None)), None)
+
+
+def _action(grade: Grade) -> Cause:
+    number = next(index for index, item in enumerate(grade.checks["ACTION"].items) if not item.met)
+    action = grade.expectation.task.actions[number]
+    if action.name == TRANSFER_TOOL:
+        return Cause("wrong_transfer", "The task needs a transfer to a human, and the agent made none.", None, number)
+    return unmet_action(grade, match_actions(grade).matches[number])
+
+
+def _fact(grade: Grade) -> Cause:
+    untold = [shown(item.label) for item in grade.checks["COMMUNICATE"].items if not item.met]
+    return Cause("fact_not_told", f"The agent had to tell the user {listed(untold)}, and never did.")
+
+
+def _judge(grade: Grade) -> Cause:
+    if grade.awaits_judge:
+        return Cause("not_judged", "It passes every other check, but lacks a judge's verdict on each assertion.")
+    unmet = next(item.label for item in grade.checks["NL_ASSERTION"].items if not item.met)
+    return Cause("assertion_not_met", f"The judge found this not met: {clipped(unmet, 240)}")

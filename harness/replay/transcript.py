@@ -1,0 +1,186 @@
+"""Runs every call of a transcript again, and compares every output."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+
+from domains.changes import Change, diff
+from domains.domain import Domain
+from domains.environment import Environment, Outcome
+from domains.state import State
+from domains.tasks import Side
+from harness.results.trajectory import SCORING_ENDINGS, STOP, TRANSFER_TOOL, USER_STOPS, Message, ToolCall, Trajectory
+from harness.wording import clipped, contrast
+
+#: After one output differs, later ones often do too, and add nothing.
+MAX_DISCREPANCIES_OF_A_KIND = 5
+
+
+class Step(NamedTuple):
+    """One call that ran. `turn` is the message that made it, and `result_turn` the one that answered it."""
+
+    turn: int
+    result_turn: int
+    side: Side
+    call: ToolCall
+    outcome: Outcome
+
+
+class Discrepancy(NamedTuple):
+    """A place where a transcript and its replay disagree. `code` is that of the finding which it gives."""
+
+    code: str
+    message: str
+    turn: int | None
+
+
+@dataclass
+class Replay:
+    trajectory: Trajectory
+    environment: Environment
+    steps: list[Step] = field(default_factory=list)
+    discrepancies: list[Discrepancy] = field(default_factory=list)
+
+    @property
+    def state(self) -> State:
+        return self.environment.state
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the transcript is a dialogue that could have taken place."""
+        return all(each.code != "bad_transcript" for each in self.discrepancies)
+
+    def has_room_for(self, code: str) -> bool:
+        return sum(each.code == code for each in self.discrepancies) < MAX_DISCREPANCIES_OF_A_KIND
+
+    def report(self, code: str, message: str, turn: int | None) -> None:
+        if self.has_room_for(code):
+            self.discrepancies.append(Discrepancy(code, message, turn))
+
+
+def replay(trajectory: Trajectory, environment: Environment) -> Replay:
+    result = Replay(trajectory, environment)
+    messages = trajectory.messages
+    for turn, result_turn, call in _answered_calls(result):
+        side: Side = "user" if messages[turn].role == "user" else "assistant"
+        recorded = messages[result_turn]
+        outcome = _run(result, side, call, recorded.content or "", result_turn)
+        if recorded.error != outcome.error and outcome.output == recorded.content:
+            how = "as an error, and the call succeeds" if recorded.error else "as a success, and the call fails"
+            result.report("output_differs", f"The output of {clipped(call.name)} is marked {how}.", result_turn)
+        result.steps.append(Step(turn, result_turn, side, call, outcome))
+    _check_ending(result)
+    return result
+
+
+def _answered_calls(result: Replay) -> Iterator[tuple[int, int, ToolCall]]:
+    """Pairs each call with its result, among those that directly follow its message."""
+    messages = result.trajectory.messages
+    turn = 0
+    while turn < len(messages):
+        calls = messages[turn].calls if messages[turn].role in ("assistant", "user") else []
+        end = turn if messages[turn].role == "tool" else turn + 1
+        answers: dict[str, deque[int]] = {}
+        while end < len(messages) and messages[end].role == "tool":
+            answers.setdefault(messages[end].call_id, deque()).append(end)
+            end += 1
+        for call in calls:
+            if waiting := answers.get(call.id):
+                yield turn, waiting.popleft(), call
+            elif end < len(messages) or result.trajectory.ending in SCORING_ENDINGS:
+                result.report("bad_transcript", f"The call to {clipped(call.name)} has no result.", turn)
+        for waiting in answers.values():
+            for stray in waiting:
+                result.report("bad_transcript", "This tool result answers no call.", stray)
+        turn = end
+
+
+def _run(result: Replay, side: Side, call: ToolCall, recorded: str, turn: int) -> Outcome:
+    domain, before = result.environment.domain, result.environment.fork()
+    outcome = result.environment.call(side, call.name, call.arguments)
+    if _agrees(domain, call.name, outcome, recorded):
+        return outcome
+    for hints in domain.replay_variants(call.name, recorded):
+        retry = before.fork()
+        variant = retry.call(side, call.name, call.arguments, hints=hints)
+        if _agrees(domain, call.name, variant, recorded):
+            result.environment = retry
+            return variant
+    if result.has_room_for("output_differs"):
+        change = _first_difference(_parsed(outcome.output), _parsed(recorded))
+        detail = contrast(change or Change((), outcome.output, recorded), "in the replay", "in the file")
+        result.report("output_differs", f"The output of {clipped(call.name)} differs: {detail}.", turn)
+    return outcome
+
+
+def _agrees(domain: Domain, tool: str, outcome: Outcome, recorded: str) -> bool:
+    if outcome.output == recorded:
+        return True
+    if not outcome.exact:
+        return recorded.startswith("Error")
+    ours, theirs = _parsed(outcome.output), _parsed(recorded)
+    return (ours == theirs and _same_booleans(ours, theirs)) or domain.same_output(tool, ours, theirs)
+
+
+def _parsed(output: str) -> Any:
+    try:
+        return msgspec.json.decode(output)
+    except (msgspec.DecodeError, RecursionError):
+        return output
+
+
+def _same_booleans(ours: Any, theirs: Any) -> bool:
+    """Of two equal values: to Python, true equals 1."""
+    if type(ours) is dict:
+        return all(_same_booleans(value, theirs[key]) for key, value in ours.items() if type(value) is not str)
+    if type(ours) is list:
+        return all(map(_same_booleans, ours, theirs))
+    return (type(ours) is bool) == (type(theirs) is bool)
+
+
+def _first_difference(ours: Any, theirs: Any) -> Change | None:
+    def matters(change: Change) -> bool:
+        return change.kind != "changed" or change.before != change.after or bool in map(type, change[1:3])
+
+    return next(filter(matters, diff(ours, theirs)), None)
+
+
+def _check_ending(result: Replay) -> None:
+    trajectory, environment = result.trajectory, result.environment
+    messages = trajectory.messages
+    if environment.solo and (spoken := [turn for turn, each in enumerate(messages) if each.role == "user"]):
+        result.report("bad_transcript", "The user speaks in a run that has no user.", spoken[0])
+    if environment.domain.edition == "2024":
+        stops = _stops_2024(result)
+    else:
+        stops = [turn for turn, message in enumerate(messages) if _is_stop(message, solo=environment.solo)]
+        last = messages[-1] if messages else Message(role="system")
+        role = "user" if trajectory.ending == "user_stop" else "assistant"
+        if trajectory.ending in SCORING_ENDINGS and not (last.role == role and _is_stop(last, solo=True)):
+            how = "its last message is no such stop" if messages else "it has no messages"
+            result.report(
+                "bad_transcript", f"It is said to end by {trajectory.ending}, but {how}.", last_turn(trajectory)
+            )
+    if stops and stops[0] < len(messages) - 1:
+        result.report("bad_transcript", f"The dialogue goes on after it was ended at turn {stops[0]}.", stops[0] + 1)
+
+
+def _is_stop(message: Message, *, solo: bool) -> bool:
+    content = message.content or ""
+    if message.role == "user":
+        return not message.calls and any(token in content for token in USER_STOPS)
+    return solo and message.role == "assistant" and STOP in content
+
+
+def _stops_2024(result: Replay) -> list[int]:
+    """A transfer ends a trial too, and the user's opening message never does."""
+    spoken = [(turn, each) for turn, each in enumerate(result.trajectory.messages) if each.role == "user"]
+    transfers = [step.result_turn for step in result.steps if step.call.name == TRANSFER_TOOL]
+    return sorted(transfers + [turn for turn, message in spoken[1:] if STOP in (message.content or "")])
+
+
+def last_turn(trajectory: Trajectory) -> int | None:
+    return len(trajectory.messages) - 1 if trajectory.messages else None

@@ -1,0 +1,1 @@
+"""What a trial's page says, as plain values."""

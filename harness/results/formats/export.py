@@ -1,0 +1,166 @@
+"""Writes a run in the reference's format. It keeps the rewards that the run claimed, so it verifies the same."""
+
+import json
+import uuid
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from domains.tasks import Task
+from harness.results.formats.tau_bench import API_OUTPUT
+from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Message, Results, Settings, Trajectory
+
+KNOWN_ENDINGS = {
+    *SCORING_ENDINGS,
+    *INFRASTRUCTURE_ENDINGS,
+    *("max_steps", "timeout", "too_many_errors", "agent_error", "user_error", "context_window_exceeded"),
+}
+encode = msgspec.json.encode
+
+
+def export(results: Results) -> Iterator[bytes]:
+    """The file in pieces, one trial at a time."""
+    if results.settings.format == "tau-bench":
+        tasks = {task.id: task for task in reversed(results.tasks)}
+        yield from _array(_entry_2024(trial, trial.task or tasks.get(trial.task_id)) for trial in results.trials)
+        return
+    header: dict[str, Any] = {"timestamp": results.settings.timestamp, "info": _info(results.settings)}
+    header["tasks"] = [_with_basis(task) for task in results.tasks]
+    yield encode(header)[:-1] + b',"simulations":'
+    yield from _array(_simulation(trial, index) for index, trial in enumerate(results.trials))
+    yield b"}"
+
+
+def _array(items: Iterable[Any]) -> Iterator[bytes]:
+    yield b"["
+    for index, item in enumerate(items):
+        yield (b",\n" if index else b"\n") + encode(item)
+    yield b"\n]"
+
+
+def _present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None and value is not False}
+
+
+def _info(settings: Settings) -> dict[str, Any]:
+    """The reference requires these fields, so an unknown one is empty or zero, which reads back as unknown."""
+    return {
+        "git_commit": settings.commit or "",
+        "num_trials": settings.num_trials or 0,
+        "max_steps": settings.max_steps or 0,
+        "max_errors": settings.max_errors or 0,
+        "seed": settings.seed,
+        "agent_info": {
+            "implementation": settings.agent or "",
+            "llm": settings.agent_llm,
+            "llm_args": settings.agent_args,
+        },
+        "user_info": {
+            "implementation": settings.user or "",
+            "llm": settings.user_llm,
+            "llm_args": settings.user_args,
+            "global_simulation_guidelines": settings.guidelines,
+            "persona_config": settings.user_persona or None,
+        },
+        "environment_info": {"domain_name": settings.domain, "policy": settings.policy or "", "tool_defs": None},
+    } | _present(
+        edition=settings.edition,
+        voice=settings.voice,
+        tasks_inferred=settings.tasks_inferred,
+        secrets_removed=settings.secrets_removed,
+    )
+
+
+def _with_basis(task: Task) -> Task:
+    """Some forks write a null reward basis, which the reference does not load."""
+    if not task.evaluation_criteria:
+        return task
+    return replace(task, evaluation_criteria=replace(task.criteria, reward_basis=list(task.basis)))
+
+
+def _notes(trial: Trajectory) -> dict[str, Any]:
+    return _present(
+        error=trial.error, damage=trial.damage, judge_cost=trial.judge_cost, secrets_removed=trial.secrets_removed
+    )
+
+
+def _simulation(trial: Trajectory, index: int) -> dict[str, Any]:
+    verdicts = [
+        {"nl_assertion": verdict.nl_assertion, "met": verdict.met, "justification": verdict.justification or ""}
+        for verdict in trial.verdicts
+    ]
+    reward = {"reward": trial.claimed_reward, "nl_assertions": verdicts or None, "reward_basis": None}
+    return {
+        "id": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{index}/{trial.task_id}/{trial.trial}/{trial.started}")),
+        "task_id": trial.task_id,
+        "trial": trial.trial,
+        "seed": trial.seed,
+        "timestamp": trial.started or "",
+        "start_time": trial.started or "",
+        "end_time": next((each.timestamp for each in reversed(trial.messages) if each.timestamp), ""),
+        "duration": trial.seconds or 0.0,
+        "termination_reason": trial.ending if trial.ending in KNOWN_ENDINGS else "agent_error",
+        "agent_cost": trial.agent_cost,
+        "user_cost": trial.user_cost,
+        "reward_info": None if trial.claimed_reward is None else reward,
+        "messages": list(messages_as_tau2(trial.messages)),
+        "policy": trial.policy,
+        "info": _notes(trial) or None,
+    }
+
+
+def messages_as_tau2(messages: list[Message]) -> Iterator[dict[str, Any]]:
+    side = "assistant"
+    for turn, message in enumerate(messages):
+        entry = {"role": message.role, "content": message.content, "turn_idx": turn, "timestamp": message.timestamp}
+        if message.role == "tool":
+            yield entry | {"id": message.call_id, "requestor": side, "error": message.error}
+            continue
+        side = "user" if message.role == "user" else "assistant"
+        calls = [msgspec.structs.asdict(call) | {"requestor": side} for call in message.calls]
+        yield entry | {
+            "tool_calls": calls or None,
+            "cost": message.cost,
+            "usage": _present(prompt_tokens=message.prompt_tokens, completion_tokens=message.completion_tokens) or None,
+            "generation_time_seconds": message.seconds,
+            "raw_data": _present(reasoning_content=message.reasoning, written=message.written) or None,
+        }
+
+
+def _entry_2024(trial: Trajectory, task: Task | None) -> dict[str, Any]:
+    info = _notes(trial) | _present(user_cost=trial.user_cost)
+    if trial.ending in INFRASTRUCTURE_ENDINGS:
+        info.setdefault("error", "")
+    if task:
+        info["task"] = {
+            "user_id": "",
+            "actions": [{"name": action.name, "kwargs": action.arguments} for action in task.actions],
+            "instruction": str(task.user_scenario.instructions),
+            "outputs": task.criteria.communicate_info or [],
+        }
+    in_text = any(message.written is not None for message in trial.messages)
+    return {
+        "task_id": int(trial.task_id) if trial.task_id.isdecimal() else trial.task_id,
+        "reward": trial.claimed_reward or 0.0,
+        "info": info,
+        "traj": [_message_2024(message, in_text=in_text) for message in trial.messages],
+        "trial": trial.trial,
+    }
+
+
+def _message_2024(message: Message, *, in_text: bool) -> dict[str, Any]:
+    if message.role == "tool" and in_text:
+        return {"role": "user", "content": f"{API_OUTPUT}{message.content}"}
+    if message.role == "tool":
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.content}
+    if message.written is not None:
+        return {"role": message.role, "content": message.written}
+    calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json.dumps(call.arguments)}}
+        for call in message.calls
+    ]
+    return {"role": message.role, "content": message.content} | _present(
+        tool_calls=calls or None, reasoning_content=message.reasoning
+    )

@@ -1,0 +1,149 @@
+"""JSON decoding that leaves each trial undecoded until it is needed, and says where a fault is."""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from harness.results.limits import (
+    MAX_TRIALS,
+    MAX_VALUES,
+    LimitError,
+    UnreadableError,
+    check_count,
+    too_deep,
+)
+
+T = TypeVar("T")
+#: Each trial's JSON path, and what loads it.
+Sources = list[tuple[str, Callable[[], bytes]]]
+# Each runs up to the next thing that Python writes and JSON does not allow, and never steps back.
+_TO_CONSTANT = re.compile(rb'(?:[^"NI-]++|"(?:[^"\\]++|\\.)*+"?|(?!NaN|-?Infinity).)*+(NaN|-?Infinity)')
+_TO_HALF_PAIR = re.compile(rb"(?:[^\\]++|\\ud[89ab]..\\ud[c-f]..|\\(?!ud[89a-f]).)*+(\\ud[89a-f]..)", re.I)
+
+
+class NotResultsError(UnreadableError):
+    def __init__(self, why: str) -> None:
+        super().__init__(f"It is not a τ-bench results file: {why}.")
+
+
+class WrongTypeError(UnreadableError):
+    """A value has the wrong type. The message gives its JSON path."""
+
+
+class Fields(msgspec.Struct):
+    """The fields that matter in a top-level object. One that is absent is empty."""
+
+    simulations: Raw = Raw()
+    tasks: Raw = Raw()
+    info: Raw = Raw()
+    timestamp: Raw = Raw()
+    # In place of `info`, in the files of some forks.
+    domain: Raw = Raw()
+    agent: Raw = Raw()
+    model: Raw = Raw()
+    # In a lone trial of either format.
+    messages: Raw = Raw()
+    ticks: Raw = Raw()
+    traj: Raw = Raw()
+    # In a submission.json.
+    model_name: Raw = Raw()
+
+
+def standard_json(data: bytes) -> bytes:
+    """A document as valid JSON in UTF-8."""
+    try:
+        encoding = json.detect_encoding(data)
+        data = data if encoding == "utf-8" else data.decode(encoding).encode()
+        try:
+            msgspec.json.decode(data, type=Raw)
+        except msgspec.DecodeError:
+            if b"NaN" in data or b"Infinity" in data:
+                data = _replaced(data, _TO_CONSTANT, b"null")
+            data = _replaced(data, _TO_HALF_PAIR, rb"\ufffd")
+            msgspec.json.decode(data, type=Raw)
+    except RecursionError:
+        raise too_deep() from None
+    except UnicodeError as error:
+        raise UnreadableError(f"It is not valid text ({error}).") from None
+    except msgspec.DecodeError as error:
+        raise UnreadableError(_bad_json(data, error)) from None
+    return data
+
+
+def fields_of(raw: Raw | bytes) -> Fields:
+    """All empty, for anything but an object."""
+    try:
+        return msgspec.json.decode(raw, type=Fields)
+    except (msgspec.DecodeError, UnicodeError):
+        return Fields()
+
+
+def trial_entries(raw: Raw | bytes, where: str) -> list[Raw]:
+    """The elements of a list, undecoded. A list past the limit is refused without being built."""
+    if _most_values(raw) > MAX_VALUES and _decode(raw, _first_elements(), where).last:
+        raise LimitError(f"It has too many trials: the limit is {MAX_TRIALS:,}.")
+    entries = _decode(raw, list[Raw] | None, where) or []
+    check_count(len(entries), MAX_TRIALS, "trials")
+    return entries
+
+
+def in_list(entries: list[Raw], where: str) -> Sources:
+    return [(f"{where}[{index}]", partial(bytes, entry)) for index, entry in enumerate(entries)]
+
+
+def _most_values(raw: Raw | bytes) -> int:
+    view, step = memoryview(raw), 2**20
+    return sum(bytes(view[start : start + step]).count(b",") for start in range(0, len(view), step))
+
+
+@cache
+def _first_elements() -> Any:
+    """A type that takes one element more than the limit, and skips the rest."""
+    names = [*(f"f{index}" for index in range(MAX_TRIALS)), "last"]
+    return msgspec.defstruct("Elements", [(name, Raw, Raw()) for name in names], array_like=True)
+
+
+def _replaced(data: bytes, up_to: re.Pattern[bytes], replacement: bytes) -> bytes:
+    """`re.sub` would hold every piece at once, and try again from each byte of a file that is cut short."""
+    written, view, position = io.BytesIO(), memoryview(data), 0
+    while found := up_to.match(data, position):
+        written.writelines((view[position : found.start(1)], replacement))
+        position = found.end()
+    if not position:
+        return data
+    written.write(view[position:])
+    return written.getvalue()
+
+
+def _bad_json(data: bytes, error: msgspec.DecodeError) -> str:
+    if not data or data.isspace():
+        return "The file is empty."
+    found = re.search(r"JSON is malformed: (.*) \(byte (\d+)\)", str(error))
+    why, byte = (found[1], int(found[2])) if found else ("the file ends too early, so it was cut short", len(data))
+    line, column = data.count(b"\n", 0, byte) + 1, byte - data.rfind(b"\n", 0, byte)
+    return f"It is not valid JSON: {why}, at line {line}, column {column} (byte {byte})."
+
+
+def decode(raw: Raw | bytes, kind: type[T], where: str) -> T:
+    if len(raw) > MAX_VALUES:
+        check_count(_most_values(raw), MAX_VALUES, f"values at `{where}`")
+    decoded: T = _decode(raw, kind, where)
+    return decoded
+
+
+def _decode(raw: Raw | bytes, kind: Any, where: str) -> Any:
+    try:
+        return msgspec.json.decode(raw, type=kind)
+    except RecursionError:
+        raise too_deep() from None
+    except UnicodeError:
+        raise WrongTypeError(f"Text that is not UTF-8 at `{where}`") from None
+    except msgspec.DecodeError as error:
+        what, _, path = str(error).partition(" - at `$")
+        raise WrongTypeError(f"{what[:200]} at `{where}{path.removesuffix('`')}`") from None

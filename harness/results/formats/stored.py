@@ -1,0 +1,29 @@
+"""Tauboard's own stored form: one byte of format version, then zstd over JSON."""
+
+from typing import TypeVar
+
+import msgspec
+import zstandard
+
+from domains.tasks import Task
+from harness.results.trajectory import Settings
+
+T = TypeVar("T")
+VERSION = 1
+
+
+class Header(msgspec.Struct):
+    """All of a run but its trials."""
+
+    settings: Settings
+    tasks: list[Task]
+
+
+def pack(value: object) -> bytes:
+    return bytes([VERSION]) + zstandard.compress(msgspec.json.encode(value))
+
+
+def unpack(packed: bytes | memoryview, kind: type[T]) -> T:
+    if packed[0] != VERSION:
+        raise ValueError(f"This was stored in format {packed[0]}, by a newer Tauboard. Upgrade to read it.")
+    return msgspec.json.decode(zstandard.decompress(packed[1:]), type=kind)

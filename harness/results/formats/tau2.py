@@ -1,0 +1,209 @@
+"""Reads a τ²-bench results file of any version: its header and tasks here, its trials in `simulation`."""
+
+from functools import partial
+from typing import Any
+
+from msgspec import Raw, Struct
+
+from domains import registry
+from domains.tasks import Action, Assertion, Check, Criteria, Task
+from harness.results.formats.containers import Document, Loader
+from harness.results.formats.parsing import (
+    Fields,
+    NotResultsError,
+    Sources,
+    WrongTypeError,
+    decode,
+    fields_of,
+    in_list,
+    standard_json,
+    trial_entries,
+)
+from harness.results.formats.simulation import is_voice, read_simulation
+from harness.results.formats.task_files import check_task, tasks_in
+from harness.results.formats.trials import Trials, count, text
+from harness.results.limits import MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
+from harness.results.secrets import Scrubber
+from harness.results.trajectory import Results, Settings
+
+MAX_NAME_LENGTH = 200
+
+
+class Participant(Struct):
+    implementation: str | None = None
+    llm: str | None = None
+    llm_args: dict[str, Any] | None = None
+    global_simulation_guidelines: str | None = None
+    persona_config: dict[str, Any] | None = None
+
+
+class EnvironmentInfo(Struct):
+    domain_name: str | None = None
+    policy: str | None = None
+
+
+class Info(Struct):
+    git_commit: Any = None
+    num_trials: int | None = None
+    max_steps: int | None = None
+    max_errors: int | None = None
+    seed: Any = None
+    agent_info: Participant | None = None
+    user_info: Participant | None = None
+    environment_info: EnvironmentInfo | None = None
+    audio_native_config: Any = None
+    # Written by Tauboard's own export.
+    edition: Any = None
+    tasks_inferred: Any = None
+    secrets_removed: Any = None
+    voice: Any = None
+
+
+def read_object(document: Document, data: bytes, domain: str | None) -> Results:
+    header = fields_of(data)
+    return _read(document.name, header, _sources(document, header, data), domain)
+
+
+def read_list(name: str, entries: list[Raw], domain: str | None) -> Results:
+    return _read(name, Fields(), in_list(entries, "$"), domain)
+
+
+def _read(name: str, header: Fields, sources: Sources, domain: str | None) -> Results:
+    scrubber = Scrubber()
+    settings = _settings(header, domain, scrubber)
+    trials = Trials(sources, partial(read_simulation, scrubber=scrubber, policy=settings.policy))
+    settings.voice = settings.voice or is_voice(sources[0][1])
+    if not settings.domain and not settings.voice:
+        raise UnreadableError("It does not name its domain. Give one, with --domain on the command line.")
+    settings.domain = settings.domain or "unknown"
+    replayable = bool(registry.editions(settings.domain)) and not settings.voice
+    # Another domain's tasks may have any shape, and are only shown.
+    tasks = tasks_in(header.tasks, "$.tasks", strict=replayable) if header.tasks else []
+    if replayable and not tasks:
+        tasks, settings.tasks_inferred = _inferred_tasks(sources), True
+    return Results(name=name, settings=settings, tasks=tasks, trials=trials)
+
+
+def _sources(document: Document, header: Fields, data: bytes) -> Sources:
+    if header.simulations and (entries := trial_entries(header.simulations, "$.simulations")):
+        return in_list(entries, "$.simulations")
+    if document.parts:
+        check_count(len(document.parts), MAX_TRIALS, "trials")
+        return [(f"simulations/{name}: $", _Part(name, load)) for name, load in document.parts]
+    if header.simulations:
+        return []
+    if header.messages or header.ticks:
+        return [("$", lambda: data)]
+    if header.info and header.tasks:
+        raise UnreadableError("It holds no trials. If its simulations/ folder belongs with it, zip the two together.")
+    raise NotResultsError(
+        "it is a submission.json, with no transcripts" if header.model_name else "it has no `simulations`"
+    )
+
+
+class _Part:
+    """One file of the folder form. It is loaded once, as the limit on size counts each load."""
+
+    def __init__(self, name: str, load: Loader) -> None:
+        self._name, self._load = name, load
+        self._content: bytes | None = None
+
+    def __call__(self) -> bytes:
+        try:
+            self._content = self._content or standard_json(self._load())
+        except LimitError:
+            raise
+        except UnreadableError as error:
+            raise WrongTypeError(f"simulations/{self._name}: {error}".removesuffix(".")) from None
+        return self._content
+
+
+def _optional(raw: Raw, kind: Any, where: str) -> Any:
+    return decode(raw, kind | None, where) if raw else None
+
+
+def _settings(header: Fields, domain: str | None, scrubber: Scrubber) -> Settings:
+    info: Info = _optional(header.info, Info, "$.info") or Info()
+    agent, user = info.agent_info or Participant(), info.user_info or Participant()
+    environment = info.environment_info or EnvironmentInfo()
+    given = [agent.llm_args or {}, user.llm_args or {}, user.persona_config or {}]
+    check_nesting(given)
+    agent_args, user_args, persona = clean = scrubber.arguments(given)
+
+    def name(value: Any, fallback: Raw | None = None) -> str | None:
+        found = text(value) or (text(decode(fallback, object, "$")) if fallback else None)
+        return found and scrubber.name(found[:MAX_NAME_LENGTH])
+
+    return Settings(
+        domain=name(environment.domain_name, header.domain) or domain or "",
+        edition=name(info.edition),
+        agent=name(agent.implementation, header.agent),
+        agent_llm=name(agent.llm, header.model),
+        agent_args=agent_args,
+        user=name(user.implementation),
+        user_llm=name(user.llm),
+        user_args=user_args,
+        user_persona=persona,
+        max_steps=count(info.max_steps) or None,
+        max_errors=count(info.max_errors) or None,
+        num_trials=count(info.num_trials) or None,
+        seed=count(info.seed),
+        policy=environment.policy or None,
+        guidelines=user.global_simulation_guidelines or None,
+        commit=name(info.git_commit),
+        timestamp=name(None, header.timestamp),
+        voice=bool(info.audio_native_config or info.voice),
+        tasks_inferred=bool(info.tasks_inferred),
+        secrets_removed=clean != given or bool(info.secrets_removed),
+    )
+
+
+class _ActionCheck(Struct):
+    action: Action
+
+
+class _AssertionCheck(Struct):
+    env_assertion: Assertion
+
+
+class _FactCheck(Struct):
+    info: str
+
+
+class _JudgeCheck(Struct):
+    nl_assertion: str
+
+
+class _Checks(Struct):
+    reward_basis: list[Check] | None = None
+    action_checks: list[_ActionCheck] | None = None
+    env_assertions: list[_AssertionCheck] | None = None
+    communicate_checks: list[_FactCheck] | None = None
+    nl_assertions: list[_JudgeCheck] | None = None
+    db_check: Any = None
+
+
+class _Graded(Struct):
+    task_id: str | int
+    reward_info: _Checks | None = None
+
+
+def _inferred_tasks(sources: Sources) -> list[Task]:
+    """Without its tasks, a file still names each task's criteria in the record of a graded trial."""
+    tasks: dict[str, Task] = {}
+    for where, load in sources:
+        try:
+            graded = decode(load(), _Graded, where)
+        except WrongTypeError:
+            continue
+        task = tasks.setdefault(str(graded.task_id), Task(id=str(graded.task_id)))
+        if (checks := graded.reward_info) and checks.db_check and checks.reward_basis:
+            task.evaluation_criteria = Criteria(
+                actions=[check.action for check in checks.action_checks or []],
+                env_assertions=[check.env_assertion for check in checks.env_assertions or []],
+                communicate_info=[check.info for check in checks.communicate_checks or []],
+                nl_assertions=[check.nl_assertion for check in checks.nl_assertions or []],
+                reward_basis=checks.reward_basis,
+            )
+            check_task(task)
+    return list(tasks.values())

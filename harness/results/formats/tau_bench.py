@@ -1,0 +1,185 @@
+"""Reads the original τ-bench format: a list of trials that names no model and no domain."""
+
+import json
+from collections import Counter
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from domains.edition2024 import Task2024
+from domains.environment import MALFORMED
+from domains.tasks import Task
+from harness.results.formats.parsing import WrongTypeError, decode, in_list
+from harness.results.formats.task_files import check_task
+from harness.results.formats.trials import Trials, amount, note_error, scrub_dialogue, text
+from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, UnreadableError, check_count, check_nesting
+from harness.results.secrets import Scrubber
+from harness.results.trajectory import STOP, TRANSFER_TOOL, Message, Results, Settings, ToolCall, Trajectory
+
+API_OUTPUT = "API output: "
+TOOLS_IN_PROMPT = "#Available tools"
+RESPOND = "respond"
+
+
+class _Function(Struct):
+    name: str
+    arguments: str | dict[str, Any] = "{}"
+
+
+class _Call(Struct):
+    id: str | None = None
+    function: _Function | None = None
+
+
+class _Message(Struct, gc=False):
+    role: Literal["assistant", "user", "tool", "system"]
+    content: str | None = None
+    tool_calls: list[_Call] | None = None
+    tool_call_id: str | None = None
+    reasoning_content: Any = None
+
+
+class _Entry(Struct):
+    task_id: str | int
+    reward: Annotated[float, Meta(ge=-1e12, le=1e12)]
+    traj: list[_Message]
+    trial: Annotated[int, Meta(ge=0, le=MAX_TRIAL_NUMBER)] | None = None
+    info: dict[str, Any] | None = None
+
+
+class _Info(Struct):
+    task: Task2024 | None = None
+
+
+class _Head(Struct):
+    task_id: str | int
+    info: _Info | None = None
+
+
+def read(name: str, entries: list[Raw], domain: str | None) -> Results:
+    tasks = _tasks(entries)
+    disputed = {task_id for task_id, copies in Counter(task.id for task in tasks).items() if copies > 1}
+    trials = Trials(in_list(entries, "$"), partial(_trajectory, scrubber=Scrubber(), disputed=disputed))
+    first = next((trial.messages[0] for trial in trials if trial.messages), None)
+    policy = first.content if first and first.role == "system" else None
+    title = (policy or "").strip().partition("\n")[0].lower()
+    domain = next((known for known in ("airline", "retail") if known in title), domain)
+    if not domain:
+        why = "its policy is not one that Tauboard knows" if first else "every trial crashed before its first message"
+        raise UnreadableError(f"It does not name its domain, as {why}. Give one, with --domain on the command line.")
+    settings = Settings(domain=domain, format="tau-bench", edition="2024", policy=policy)
+    return Results(name=name, settings=settings, tasks=tasks, trials=trials)
+
+
+def _tasks(entries: list[Raw]) -> list[Task]:
+    """Each trial carries its own copy of its task. Every distinct copy is kept, so that an edited one shows."""
+    return list({msgspec.json.encode(task): task for entry in entries if (task := _task(entry))}.values())
+
+
+def _task(entry: Raw | bytes) -> Task | None:
+    try:
+        head = decode(entry, _Head, "$")
+    except WrongTypeError:
+        return None
+    if not head.info or not head.info.task:
+        return None
+    task = head.info.task.as_task(str(head.task_id))
+    check_task(task)
+    return task
+
+
+def _trajectory(raw: bytes, where: str, *, scrubber: Scrubber, disputed: set[str]) -> Trajectory:
+    entry = decode(raw, _Entry, where)
+    check_count(len(entry.traj), MAX_MESSAGES, "messages in a trial")
+    info = entry.info or {}
+    messages = _messages(entry.traj)
+    check_nesting([call.arguments for message in messages for call in message.calls])
+    trajectory = Trajectory(
+        task_id=str(entry.task_id),
+        trial=-1 if entry.trial is None else entry.trial,
+        ending=_ending(messages, crashed="error" in info),
+        messages=messages,
+        claimed_reward=entry.reward,
+        user_cost=amount(info.get("user_cost")),
+        task=_task(raw) if str(entry.task_id) in disputed else None,
+        secrets_removed=info.get("secrets_removed") is True,
+    )
+    note_error(trajectory, info, scrubber)
+    scrub_dialogue(trajectory, raw, scrubber)
+    return trajectory
+
+
+def _messages(traj: list[_Message]) -> list[Message]:
+    in_text = any(
+        TOOLS_IN_PROMPT in (entry.content or "") if entry.role == "system" else _is_api_output(entry) for entry in traj
+    )
+    messages = []
+    for entry in traj:
+        content = entry.content
+        if entry.role == "assistant":
+            message = _text_action(content or "") if in_text and not entry.tool_calls else _tool_action(entry)
+            message.reasoning = text(entry.reasoning_content) or message.reasoning
+        elif entry.role == "tool" or _is_api_output(entry):
+            content = (content or "").removeprefix("" if entry.role == "tool" else API_OUTPUT)
+            failed = content.startswith(("Error", "Unknown action"))
+            message = Message(role="tool", content=content, call_id=entry.tool_call_id or "", error=failed)
+        else:
+            message = Message(role=entry.role, content=content)
+        messages.append(message)
+    return messages
+
+
+def _is_api_output(entry: _Message) -> bool:
+    return entry.role == "user" and (entry.content or "").startswith(API_OUTPUT)
+
+
+def _tool_action(entry: _Message) -> Message:
+    """Only a message's first call runs."""
+    call = entry.tool_calls[0] if entry.tool_calls else None
+    if not call or not call.function:
+        return Message(role="assistant", content=entry.content)
+    given = call.function.arguments
+    arguments = _json(given) if isinstance(given, str) else given
+    arguments = arguments if isinstance(arguments, dict) else {MALFORMED: given}
+    return _acting(ToolCall(id=call.id or "", name=call.function.name, arguments=arguments), entry.content)
+
+
+def _text_action(written: str) -> Message:
+    """ReAct and Act: the JSON after the last `Action:` is the call. Anything else there is said to the user."""
+    thought, _, action = written.rpartition("Action:")
+    parsed = _json(action)
+    if isinstance(parsed, dict) and isinstance(parsed.get("name"), str) and isinstance(parsed.get("arguments"), dict):
+        message = _acting(ToolCall(name=parsed["name"], arguments=parsed["arguments"]), None)
+    else:
+        message = Message(role="assistant", content=action.strip())
+    message.written = written
+    message.reasoning = thought.strip().removeprefix("Thought:").strip() or None
+    return message
+
+
+def _acting(call: ToolCall, content: str | None) -> Message:
+    if call.name == RESPOND:
+        return Message(role="assistant", content=text(call.arguments.get("content")))
+    return Message(role="assistant", content=content, calls=[call])
+
+
+def _json(source: str) -> Any:
+    """As the reference parses it, with Python's own parser; then without the values that JSON cannot hold."""
+    try:
+        value = json.loads(source.strip(), parse_constant=lambda _: None)
+        return msgspec.json.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return None
+
+
+def _ending(messages: list[Message], *, crashed: bool) -> str:
+    """The format records no ending, so it follows from the last messages."""
+    if crashed:
+        return "infrastructure_error"
+    if len(messages) > 2 and messages[-1].role == "user" and STOP in (messages[-1].content or ""):
+        return "user_stop"
+    if len(messages) > 2 and any(call.name == TRANSFER_TOOL for call in messages[-2].calls):
+        return "agent_stop"
+    return "max_steps"

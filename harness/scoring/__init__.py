@@ -1,0 +1,1 @@
+"""pass^k, its intervals, comparisons between runs, and the verdicts of reruns."""

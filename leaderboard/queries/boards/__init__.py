@@ -1,0 +1,1 @@
+"""Reads the boards: rankings, breakdowns and comparisons of published runs."""

@@ -1,0 +1,110 @@
+"""Scores by persona, issue type and number of sub-tasks, and repairs by fault, for one run or several."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from harness.scoring.statistics import Estimate
+from leaderboard.models import Run
+from leaderboard.queries.site.addresses import address
+from leaderboard.summaries import FACETS, Facet, FaultCount
+
+#: One run is shown at this many values of k, at most.
+_MOST_KS = 4
+#: A file of made-up tasks could have a group for each.
+_MOST_GROUPS = 40
+_TITLES: dict[Facet, str] = {"persona": "Persona", "issue": "Issue type", "subtasks": "Sub-tasks"}
+_TITLES_BY_WRITES = _TITLES | {"issue": "Kind of expected write", "subtasks": "Expected writes"}
+
+
+class Series(NamedTuple):
+    name: str
+    run: Run
+    k: int
+
+
+class Cell(NamedTuple):
+    estimate: Estimate | None
+    tasks: int
+    #: The address of its trials.
+    trials: str
+
+
+class Row(NamedTuple):
+    label: str
+    cells: list[Cell]
+
+    @property
+    def tasks(self) -> str:
+        counts = sorted({cell.tasks for cell in self.cells if cell.tasks})
+        return f"{counts[0]}–{counts[-1]}" if len(counts) > 1 else str(counts[0])
+
+
+class Table(NamedTuple):
+    facet: Facet
+    title: str
+    series: list[Series]
+    rows: list[Row]
+
+
+class FaultRow(NamedTuple):
+    label: str
+    #: By run, with the address of the trials that left it unfixed.
+    cells: list[tuple[FaultCount | None, str]]
+
+
+def trials_address(run: Run, **filters: object) -> str:
+    return f"{address('search')}?{urlencode({'run': run.pk} | filters)}"
+
+
+def group_label(group: str | int) -> str:
+    words = str(group).removesuffix("_issue").replace("_", " ")
+    return "MMS" if words == "mms" else words[:1].upper() + words[1:]
+
+
+def names_of(runs: Sequence[Run]) -> list[str]:
+    """Names that tell the runs apart."""
+    names = [f"{run.name} ({run.reasoning_effort})" if run.reasoning_effort else run.name for run in runs]
+    return [f"{name} #{run.pk}" if names.count(name) > 1 else name for name, run in zip(names, runs, strict=True)]
+
+
+def tables(runs: Sequence[Run], k: int = 1, *, link_trials: bool = True) -> list[Table]:
+    """Several runs are shown at pass^k, and a single run at each k."""
+    if len(runs) == 1:
+        ks = sorted({*list(runs[0].scores.estimates)[:_MOST_KS], k})
+        series = [Series(f"pass^{each}", runs[0], each) for each in ks]
+    else:
+        series = [Series(name, run, k) for name, run in zip(names_of(runs), runs, strict=True)]
+    titles = _TITLES if any(run.breakdowns.faults for run in runs) else _TITLES_BY_WRITES
+    return [Table(facet, titles[facet], series, _rows(facet, series, link_trials)) for facet in FACETS]
+
+
+def _rows(facet: Facet, series: list[Series], link_trials: bool) -> list[Row]:
+    groups = [{each.group: each for each in line.run.breakdowns.groups.get(facet, [])} for line in series]
+    rows = []
+    for name in sorted({name for known in groups for name in known})[:_MOST_GROUPS]:
+        cells = []
+        for line, known in zip(series, groups, strict=True):
+            trials = trials_address(line.run, **{facet: name}) if link_trials else ""
+            group = known.get(name)
+            cells.append(Cell(group.estimates.get(line.k), group.tasks, trials) if group else Cell(None, 0, ""))
+        rows.append(Row(group_label(name), cells))
+    return rows
+
+
+def fault_rows(runs: Sequence[Run]) -> list[FaultRow]:
+    """Least often fixed first."""
+    counts = [{count.fault: count for count in run.breakdowns.faults} for run in runs]
+    labels = {name: count.label for known in counts for name, count in known.items()}
+
+    def rate(name: str) -> float:
+        met = [known[name] for known in counts if name in known]
+        return sum(count.fixed for count in met) / sum(count.trials for count in met)
+
+    return [
+        FaultRow(
+            labels[name],
+            [(known.get(name), trials_address(run, fault=name)) for run, known in zip(runs, counts, strict=True)],
+        )
+        for name in sorted(labels, key=rate)
+    ]

@@ -1,0 +1,111 @@
+"""What an address may ask of a board. The pages and the API read it in the same way."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import QueryDict
+from rest_framework import serializers
+
+from harness.results.trajectory import AGENT_MODES
+from harness.scoring.pass_k import MAX_K
+from leaderboard.summaries import FACETS
+
+MODES = tuple(AGENT_MODES.values())
+SORTS = ("rank", "model", "trials", "cost", "cost_per_pass", "turns", "date")
+MOST_CHOSEN = 8
+LARGEST_ID = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Choice:
+    domain: str = ""
+    edition: str = ""
+    split: str = ""
+    mode: str = ""
+    k: int = 1
+    sort: str = "rank"
+    q: str = ""
+    simulator: str = ""
+    organisation: str = ""
+    effort: str = ""
+    reproduced: bool = False
+    run: tuple[int, ...] = ()
+    under: float | None = None
+    nonstandard: bool = False
+    unsolved: bool = False
+
+    @property
+    def filters(self) -> bool:
+        return any((self.q, self.simulator, self.organisation, self.effort, self.reproduced, self.run))
+
+
+class Query(serializers.Serializer[Any]):
+    @classmethod
+    def read(cls, parameters: QueryDict) -> dict[str, Any]:
+        """Raises `ValidationError`. A blank parameter, which is what an untouched form sends, is no parameter."""
+        given = parameters.copy()
+        for name, values in parameters.lists():
+            if not any(values):
+                del given[name]
+        query = cls(data=given)
+        query.is_valid(raise_exception=True)
+        return dict(query.validated_data)
+
+
+def _text(help_text: str) -> serializers.CharField:
+    return serializers.CharField(required=False, allow_blank=True, max_length=200, help_text=help_text)
+
+
+class KQuery(Query):
+    k = serializers.IntegerField(default=1, min_value=1, max_value=MAX_K, help_text="The k of pass^k.")
+
+
+class FacetQuery(Query):
+    by = serializers.ChoiceField(FACETS, default="persona")
+
+
+class SolvedQuery(Query):
+    solved = serializers.ChoiceField(("always", "sometimes", "never"), required=False)
+
+
+class PairQuery(KQuery):
+    a = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, help_text="A run's id.")
+    b = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, help_text="The run to set it against.")
+
+
+class OpenPairQuery(KQuery):
+    """While the runs are still being chosen."""
+
+    a = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
+    b = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
+
+
+class BoardKeyQuery(Query):
+    domain = _text("Such as airline.")
+    edition = _text("Such as 2025.")
+    split = _text("An official split, or a task set's slug.")
+    mode = serializers.ChoiceField(MODES, required=False)
+
+
+class BoardQuery(BoardKeyQuery, KQuery):
+    """Of the boards that fit, it asks for the fullest."""
+
+    sort = serializers.ChoiceField(SORTS, required=False)
+    q = _text("Part of a model's name.")
+    simulator = _text("The user's model, in any spelling.")
+    organisation = _text("An organisation's name.")
+    effort = _text("A reasoning effort.")
+    reproduced = serializers.BooleanField(default=False, help_text="Only runs that a rerun agreed with.")
+    run = serializers.ListField(
+        child=serializers.IntegerField(), required=False, max_length=MOST_CHOSEN, help_text="Only these runs."
+    )
+    under = serializers.FloatField(
+        required=False, min_value=0, max_value=1e6, help_text="The most that the agent may cost a trial, in dollars."
+    )
+    nonstandard = serializers.BooleanField(default=False, help_text="Count nonstandard runs on tasks too.")
+    unsolved = serializers.BooleanField(default=False, help_text="Only tasks that no run solves.")
+
+    @classmethod
+    def choice(cls, parameters: QueryDict) -> Choice:
+        values = cls.read(parameters)
+        return Choice(run=tuple(dict.fromkeys(values.pop("run", ()))), **values)

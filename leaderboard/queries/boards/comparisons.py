@@ -1,0 +1,178 @@
+"""Two runs, paired by task."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+from rest_framework.exceptions import ValidationError
+
+from domains.personas import families_of
+from harness.scoring.pass_k import Tally
+from harness.scoring.statistics import Comparison, Estimate, compare, estimate
+from harness.wording import counted
+from leaderboard.models import Run, TaskScore
+from leaderboard.models.runs import Viewer
+from leaderboard.queries.boards.breakdowns import names_of
+from leaderboard.queries.boards.listing import Board, BoardKey, boards_of
+from leaderboard.queries.boards.modes import family
+from leaderboard.queries.boards.published import Snapshot
+from leaderboard.queries.boards.ranking import entries_of, leagues_of, paired
+from leaderboard.queries.runs.details import is_open, settings_in_words
+
+#: What is compared, or says nothing of how a run was played.
+_BESIDE_THE_POINT = ("Agent's model", "User's model", "Trials a task", "Commit")
+_MOST_RIVALS = 100
+_MOST_SUGGESTED = 6
+
+
+class Pair(NamedTuple):
+    key: str
+    task: int | None
+    title: str
+    a: Tally
+    b: Tally
+    margin: float
+
+
+class Difference(NamedTuple):
+    setting: str
+    a: str
+    b: str
+
+
+class Suggestion(NamedTuple):
+    board: Board
+    a: Run
+    b: Run
+    result: Comparison
+
+
+@dataclass
+class Duel:
+    a: Run
+    b: Run
+    k: int
+    result: Comparison
+    #: On the tasks that they share.
+    estimates: tuple[Estimate, Estimate]
+    #: The first run's widest win first. Empty when the tasks are private.
+    pairs: list[Pair]
+    differences: list[Difference]
+
+    @property
+    def names(self) -> list[str]:
+        return names_of([self.a, self.b])
+
+    @property
+    def won(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.margin > 0]
+
+    @property
+    def lost(self) -> list[Pair]:
+        return [pair for pair in reversed(self.pairs) if pair.margin < 0]
+
+    @property
+    def sentence(self) -> str:
+        (first, second), result = self.names, self.result
+        points = abs(result.difference) * 100
+        side = "above" if result.difference > 0 else "below"
+        gap = f"{points:.1f} points {side}" if result.difference else "the same as"
+        verdict = "more than chance explains" if result.is_real else "a gap that chance could explain"
+        low, high = (f"{end * 100:+.1f}".replace("-", "−") for end in result.interval)
+        p_value = "p < 0.001" if result.p_value < 0.001 else f"p = {result.p_value:.3f}"
+        return (
+            f"On {counted(result.tasks, 'shared task')}, {first} scores {gap} {second} in pass^{self.k}"
+            f"{f', which is {verdict}' if result.difference else ''} (95% interval {low} to {high}, {p_value})."
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = [f"Not the same {each.setting.lower()}: {each.a} against {each.b}." for each in self.differences]
+        for name, run in zip(self.names, (self.a, self.b), strict=True):
+            if run.status != Run.Status.VERIFIED:
+                warnings.append(f"The run of {name} is {run.status}.")
+            if apart := run.task_count - self.result.tasks:
+                warnings.append(f"Left out: {counted(apart, 'task')} that only {name} played.")
+        return warnings
+
+
+def duel(viewer: Viewer, first: Run, second: Run, k: int) -> Duel:
+    """Raises `ValidationError` for runs that cannot be paired."""
+    are_open = is_open(first, viewer) and is_open(second, viewer)
+    for run in first, second:
+        if run.score(1) is None:
+            raise ValidationError(f"Run {run.pk} is {run.status}, and has no recomputed score.")
+        if run.score(k) is None:
+            raise ValidationError(f"Run {run.pk} has fewer than {k} trials of some task, and so no pass^{k}.")
+    may_pair = family(first.domain) == family(second.domain) and (are_open or first.task_set == second.task_set)
+    pairs = _pairs(first, second, k) if may_pair else []
+    if not pairs:
+        raise ValidationError("These runs share no task.")
+    ours, theirs = (_conditions(run, with_seeds=are_open) for run in (first, second))
+    families = families_of(pair.key for pair in pairs)
+    return Duel(
+        first,
+        second,
+        k,
+        compare([(pair.a, pair.b) for pair in pairs], k, families),
+        (estimate([pair.a for pair in pairs], k, families), estimate([pair.b for pair in pairs], k, families)),
+        sorted(pairs, key=lambda pair: -pair.margin) if are_open else [],
+        [
+            Difference(name, ours.get(name) or "not recorded", theirs.get(name) or "not recorded")
+            for name in ours | theirs
+            if ours.get(name) != theirs.get(name) and (name != "User simulator" or first.simulator != second.simulator)
+        ],
+    )
+
+
+def _pairs(first: Run, second: Run, k: int) -> list[Pair]:
+    scores = TaskScore.objects.order_by("pk").values_list("task_key", "task", "task__title", "passes", "trials")
+    theirs = {key: Tally(passes, trials) for key, _, _, passes, trials in scores.filter(run=second)}
+    pairs = []
+    for key, task, title, passes, trials in scores.filter(run=first):
+        if other := theirs.get(key):
+            ours = Tally(passes, trials)
+            pairs.append(Pair(key, task, title or key, ours, other, ours.pass_k(k) - other.pass_k(k)))
+    return pairs
+
+
+def _conditions(run: Run, *, with_seeds: bool) -> dict[str, str]:
+    settings = settings_in_words(run, with_seeds=with_seeds)
+    return {
+        **{part.capitalize(): value for part, value in BoardKey.of(run)._asdict().items()},
+        "User simulator": run.simulator_name if run.has_user else "none",
+        "Reasoning effort": run.reasoning_effort,
+        "Number of trials a task": str(len(run.pass_k)),
+        **{name: value for name, value in settings.items() if name not in _BESIDE_THE_POINT},
+    }
+
+
+def rivals(viewer: Viewer, chosen: list[Run]) -> list[tuple[int, str]]:
+    """The newest runs that could be set against those chosen, each with a label."""
+    runs = Run.objects.visible_to(viewer).exclude(status__in=[Run.Status.UNCHECKED, Run.Status.INCOMPLETE])
+    if chosen:
+        runs = runs.filter(domain__startswith=family(chosen[0].domain))
+    fields = ("pk", "model__name", "model_name", *BoardKey._fields)
+    rows = [*runs.baselines_last().values_list(*fields)[:_MOST_RIVALS]]
+    rows += [(run.pk, run.name, run.model_name, *attrgetter(*BoardKey._fields)(run)) for run in chosen]
+    rows.sort(key=lambda row: (row[3:], (row[1] or row[2]).casefold()))
+    return list({pk: f"{name or given} · {BoardKey(*key)} · #{pk}" for pk, name, given, *key in rows}.items())
+
+
+def suggestions(snapshot: Snapshot, chosen: Run | None) -> list[Suggestion]:
+    """A run against its board's leaders and floor; or else each board's leader against the runner-up."""
+    pairs: list[tuple[Board, Run, Run]] = []
+    for board in sorted(boards_of(snapshot), key=lambda board: board.prominence, reverse=True):
+        if len(pairs) >= _MOST_SUGGESTED:
+            break
+        if chosen is None:
+            field = [*_leaders(board), *board.baselines[:1]] if board.ranked else board.baselines[::-1]
+            pairs += [(board, first, second) for first, second in pairwise(field[:2])]
+        elif board.key == BoardKey.of(chosen):
+            pairs += [(board, chosen, run) for run in (*_leaders(board), *board.baselines[:1]) if run != chosen]
+    return [Suggestion(board, a, b, result) for board, a, b in pairs if (result := paired(a, b, 1))]
+
+
+def _leaders(board: Board) -> list[Run]:
+    return [entry.run for entry in entries_of(leagues_of(board, 1))[:_MOST_SUGGESTED]]

@@ -1,0 +1,169 @@
+"""Sorts the published runs into boards: one for each domain, edition, split and mode."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from django.http import Http404
+from django.urls import reverse
+
+from domains import registry
+from leaderboard.models import Run, TaskSet
+from leaderboard.models.runs import Viewer
+from leaderboard.queries.boards.choices import MODES, Choice
+from leaderboard.queries.boards.published import Snapshot
+
+BASE = "base"
+_REPLAYED = (Run.Status.VERIFIED, Run.Status.NONSTANDARD, Run.Status.MISMATCHED)
+
+
+class BoardKey(NamedTuple):
+    domain: str
+    edition: str
+    split: str
+    mode: str
+
+    @classmethod
+    def of(cls, run: Run) -> "BoardKey":
+        """The split is empty for a run on part of the official tasks."""
+        task_set = run.task_set_id and run.task_set
+        return cls(run.domain, run.edition, task_set.slug if task_set else run.split, run.mode)
+
+    def __str__(self) -> str:
+        return " · ".join(part for part in self if part and part != "default")
+
+    @property
+    def query(self) -> str:
+        return urlencode({name: part for name, part in self._asdict().items() if part})
+
+    @property
+    def page(self) -> str:
+        return f"{reverse('home')}?{self.query}"
+
+
+@dataclass(eq=False)
+class Board:
+    key: BoardKey
+    task_set: TaskSet | None = None
+    #: Newest first, whatever their status.
+    runs: list[Run] = field(default_factory=list)
+
+    @cached_property
+    def ranked(self) -> list[Run]:
+        return [run for run in self.runs if run.ranks]
+
+    @cached_property
+    def baselines(self) -> list[Run]:
+        """The floor first."""
+        sound = [run for run in self.runs if run.is_baseline and run.split and run.status != Run.Status.MISMATCHED]
+        return sorted(sound, key=lambda run: run.score(1) or 0)
+
+    @cached_property
+    def nonstandard(self) -> list[Run]:
+        """Those on a whole split first, since a few tasks give a high score easily."""
+        runs = [run for run in self.runs if run.status == Run.Status.NONSTANDARD and not run.is_baseline]
+        return sorted(runs, key=lambda run: (not run.split, -(run.score(1) or 0)))
+
+    @cached_property
+    def mismatched(self) -> list[Run]:
+        return [run for run in self.runs if run.status == Run.Status.MISMATCHED]
+
+    @cached_property
+    def reference(self) -> Run | None:
+        """A run that was graded on the board's own tasks, all of them."""
+        return next((run for run in (*self.baselines, *self.ranked) if run.scores.floor is not None), None)
+
+    @property
+    def floor(self) -> float | None:
+        return self.reference.scores.floor if self.reference else None
+
+    @property
+    def task_count(self) -> int | None:
+        return self.reference.task_count if self.reference else None
+
+    @cached_property
+    def ks(self) -> range:
+        return range(1, max((len(run.pass_k) for run in self.ranked), default=1) + 1)
+
+    @property
+    def is_private(self) -> bool:
+        return bool(self.task_set and self.task_set.is_private)
+
+    def is_open_to(self, viewer: Viewer) -> bool:
+        return viewer.is_staff or not self.is_private
+
+    @cached_property
+    def prominence(self) -> tuple[object, ...]:
+        """Among boards that no model has played, that with both floor and ceiling, and the most room between them."""
+        _, edition, split, mode = self.key
+        played = len(self.ranked), bool(self.nonstandard), mode == "default"
+        if self.ranked or self.nonstandard:
+            return *played, edition, split == BASE, self.task_count or 0
+        return *played, len(self.baselines), split == BASE, self.task_count or 0, edition, -(self.floor or 0)
+
+
+@lru_cache(maxsize=2)
+def boards_of(snapshot: Snapshot) -> list[Board]:
+    """In the order in which they are listed."""
+    members: defaultdict[BoardKey, list[Run]] = defaultdict(list)
+    for run in snapshot.runs.values():
+        if run.status in _REPLAYED:
+            members[BoardKey.of(run)].append(run)
+    boards = {key: Board(key, runs[0].task_set, runs) for key, runs in members.items() if key.split}
+    # A run on no whole split is listed under each official board of its domain, edition and mode.
+    for key in [key for key in members if not key.split]:
+        near = [board for board in boards.values() if board.key._replace(split="") == key and not board.task_set]
+        base = key._replace(split=BASE)
+        for board in near or [boards.setdefault(base, Board(base))]:
+            board.runs = [*board.runs, *members[key]]
+    listed = sorted(boards.values(), key=lambda board: (board.key.split != BASE, board.key.split, _mode_order(board)))
+    listed.sort(key=lambda board: board.key.edition, reverse=True)
+    return sorted(listed, key=lambda board: board.key.domain)
+
+
+def _mode_order(board: Board) -> int:
+    return MODES.index(board.key.mode)
+
+
+def boards_fitting(snapshot: Snapshot, choice: Choice) -> list[Board]:
+    wanted = BoardKey(choice.domain, choice.edition, choice.split, choice.mode)
+    return [
+        board
+        for board in boards_of(snapshot)
+        if all(part in ("", actual) for part, actual in zip(wanted, board.key, strict=True))
+    ]
+
+
+def board_for(snapshot: Snapshot, choice: Choice) -> Board:
+    """The fullest board that fits. An installed domain always has one, though it may be empty."""
+    if fitting := boards_fitting(snapshot, choice):
+        return max(fitting, key=lambda board: board.prominence)
+    try:
+        domain = registry.get(choice.domain or next(iter(registry.BUILT_IN)), choice.edition or None)
+    except registry.UnknownDomainError as error:
+        raise Http404("There is no such board.") from error
+    if choice.split not in ("", BASE):
+        raise Http404("There is no such board.")
+    return Board(BoardKey(domain.name, domain.edition, BASE, choice.mode or "default"))
+
+
+def neighbours(snapshot: Snapshot, board: Board) -> dict[str, list[tuple[str, Board]]]:
+    """For each part of a board's key, its other values, and the nearest board that has each."""
+    boards = boards_of(snapshot)
+    boards = boards if board in boards else [*boards, board]
+
+    def nearness(other: Board) -> tuple[object, ...]:
+        shared = [ours == theirs for ours, theirs in zip(board.key, other.key, strict=True)]
+        return other is board, bool(other.ranked), shared, other.prominence
+
+    found = {}
+    for depth, part in enumerate(BoardKey._fields):
+        by_value = defaultdict(list)
+        for other in boards:
+            # Every mode of the edition is offered, since few splits have more than one.
+            if other.key[: min(depth, 2)] == board.key[: min(depth, 2)]:
+                by_value[other.key[depth]].append(other)
+        found[part] = [(value, max(others, key=nearness)) for value, others in by_value.items()]
+    return found

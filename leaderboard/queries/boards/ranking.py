@@ -1,0 +1,152 @@
+"""Ranks a board's verified runs by pass^k, apart for each user simulator."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from django.http import Http404
+
+from harness.scoring.statistics import Comparison, compare
+from leaderboard.models import Run
+from leaderboard.models.catalogue import model_key
+from leaderboard.queries.boards.choices import Choice
+from leaderboard.queries.boards.listing import Board
+from leaderboard.summaries import Scores
+
+#: How many runs a chart shows until the reader chooses.
+USUAL_CHOSEN = 5
+#: Lowest first. None is unknown.
+_ORDERS: dict[str, Callable[[Run], Any]] = {
+    "model": lambda run: run.name.casefold(),
+    "trials": lambda run: -run.trial_count,
+    "cost": lambda run: run.agent_cost,
+    "cost_per_pass": lambda run: run.cost_per_pass,
+    "turns": lambda run: run.mean_turns,
+    "date": lambda run: -run.date.toordinal() if run.date else None,
+}
+
+
+@dataclass(slots=True)
+class Entry:
+    run: Run
+    k: int
+    #: None for a run with fewer than k trials a task.
+    rank: int | None = None
+    #: The run ranked just before it.
+    above: Run | None = None
+
+    @property
+    def behind(self) -> Comparison | None:
+        return paired(self.above, self.run, self.k) if self.above else None
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether the gap to the run above could be chance."""
+        return bool((behind := self.behind) and not behind.is_real)
+
+
+@dataclass(eq=False)
+class League:
+    """The runs that met one user simulator."""
+
+    simulator: str
+    name: str
+    entries: list[Entry]
+
+
+def paired(first: Run, second: Run, k: int) -> Comparison | None:
+    """None unless they have the same tasks, and k trials of each."""
+    if first.scores.task_list != second.scores.task_list or None in (first.score(k), second.score(k)):
+        return None
+    return _compared(first.scores, second.scores, k)
+
+
+@lru_cache(maxsize=4096)
+def _compared(first: Scores, second: Scores, k: int) -> Comparison:
+    return compare(zip(first.tallies, second.tallies, strict=True), k, first.families)
+
+
+@lru_cache(maxsize=64)
+def leagues_of(board: Board, k: int) -> list[League]:
+    """The largest first, and that of unknown simulators last."""
+    members = defaultdict(list)
+    for run in board.ranked:
+        members[run.simulator].append(run)
+    leagues = [
+        League(simulator, min((run.simulator_name for run in runs), key=len), _ranked(runs, k))
+        for simulator, runs in members.items()
+    ]
+    return sorted(leagues, key=lambda league: (not league.simulator, -len(league.entries), league.simulator))
+
+
+def _ranked(runs: list[Run], k: int) -> list[Entry]:
+    # Rounded, since equal scores may have been summed in another order.
+    key = str(k)
+    order = sorted((-round(run.pass_k.get(key, -1), 9), -run.pass_k["1"], run.id, run) for run in runs)
+    entries, rank, level, above = [], 0, None, None
+    for place, (score, _, _, run) in enumerate(order, 1):
+        if score != level:
+            rank, level = place, score
+        entries.append(Entry(run, k, rank, above) if key in run.pass_k else Entry(run, k))
+        above = run
+    return entries
+
+
+def fits(run: Run, choice: Choice) -> bool:
+    return (
+        (not choice.q or choice.q.casefold() in f"{run.name}\n{run.model_name}".casefold())
+        and (not choice.organisation or run.maker == choice.organisation)
+        and (not choice.effort or run.reasoning_effort == choice.effort)
+        and (not choice.reproduced or run.reproduced)
+        and (not choice.simulator or (run.simulator or "unknown") == _simulator_key(choice.simulator))
+        and (not choice.run or run.pk in choice.run)
+    )
+
+
+_simulator_key = lru_cache(maxsize=64)(model_key)
+
+
+def ranking(board: Board, choice: Choice) -> list[League]:
+    """Filters hide runs, and change no rank."""
+    leagues = []
+    for league in leagues_of(board, choice.k):
+        entries = [each for each in league.entries if fits(each.run, choice)] if choice.filters else league.entries
+        if order := _ORDERS.get(choice.sort):
+            known = [entry for entry in entries if order(entry.run) is not None]
+            unknown = [entry for entry in entries if order(entry.run) is None]
+            entries = [*sorted(known, key=lambda entry: order(entry.run)), *unknown]
+        if entries:
+            leagues.append(League(league.simulator, league.name, entries))
+    return leagues
+
+
+def entries_of(leagues: Iterable[League]) -> list[Entry]:
+    return [entry for league in leagues for entry in league.entries]
+
+
+def candidates(board: Board, k: int) -> list[Run]:
+    """The runs that may be drawn side by side, best first."""
+    return [*(entry.run for entry in entries_of(leagues_of(board, k))), *board.nonstandard, *board.baselines]
+
+
+def chosen_runs(board: Board, choice: Choice) -> list[Run]:
+    """Those that the address names; or else the leaders with the commonest simulator, or whatever there is."""
+    if choice.run:
+        known = {run.pk: run for run in board.runs if run.pass_k}
+        if not known.keys() >= set(choice.run):
+            raise Http404("There is no such run on this board.")
+        return [known[pk] for pk in choice.run]
+    leaders = [entry.run for entry in entries_of(ranking(board, choice)[:1])]
+    others = [run for run in board.baselines or board.nonstandard if fits(run, choice)]
+    return (leaders or others)[:USUAL_CHOSEN]
+
+
+def cautions(runs: list[Run]) -> list[str]:
+    """Why these runs may not be comparable."""
+    played = [run for run in runs if not run.is_baseline]
+    found = [f"{run.name} (#{run.pk}) is {run.status}, and is not ranked." for run in played if not run.ranks]
+    if len({run.simulator for run in played}) > 1:
+        found.append("These runs met different user simulators, which moves scores by several points.")
+    return found

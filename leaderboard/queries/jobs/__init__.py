@@ -1,0 +1,1 @@
+"""Reads the jobs that call models, and what can be rerun."""

@@ -1,0 +1,198 @@
+"""A run or a claim, as something to play again.
+
+Nothing that it says is believed beyond its official tasks, its limits and an allowlist of sampling arguments.
+"""
+
+import json
+import random
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from domains import registry
+from harness.live.calls import Role
+from harness.live.plan import AGENTS, SEED, Plan
+from harness.live.specs import Cast, SpecError, allowed_arguments
+from harness.results.trajectory import MAX_ERRORS, MAX_STEPS, Settings, Trajectory
+from harness.wording import clipped
+from leaderboard.models import Claim, Endpoint, ModelAlias, Run, TaskSet, Transcript
+from leaderboard.models.catalogue import model_key
+from leaderboard.queries.runs.details import without_seeds
+
+NOT_STATED = "not stated"
+TRANSCRIPTS_SAMPLED = 40
+_AGENT_OF_MODE = {"default": "llm_agent", "oracle-plan": "llm_agent_gt"}
+_MODELS = ("agent’s model", "user simulator")
+_AUDITED = {"policy_changed": "policy", "simulator_changed": "user’s guidelines", "tasks_changed": "tasks"}
+
+
+@dataclass
+class Entry:
+    source: Run | Claim
+    #: Of a whole rerun.
+    plan: Plan
+    #: What the source says of each setting. None is unknown.
+    stated: dict[str, object]
+    #: False where its edition or its mode cannot be played here.
+    is_comparable: bool
+    arguments: dict[Role, dict[str, Any]]
+    task_set: TaskSet | None = None
+    #: What the audit found to be other than official.
+    unofficial: list[str] = field(default_factory=list)
+
+    def replan(self, trials: int, spot_check: int | None = None) -> Plan:
+        """A spot check draws its tasks blindly, since tasks picked for their results would regress to the mean."""
+        keys = [task.id for task in self.plan.tasks]
+        drawn = random.sample(keys, min(spot_check or len(keys), len(keys)))
+        return replace(self.plan, trials=trials, task_ids=tuple(drawn))
+
+    def is_whole(self, plan: Plan) -> bool:
+        return len(plan.tasks) == len(self.plan.tasks)
+
+    def differences(self, plan: Plan, cast: Cast) -> list[dict[str, str]]:
+        ours = _described(plan.settings(cast), plan.domain.edition, plan.mode, len(plan.tasks), plan.trials)
+        ours["reasoning effort"] = cast["agent"].arguments.get("reasoning_effort")
+        ours = without_seeds(ours) if self.task_set else ours
+        found = [
+            (name, _text(theirs), _text(ours[name]))
+            for name, theirs in self.stated.items()
+            if not (_same_model(theirs, ours[name]) if name in _MODELS else theirs == ours[name])
+        ]
+        found += [(name, "changed", "official") for name in self.unofficial]
+        return [{"setting": name, "original": theirs, "rerun": here} for name, theirs, here in found]
+
+    def likely_endpoints(self) -> dict[str, Endpoint]:
+        """Those of the staff's endpoints that serve the models it names."""
+        named = {"agent_model": self.stated[_MODELS[0]], "user_model": self.stated[_MODELS[1]]}
+        return {
+            part: endpoint
+            for endpoint in Endpoint.objects.reverse()
+            for part, name in named.items()
+            if _same_model(name, endpoint.litellm_name)
+        }
+
+    def some_transcripts(self) -> list[Trajectory]:
+        if isinstance(self.source, Claim):
+            return []
+        sample = Transcript.objects.filter(trial__run=self.source).order_by("trial__digest")[:TRANSCRIPTS_SAMPLED]
+        return [transcript.trajectory for transcript in sample]
+
+
+def entry_of(source: Run | Claim, edition: str | None = None) -> Entry:
+    """`edition` counts only where the source's own is unknown, or cannot be played. Raises `SpecError`."""
+    playable = playable_editions(source.domain)
+    if not playable:
+        raise SpecError(f"The domain {source.domain} is not installed here, so it cannot be played.")
+    if source.edition in playable:
+        edition = source.edition
+    elif edition not in playable:
+        # The 2026 edition came out with the spring of that year.
+        is_old = source.edition == "2024" or (source.date and source.date.isoformat() < "2026-03")
+        edition = playable[0 if is_old else -1]
+    return _of_run(source, edition) if isinstance(source, Run) else _of_claim(source, edition)
+
+
+def playable_editions(domain: str) -> list[str]:
+    return [each.edition for each in registry.editions(domain) if each.edition != "2024"]
+
+
+def _of_run(run: Run, edition: str | None) -> Entry:
+    if run.is_baseline or run.score(1) is None:
+        raise SpecError("Only a model's run that has a score can be rerun.")
+    settings = msgspec.convert(run.settings, Settings)
+    scores = dict(run.task_scores.values_list("task_key", "trials"))
+    task_set = run.task_set.for_audit() if run.task_set else None
+    plan = Plan(
+        domain_name=run.domain,
+        edition=edition,
+        task_set=task_set,
+        agent=_agent(run.mode, settings.agent if run.origin == Run.Origin.HARNESS else None),
+        no_user=settings.solo,
+        trials=min(scores.values()),
+        max_steps=min(settings.max_steps or MAX_STEPS, MAX_STEPS),
+        max_errors=min(settings.max_errors or MAX_ERRORS, MAX_ERRORS),
+        seed=SEED if settings.seed is None else settings.seed,
+    )
+    if edition == run.edition:
+        official = {task.id for task in task_set.tasks} if task_set else plan.domain.tasks
+        plan = replace(plan, task_ids=tuple(key for key in scores if key in official))
+        if not plan.task_ids:
+            raise SpecError("None of this run's tasks is an official one.")
+    stated = _described(settings, run.edition, run.mode, run.task_count, plan.trials)
+    if task_set:
+        # What differs is shown with the rerun, where a private set's seeds must not be.
+        stated = without_seeds(stated)
+    stated |= dict(zip(_MODELS, [run.model_name, settings.user_llm or run.simulator or None], strict=True))
+    codes = set(run.findings.filter(code__in=_AUDITED).values_list("code", flat=True))
+    return Entry(
+        source=run,
+        plan=plan,
+        stated=stated,
+        is_comparable=edition == run.edition and plan.mode == run.mode,
+        arguments={"agent": allowed_arguments(settings.agent_args), "user": allowed_arguments(settings.user_args)},
+        task_set=run.task_set,
+        unofficial=[name for code, name in _AUDITED.items() if code in codes],
+    )
+
+
+def _of_claim(claim: Claim, edition: str | None) -> Entry:
+    if claim.voice or "1" not in claim.figures:
+        raise SpecError("Only a claim of pass^1 in text can be rerun.")
+    mode = claim.mode or "default"
+    splits = registry.get(claim.domain, edition).splits
+    plan = Plan(
+        domain_name=claim.domain,
+        edition=edition,
+        split=claim.split if claim.split in splits else "base",
+        agent=_agent(mode, claim.agent),
+        no_user=mode.startswith("no-user"),
+        trials=claim.trials or 1,
+    )
+    stated: dict[str, object] = {
+        **dict(zip(_MODELS, [claim.model_name, claim.simulator or None], strict=True)),
+        "agent": _agent(mode, None) if claim.agent == Claim.Agent.STANDARD else claim.agent or None,
+        "reasoning effort": claim.reasoning_effort or None,
+        "edition": claim.edition or None,
+        "mode": mode,
+        "number of tasks": claim.tasks or len(plan.tasks),
+        "trials a task": claim.trials,
+    }
+    return Entry(
+        source=claim,
+        plan=plan,
+        stated=stated,
+        is_comparable=claim.edition in ("", edition) and claim.split in ("", plan.split) and plan.mode == mode,
+        arguments={"agent": allowed_arguments({"reasoning_effort": claim.reasoning_effort})},
+    )
+
+
+def _agent(mode: str, own: str | None) -> str:
+    return own if own in AGENTS and mode != "oracle-plan" else _AGENT_OF_MODE.get(mode, "llm_agent_solo")
+
+
+def _described(settings: Settings, edition: str, mode: str, tasks: int, trials: int) -> dict[str, object]:
+    return {
+        **dict(zip(_MODELS, [settings.agent_llm, settings.user_llm], strict=True)),
+        "agent": settings.agent,
+        "agent’s arguments": settings.agent_args,
+        "user’s arguments": {} if settings.solo else settings.user_args,
+        "edition": edition,
+        "mode": mode,
+        "number of tasks": tasks,
+        "trials a task": trials,
+        "limit on steps": settings.max_steps,
+        "limit on errors": settings.max_errors,
+    }
+
+
+def _same_model(theirs: object, ours: object) -> bool:
+    """With no user here, whichever the source names had no part in it."""
+    if not (isinstance(theirs, str) and isinstance(ours, str)):
+        return ours is None
+    known = ModelAlias.objects.models_for([theirs, ours])
+    return known[theirs] == known[ours] if known[theirs] and known[ours] else model_key(theirs) == model_key(ours)
+
+
+def _text(value: object) -> str:
+    return NOT_STATED if value is None else clipped(json.dumps(value) if isinstance(value, dict) else str(value), 200)

@@ -1,0 +1,1 @@
+"""Reads runs, their tasks, their trials and their transcripts."""

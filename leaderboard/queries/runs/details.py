@@ -1,0 +1,197 @@
+"""Lists of runs, and what one run's page shows."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import django_filters
+from django.db.models import Count, Min, Q, QuerySet
+from django.shortcuts import get_object_or_404
+from django_filters.widgets import BooleanWidget
+
+from harness.audit.findings import CODES
+from harness.explain.causes import CAUSES
+from harness.results.trajectory import is_pass
+from leaderboard.models import Finding, LanguageModel, Run, Trial
+from leaderboard.models.catalogue import model_key
+from leaderboard.models.runs import Viewer
+from leaderboard.queries.boards.breakdowns import trials_address
+from leaderboard.queries.boards.choices import MODES
+from leaderboard.queries.site.addresses import address
+
+_SETTINGS = {
+    "agent_llm": "Agent's model",
+    "agent": "Agent",
+    "agent_args": "Agent's arguments",
+    "user_llm": "User's model",
+    "user": "User",
+    "user_args": "User's arguments",
+    "user_persona": "User's manner",
+    "max_steps": "Limit on steps",
+    "max_errors": "Limit on errors",
+    "num_trials": "Trials a task",
+    "seed": "Seed",
+    "commit": "Commit",
+}
+_SEED = "seed"
+
+
+class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
+    q = django_filters.CharFilter(method="named", help_text="Part of a model's or an organisation's name.")
+    model = django_filters.CharFilter(method="known_as", help_text="A model's name, in any spelling.")
+    mode = django_filters.ChoiceFilter(choices=[(mode, mode) for mode in MODES])
+    baseline = django_filters.BooleanFilter(method="is_baseline", widget=BooleanWidget, help_text="Only, or none.")
+
+    class Meta:
+        model = Run
+        fields = ["domain", "edition", "split", "status", "origin", "reproduced"]
+
+    def is_baseline(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
+        return (runs.filter if wanted else runs.exclude)(origin=Run.Origin.BASELINE)
+
+    def named(self, runs: QuerySet[Run], _: str, words: str) -> QuerySet[Run]:
+        fields = ("model_name", "model__name", "organisation", "model__organisation__name")
+        return runs.filter(Q(*((f"{field}__icontains", words) for field in fields), _connector=Q.OR))
+
+    def known_as(self, runs: QuerySet[Run], _: str, name: str) -> QuerySet[Run]:
+        return runs.filter(Q(model__aliases__key=model_key(name)) | Q(model__slug=name) | Q(model_name=name)).distinct()
+
+
+class Mark(NamedTuple):
+    """As much of a trial as a list shows."""
+
+    id: int
+    number: int
+    reward: float | None
+    cause: str
+    explanation: str
+
+    @property
+    def passed(self) -> bool:
+        return is_pass(self.reward)
+
+    @property
+    def page(self) -> str:
+        return address("trial", self.id)
+
+
+class TaskLine(NamedTuple):
+    key: str
+    task: int | None
+    title: str
+    trials: list[Mark]
+
+    @property
+    def passes(self) -> int:
+        return sum(trial.passed for trial in self.trials)
+
+    @property
+    def solved(self) -> str:
+        return "always" if self.passes == len(self.trials) else "sometimes" if self.passes else "never"
+
+    @property
+    def failure(self) -> Mark | None:
+        return first_failure(self.trials)
+
+
+class Located(NamedTuple):
+    finding: Finding
+    #: The address of its trial and turn, where it has them.
+    page: str
+
+
+def first_failure(trials: Iterable[Mark]) -> Mark | None:
+    return next((trial for trial in trials if trial.cause), None)
+
+
+def visible_run(viewer: Viewer, pk: int) -> Run:
+    return get_object_or_404(Run.objects.visible_to(viewer).for_listing(), pk=pk)
+
+
+def open_run(viewer: Viewer, pk: int) -> Run:
+    return get_object_or_404(Run.objects.open_to(viewer).for_listing(), pk=pk)
+
+
+def of_model(viewer: Viewer, model: LanguageModel) -> list[Run]:
+    return list(Run.objects.visible_to(viewer).filter(model=model).for_listing())
+
+
+def is_open(run: Run, viewer: Viewer) -> bool:
+    """For a run that the viewer can see. Only one on a task set takes a query."""
+    return not run.task_set_id or Run.objects.open_to(viewer).filter(pk=run.pk).exists()
+
+
+def settings_of(run: Run, *, with_seeds: bool) -> dict[str, Any]:
+    return dict(run.settings if with_seeds else without_seeds(run.settings))
+
+
+def without_seeds(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: without_seeds(item) for name, item in value.items() if name != _SEED}
+    return value
+
+
+def settings_in_words(run: Run, *, with_seeds: bool) -> dict[str, str]:
+    settings = settings_of(run, with_seeds=with_seeds)
+    return {label: _in_words(settings[name]) for name, label in _SETTINGS.items() if name in settings}
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} = {json.dumps(value[name], ensure_ascii=False)}" for name in sorted(value))
+    return str(value)
+
+
+def task_lines(run: Run, solved: str | None = None) -> list[TaskLine]:
+    """Those with the most failures first, and otherwise in the file's order."""
+    lines: dict[str, TaskLine] = {}
+    for key, task, title, *mark in run.trials.values_list("task_key", "task", "task__title", *Mark._fields):
+        if key not in lines:
+            lines[key] = TaskLine(key, task, title or "", [])
+        lines[key].trials.append(Mark(*mark))
+    for line in lines.values():
+        line.trials.sort(key=lambda trial: trial.number)
+    wanted = [line for line in lines.values() if solved in (None, line.solved)]
+    return sorted(wanted, key=lambda line: line.passes / len(line.trials))
+
+
+def passes_said_and_found(run: Run) -> tuple[int, int]:
+    """How many trials pass by the file's own rewards, and how many by the replay's."""
+    rewards = list(run.trials.values_list("claimed_reward", "reward"))
+    return sum(is_pass(said) for said, _ in rewards), sum(is_pass(found) for _, found in rewards)
+
+
+def finding_counts(run: Run) -> list[tuple[str, str, int]]:
+    """Each code with its status and number of findings, worst first."""
+    counts = run.findings.values_list("code").annotate(count=Count("pk"), first=Min("pk")).order_by("first")
+    return [(code, CODES[code], count) for code, count, _ in counts]
+
+
+def located(run: Run, findings: Sequence[Finding]) -> list[Located]:
+    keys = {finding.task_key for finding in findings if finding.trial is not None}
+    trials = defaultdict(list)
+    for pk, key, number in Trial.objects.filter(run=run, task_key__in=keys).values_list("pk", "task_key", "number"):
+        trials[key, number].append(pk)
+
+    def page(finding: Finding) -> str:
+        if finding.trial is not None and (same := trials[finding.task_key, finding.trial]):
+            turn = "" if finding.turn is None else f"#turn-{finding.turn}"
+            return address("trial", same[-1] if finding.code == "trials_repeated" else same[0]) + turn
+        return trials_address(run, task_key=finding.task_key) if finding.task_key else ""
+
+    return [Located(finding, page(finding)) for finding in findings]
+
+
+def causes_of(run: Run) -> list[dict[str, Any]]:
+    failures = sum(run.breakdowns.causes.values())
+    return [
+        {
+            "cause": cause,
+            "label": CAUSES.get(cause, cause),
+            "trials": count,
+            "share": count / failures,
+            "page": trials_address(run, cause=cause),
+        }
+        for cause, count in run.breakdowns.causes.items()
+    ]

@@ -1,0 +1,143 @@
+"""Finds trials within a run or across a task's runs, and the turn at which each one matches."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import msgspec
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+
+from harness.results.formats.stored import unpack
+from harness.results.trajectory import Message, Trajectory
+from leaderboard.models import Run, StoredTask, Transcript, Trial
+from leaderboard.models.runs import Viewer
+from leaderboard.queries.runs.tasks import same_tasks, visible_task
+from leaderboard.queries.runs.trial_filters import ANY, SearchFilter
+
+PAGE_SIZE = 30
+#: Text is looked for in the transcripts themselves. One request reads this many at most, and the next goes on.
+MAX_READ = 5_000
+_BATCH = 250
+_UNSHOWN = ("task__packed", "run__settings", "run__packed_scores", "run__packed_breakdowns")
+_CONTEXT = 60
+#: Where stored JSON may spell a text otherwise: at an escape, and at the space after a colon or a comma.
+_RESPELT = re.compile(r'["\\\x00-\x1f]|(?<=[:,]) ')
+
+
+class Scope(NamedTuple):
+    run: Run | None
+    task: StoredTask | None
+    trials: QuerySet[Trial]
+
+
+class Place(NamedTuple):
+    """A turn, and what matched in it, with the text on either side."""
+
+    turn: int | None
+    before: str = ""
+    match: str = ""
+    after: str = ""
+
+
+class Hit(NamedTuple):
+    trial: Trial
+    place: Place
+
+    @property
+    def fragment(self) -> str:
+        return "" if self.place.turn is None else f"#turn-{self.place.turn}"
+
+    @property
+    def page(self) -> str:
+        return self.trial.get_absolute_url() + self.fragment
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    #: How many trials pass the filters, text aside.
+    candidates: int
+    #: The `after` of the next page.
+    resume: int | None
+
+
+def scope_of(viewer: Viewer, run_id: int | None, task_id: int | None) -> Scope:
+    """Raises `Http404` for a run or a task that is hidden from the viewer."""
+    run = None if run_id is None else get_object_or_404(Run.objects.open_to(viewer), pk=run_id)
+    task = None if task_id is None else visible_task(viewer, task_id)
+    trials = Trial.objects.filter(run=run) if run else Trial.objects.visible_to(viewer)
+    return Scope(run, task, trials.filter(task__in=same_tasks(task)) if task else trials)
+
+
+def search(scope: Scope, filters: SearchFilter) -> Found:
+    """`filters` must be valid."""
+    asked, trials = filters.form.cleaned_data, filters.filter_queryset(scope.trials)
+    text = asked["q"].lower()
+    remaining = trials.filter(pk__gt=asked["after"] or 0).order_by("pk").values_list("pk", flat=True)
+    ids = list(remaining[: (MAX_READ if text else PAGE_SIZE) + 1])
+    places = dict(islice(_places(ids[:MAX_READ], text, asked["tool"], asked["error"]), PAGE_SIZE + 1))
+    resume = ids[MAX_READ - 1] if len(ids) > MAX_READ else None
+    if len(places) > PAGE_SIZE:
+        places.popitem()
+        resume = max(places)
+    rows = Trial.objects.filter(pk__in=places).select_related("run__model", "task").defer(*_UNSHOWN).order_by("pk")
+    return Found([Hit(row, places[row.pk] or _telling_turn(row, asked)) for row in rows], trials.count(), resume)
+
+
+def _telling_turn(trial: Trial, asked: dict[str, Any]) -> Place:
+    """With nothing in a turn to look for, a trial opens at its verdict, unless its end is what was asked about."""
+    at_end = asked["ending"] or asked["flag"] == "early_stop"
+    at_cause = asked["cause"] or asked["flag"]
+    return Place(trial.turns - 1 if at_end and trial.turns else trial.cause_turn if at_cause else None)
+
+
+def _places(ids: list[int], text: str, tool: str, error: str) -> Iterator[tuple[int, Place | None]]:
+    if not (text or tool or error):
+        yield from dict.fromkeys(ids).items()
+        return
+    pieces = [piece.encode() for piece in _RESPELT.split(text) if piece]
+    for pk, packed in _transcripts(ids):
+        stored = bytes(unpack(packed, msgspec.Raw))
+        # Most transcripts are ruled out without being parsed.
+        folded = stored.lower() if text.isascii() else stored.decode().lower().encode()
+        if all(piece in folded for piece in pieces):
+            messages = msgspec.json.decode(stored, type=Trajectory).messages
+            place = _text_in(messages, text) if text else _call_in(messages, tool, error)
+            if place or not text:
+                yield pk, place
+
+
+def _transcripts(ids: list[int]) -> Iterator[tuple[int, bytes | memoryview]]:
+    """The first batch is small, since a common text fills its page from it."""
+    start, size = 0, PAGE_SIZE + 1
+    while batch := ids[start : start + size]:
+        yield from Transcript.objects.filter(pk__in=batch).order_by("pk").values_list("pk", "packed")
+        start, size = start + size, _BATCH
+
+
+def _text_in(messages: list[Message], text: str) -> Place | None:
+    for turn, message in enumerate(messages):
+        calls = (f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}" for call in message.calls)
+        # The system message is the policy, which every trial shares.
+        for said in () if message.role == "system" else (message.content, *calls, message.reasoning):
+            if said and (start := said.lower().find(text)) >= 0:
+                end = start + len(text)
+                before = ("…" if start > _CONTEXT else "") + said[max(start - _CONTEXT, 0) : start]
+                after = said[end : end + _CONTEXT] + ("…" if len(said) > end + _CONTEXT else "")
+                return Place(turn, before, said[start:end], after)
+    return None
+
+
+def _call_in(messages: list[Message], tool: str, error: str) -> Place | None:
+    names: dict[str, str] = {}
+    for turn, message in enumerate(messages):
+        for call in message.calls:
+            names[call.id] = call.name
+            if not error and tool in (call.name, ANY):
+                return Place(turn, "", call.name, f" {json.dumps(call.arguments, ensure_ascii=False)}"[: 2 * _CONTEXT])
+        name = names.get(message.call_id, "")
+        if error and message.error and error in (name, ANY):
+            return Place(turn, "", name, f" {message.content or ''}"[: 2 * _CONTEXT])
+    return None

@@ -1,0 +1,144 @@
+"""One task: what it expects, what is wrong with it, how it has changed, and how each run did."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from domains import registry
+from domains.changes import Change, changes_of
+from domains.domain import Domain
+from domains.tasks import Action
+from harness.audit.lineage import changes_between, counterpart
+from harness.replay.expectation import Expectation
+from leaderboard.models import Run, StoredTask, TaskScore, Trial
+from leaderboard.models.runs import Viewer
+from leaderboard.queries.runs.details import Mark, first_failure
+from leaderboard.queries.runs.transcripts import expectation_of
+
+
+class Step(NamedTuple):
+    action: Action
+    writes: bool
+    #: What the tool says, if it refuses.
+    error: str
+
+
+class Version(NamedTuple):
+    """The task in another edition; or the official one, beside a task that a file changed."""
+
+    edition: str
+    key: str
+    is_earlier: bool
+    #: From the earlier of the two to the later.
+    changes: list[Change]
+
+
+class Attempt(NamedTuple):
+    run: Run
+    trials: list[Mark]
+
+    @property
+    def failure(self) -> Mark | None:
+        return first_failure(self.trials)
+
+
+@dataclass
+class Dossier:
+    task: StoredTask
+    steps: list[Step]
+    #: None when the task cannot be replayed.
+    changes: list[Change] | None
+    faults: list[str]
+    known_faults: list[str]
+    versions: list[Version]
+
+
+def visible_task(viewer: Viewer, pk: int) -> StoredTask:
+    is_used = Exists(Trial.objects.visible_to(viewer).filter(task=OuterRef("pk")))
+    return get_object_or_404(StoredTask.objects.filter(Q(is_official=True, task_set=None) | is_used), pk=pk)
+
+
+def dossier(task: StoredTask) -> Dossier:
+    definition, expectation = task.definition, expectation_of(task)
+    if expectation is None:
+        return Dossier(task, [Step(action, False, "") for action in definition.actions], None, [], [], [])
+    steps = [
+        Step(action, bool(outcome.edits), outcome.output if outcome.error else "")
+        for action, outcome in zip(definition.actions, expectation.outcomes, strict=True)
+    ]
+    faults = [
+        fault.label if fault.fixable else f"{fault.label} (cannot be fixed)"
+        for fault in expectation.domain.faults(definition)
+    ]
+    changes = changes_of(expectation.start.compare(expectation.end))
+    versions = list(_versions(task, expectation.domain))
+    return Dossier(task, steps, changes, faults, list(_known_faults(expectation)), versions)
+
+
+def _known_faults(expectation: Expectation) -> Iterator[str]:
+    if expectation.idle_passes:
+        yield "An agent that does nothing passes this task."
+    for index in expectation.failing_actions:
+        name, output = expectation.task.actions[index].name, expectation.outcomes[index].output
+        yield f"Expected action {index + 1}, {name}, fails, and the reference ignores that. {output}"
+    yield from expectation.domain.known_faults(expectation.task)
+
+
+def _versions(task: StoredTask, home: Domain) -> Iterator[Version]:
+    for domain in [] if task.task_set_id else registry.editions(task.domain):
+        is_itself = task.is_official and domain.edition == task.edition
+        if not is_itself and domain.has_tasks() and (other := counterpart(task.definition, home, domain)):
+            is_earlier = domain.edition <= task.edition
+            earlier, later = (other, task.definition) if is_earlier else (task.definition, other)
+            yield Version(domain.edition, other.id, is_earlier, changes_between(earlier, later))
+
+
+def same_tasks(task: StoredTask) -> list[int]:
+    """Files word the notes on an official task differently, so it may be stored more than once."""
+    if not task.is_official:
+        return [task.pk]
+    same = {"domain": task.domain, "edition": task.edition, "key": task.key, "task_set": task.task_set_id}
+    return list(StoredTask.objects.filter(is_official=True, **same).values_list("pk", flat=True))
+
+
+def runs_on(viewer: Viewer, tasks: list[int]) -> QuerySet[Run]:
+    played = Trial.objects.filter(task__in=tasks).values("run")
+    return Run.objects.open_to(viewer).filter(pk__in=played).for_listing()
+
+
+def attempts(runs: Sequence[Run], tasks: list[int]) -> list[Attempt]:
+    trials = Trial.objects.filter(run__in=runs, task__in=tasks).order_by("number")
+    marks = defaultdict(list)
+    for run, *mark in trials.values_list("run", *Mark._fields):
+        marks[run].append(Mark(*mark))
+    return [Attempt(run, marks[run.pk]) for run in sorted(runs, key=lambda run: run.is_baseline)]
+
+
+def record(tasks: list[int]) -> dict[str, int]:
+    """How the runs that rank have done."""
+    scores = TaskScore.objects.filter(task__in=tasks, run__is_public=True, run__status=Run.Status.VERIFIED)
+    return scores.exclude(run__origin=Run.Origin.BASELINE).aggregate(
+        runs=Count("pk"),
+        solved_by=Count("pk", filter=Q(passes__gt=0)),
+        passed=Sum("passes", default=0),
+        played=Sum("trials", default=0),
+    )
+
+
+def causes(attempts: Sequence[Attempt]) -> list[tuple[str, int]]:
+    """Why those of the runs that rank have failed, the commonest cause first."""
+    failures = (trial for each in attempts if each.run.ranks for trial in each.trials if trial.cause)
+    return Counter(trial.cause for trial in failures).most_common()
+
+
+def telling_trial(viewer: Viewer, run: int, task: StoredTask, *, passed: bool = False) -> Trial:
+    """A run's first failure on a task (or its first pass), or else its first trial."""
+    trials = list(Trial.objects.visible_to(viewer).filter(run__pk=run, task_key=task.key).order_by("number"))
+    if not trials:
+        raise Http404
+    return next((trial for trial in trials if bool(trial.passed) == passed), trials[0])

@@ -1,0 +1,84 @@
+"""One trial, and what surrounds it: its findings, its policy, and the trials to go to next."""
+
+from typing import NamedTuple
+
+from django.db.models import Case, Q, QuerySet, When
+from django.db.models.functions import Coalesce
+from msgspec import Struct
+
+from harness.audit.fingerprints import essence
+from harness.results.formats.stored import unpack
+from harness.results.trajectory import Settings
+from leaderboard.models import Finding, Run, Trial
+from leaderboard.models.runs import Viewer
+from leaderboard.queries.runs.tasks import same_tasks
+from leaderboard.queries.runs.transcripts import Replayed
+
+#: A run that cannot be replayed has only the rewards that it claims.
+REWARD = Coalesce("reward", "claimed_reward", 0.0)
+PASSED = Q(known_reward__range=(1 - 1e-6, 1 + 1e-6))
+MAX_SIBLINGS = 50
+
+
+class Neighbours(NamedTuple):
+    #: The run's trials of this task, with this one.
+    siblings: list[Trial]
+    previous_failure: int | None
+    next_failure: int | None
+    #: A trial of this task with the other outcome, from this run if it has one. A baseline is the last resort.
+    counterpart: int | None
+
+
+class _HeaderSettings(Struct):
+    settings: Settings
+
+
+def whole_trials(viewer: Viewer) -> QuerySet[Trial]:
+    return Trial.objects.visible_to(viewer).select_related("run__model", "task", "transcript")
+
+
+def with_outcome(trials: QuerySet[Trial], *, passed: bool) -> QuerySet[Trial]:
+    return trials.alias(known_reward=REWARD).filter(PASSED if passed else ~PASSED)
+
+
+def findings_of(trial: Trial) -> list[Finding]:
+    """Those on this trial, on its task, and on the policy that it was played under."""
+    own = Q(task_key=trial.task_key) & (Q(trial=trial.number) | Q(trial=None) & ~Q(task_key=""))
+    return list(Finding.objects.filter(own | Q(code="policy_changed"), run=trial.run_id))
+
+
+def neighbours_of(trial: Trial, viewer: Viewer) -> Neighbours:
+    in_run = Trial.objects.filter(run=trial.run_id)
+    of_task = in_run.filter(task_key=trial.task_key).only("number", "reward", "claimed_reward")
+    siblings = list(of_task.order_by("number", "position")[:MAX_SIBLINGS])
+    failures = with_outcome(in_run, passed=False).values_list("pk", flat=True)
+    counterpart = next((each.pk for each in siblings if each.passed != trial.passed), None)
+    if counterpart is None and trial.task and trial.reward is not None:
+        others = Trial.objects.visible_to(viewer).filter(task__in=same_tasks(trial.task), turns__gt=0)
+        baselines_last = Case(When(run__origin=Run.Origin.BASELINE, then=1), default=0)
+        opposite = with_outcome(others, passed=not trial.passed).order_by(baselines_last, "-pk")
+        counterpart = opposite.values_list("pk", flat=True).first()
+    return Neighbours(
+        siblings,
+        failures.filter(position__lt=trial.position).order_by("-position").first(),
+        failures.filter(position__gt=trial.position).order_by("position").first(),
+        counterpart,
+    )
+
+
+def are_of_one_task(one: Trial, other: Trial) -> bool:
+    """Editions correct a task and keep its id. Two domains share one where they differ only in policy."""
+    shared = one.task and other.task and essence(one.task.definition) == essence(other.task.definition)
+    return one.task_key == other.task_key and bool(one.run.domain == other.run.domain or shared)
+
+
+def policy_of(trial: Trial, played: Replayed, findings: list[Finding]) -> str:
+    """What the agent was given. A file records the with-user policy even when its agent had no user."""
+    trajectory = played.trajectory
+    prompt = next((message.content for message in trajectory.messages[:1] if message.role == "system"), None)
+    if own := trajectory.policy or prompt:
+        return own
+    if played.grade and all(finding.code != "policy_changed" for finding in findings):
+        return played.grade.expectation.domain.policy(solo=played.grade.replay.environment.solo)
+    header = getattr(trial.run, "header", None)
+    return (unpack(header.packed, _HeaderSettings).settings.policy or "") if header else ""

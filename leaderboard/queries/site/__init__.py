@@ -1,0 +1,1 @@
+"""Reads what belongs to the site as a whole."""

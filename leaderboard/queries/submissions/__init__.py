@@ -1,0 +1,1 @@
+"""Reads submissions, for their senders and their reviewers."""

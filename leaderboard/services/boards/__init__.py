@@ -1,0 +1,1 @@
+"""Writes what boards are made of: baselines, task sets and the catalogue of models."""

@@ -1,0 +1,62 @@
+"""Gives each board its floor and its ceiling."""
+
+import logging
+from collections.abc import Iterator
+
+from django.db import transaction
+
+from domains import registry
+from domains.domain import Domain
+from harness.live.baselines import CEILING, FLOOR, play_baseline
+from harness.live.plan import Plan
+from leaderboard.models import Run, TaskSet
+from leaderboard.models.claims import LoadedContent
+from leaderboard.services.runs.storing import Audited, audit_run, create_run
+
+log = logging.getLogger(__name__)
+#: Larger splits would slow a first start.
+MAX_TASKS = 200
+#: Larger sets would keep the admin waiting.
+MAX_TASKS_IN_A_SET = 600
+
+
+def load() -> None:
+    """Once for each edition, as soon as its tasks are at hand. What staff delete afterwards stays deleted."""
+    loaded = set(LoadedContent.objects.values_list("name", flat=True))
+    for name in registry.names():
+        try:
+            for domain in registry.editions(name):
+                mark = f"baselines {domain.edition} {domain.name}"[:50]
+                if mark not in loaded and domain.edition != "2024" and domain.has_tasks():
+                    _store(domain, mark)
+        except Exception as error:
+            if name in registry.BUILT_IN:
+                raise
+            log.warning("The domain %s has no baselines: %r", name, error)
+
+
+def of_task_set(task_set: TaskSet) -> list[Audited]:
+    plan = Plan(domain_name=task_set.domain, task_set=task_set.for_audit())
+    return _played(plan, task_set) if task_set.task_count <= MAX_TASKS_IN_A_SET else []
+
+
+def publish(audits: list[Audited], task_set: TaskSet | None = None) -> None:
+    for audited in audits:
+        create_run(Run(origin=Run.Origin.BASELINE, is_public=True, task_set=task_set), audited)
+
+
+def _store(domain: Domain, mark: str) -> None:
+    plans = (Plan(domain_name=domain.name, edition=domain.edition, split=split) for split in _small_splits(domain))
+    audits = [audited for plan in plans for audited in _played(plan)]
+    with transaction.atomic():
+        if LoadedContent.objects.get_or_create(name=mark)[1]:
+            publish(audits)
+
+
+def _played(plan: Plan, task_set: TaskSet | None = None) -> list[Audited]:
+    played = (play_baseline(name, plan) for name in (FLOOR, CEILING))
+    return [audit_run(results, task_set=task_set) for results in played if results]
+
+
+def _small_splits(domain: Domain) -> Iterator[str]:
+    return (split for split, tasks in domain.splits.items() if 0 < len(tasks) <= MAX_TASKS)

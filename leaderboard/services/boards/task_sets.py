@@ -1,0 +1,81 @@
+"""Makes task sets. A set's tasks are fixed when it is made, so that every score on its board means the same."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from domains import registry
+from domains.domain import Domain
+from domains.state import canonical
+from domains.tasks import Task
+from harness.audit.task_sets import UnfitError, matching_split, vet
+from harness.results.formats.stored import pack
+from leaderboard.models import Run, TaskSet
+from leaderboard.queries.jobs.rerun_targets import playable_editions
+from leaderboard.services.boards import baselines
+from leaderboard.services.runs.rows import storable
+from leaderboard.services.runs.storing import Audited
+
+
+@dataclass
+class Draft:
+    """A task set that is ready to be stored."""
+
+    task_set: TaskSet
+    warnings: list[str]
+    baselines: list[Audited]
+
+
+def draft(task_set: TaskSet, domain: Domain, tasks: list[Task], source: str) -> Draft:
+    """Fills in an unsaved set that has its slug. Raises `UnfitError`. It writes nothing."""
+    _check_slug(task_set.slug, domain)
+    warnings = vet(domain, tasks)
+    task_set.domain, task_set.edition, task_set.source = domain.name, domain.edition, storable(source)
+    task_set.packed_tasks, task_set.task_count, task_set.digest = pack(tasks), len(tasks), _digest(domain, tasks)
+    task_set.like_split = matching_split(domain, tasks)
+    return Draft(task_set, warnings, baselines.of_task_set(task_set))
+
+
+@transaction.atomic
+def create(ready: Draft) -> TaskSet:
+    ready.task_set.save()
+    baselines.publish(ready.baselines, ready.task_set)
+    return ready.task_set
+
+
+def holding(domain: Domain, tasks: list[Task], source: str, slug: str | None = None) -> tuple[TaskSet, list[str]]:
+    """The set that has exactly these tasks, or else a new private one, with its warnings. Raises `UnfitError`."""
+    known = TaskSet.objects.filter(**({"slug": slug} if slug else {})).order_by("pk")
+    if same := known.filter(digest=_digest(domain, tasks)).first():
+        return same, []
+    if slug and known.exists():
+        raise UnfitError(f"The task set {slug} holds other tasks. Choose another slug.")
+    # The slug is public, so it owes nothing to the file's name or contents, which could give a seed away.
+    slug = slug or f"own-{secrets.token_hex(3)}"
+    ready = draft(TaskSet(name=slug, slug=slug), domain, tasks, source)
+    return create(ready), ready.warnings
+
+
+def has_runs(task_set: TaskSet) -> bool:
+    return task_set.runs.exclude(origin=Run.Origin.BASELINE).exists()
+
+
+@transaction.atomic
+def delete(task_set: TaskSet) -> None:
+    """Its baselines go with it. Any other run protects it."""
+    task_set.runs.filter(origin=Run.Origin.BASELINE).delete()
+    task_set.tasks.all().delete()
+    task_set.delete()
+
+
+def _check_slug(slug: str, domain: Domain) -> None:
+    """Boards are told apart by it."""
+    editions = (registry.get(domain.name, edition) for edition in playable_editions(domain.name))
+    if slug.lower() in {"base", *(split.lower() for each in editions for split in each.splits)}:
+        raise UnfitError(f"The slug {slug} names an official split of {domain.name}. Choose another.")
+
+
+def _digest(domain: Domain, tasks: list[Task]) -> str:
+    return hashlib.sha256(canonical([domain.name, domain.edition, tasks])).hexdigest()

@@ -1,0 +1,1 @@
+"""Makes, imports and decides on claims."""

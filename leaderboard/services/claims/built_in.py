@@ -1,0 +1,64 @@
+"""The published figures that a new site starts with, from data/claims.toml."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.db import transaction
+
+from harness.claims.figures import Figures, figures_of
+from harness.claims.statement import Statement
+from leaderboard.models import LanguageModel, ModelAlias
+from leaderboard.models.catalogue import alias_keys
+from leaderboard.models.claims import LoadedContent
+from leaderboard.services.boards.catalogue import organisation_named, set_aliases
+from leaderboard.services.claims.imports import publish_statements
+
+FILE = Path(__file__).parents[2] / "data" / "claims.toml"
+_CONTENT = "claims"
+
+
+def load() -> None:
+    """Once only, so that what staff delete or rename stays that way."""
+    if LoadedContent.objects.filter(name=_CONTENT).exists():
+        return
+    with transaction.atomic():
+        if LoadedContent.objects.get_or_create(name=_CONTENT)[1]:
+            content = tomllib.loads(FILE.read_text(encoding="utf-8"))
+            _add_models(content["models"])
+            publish_statements(statements(content["sources"]))
+
+
+def statements(sources: list[dict[str, Any]]) -> list[Statement]:
+    """Each claim is its own fields laid over its source's."""
+    return [_statement(source | claim) for source in sources for claim in source["claims"]]
+
+
+def _statement(fields: dict[str, Any]) -> Statement:
+    del fields["claims"]
+    fields["figures"] = _series(fields["figures"])
+    fields["breakdowns"] = {
+        by: {part: _series(text) for part, text in fields.pop(by).items()}
+        for by in ("persona", "issue")
+        if by in fields
+    }
+    return msgspec.convert(fields, Statement)
+
+
+def _series(text: str) -> Figures:
+    return figures_of(dict(enumerate(text.split(), start=1)))
+
+
+def _add_models(makers: dict[str, list[str | list[str]]]) -> None:
+    """A run that was imported earlier has already added its model, under the name in its file."""
+    for maker, entries in makers.items():
+        organisation = organisation_named(maker)
+        for entry in entries:
+            name, *aliases = [entry] if isinstance(entry, str) else entry
+            key = alias_keys((aliases or [name])[0])[0]
+            alias = ModelAlias.objects.select_related("model").filter(key=key).first()
+            model = alias.model if alias else LanguageModel.objects.get_or_create(slug=key)[0]
+            model.name, model.organisation = name, organisation
+            model.save()
+            set_aliases(model, [name, *aliases, *model.aliases.values_list("key", flat=True)])

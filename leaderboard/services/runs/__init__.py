@@ -1,0 +1,1 @@
+"""Stores, publishes and reverifies runs."""

@@ -1,0 +1,77 @@
+"""The operator's way in: files, folders and URLs are verified, stored and published."""
+
+import tempfile
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from harness.commands.terminal import progress
+from harness.results import formats
+from harness.results.formats import Refusal
+from harness.results.limits import MAX_UNPACKED_BYTES, UnreadableError
+from harness.results.trajectory import Results
+from leaderboard.models import Run
+from leaderboard.models.catalogue import model_key
+from leaderboard.services.runs.publishing import publish
+from leaderboard.services.runs.storing import audit_run, create_run
+
+
+class Labels(NamedTuple):
+    """What the operator says of the runs, where their files do not."""
+
+    model: str = ""
+    organisation: str = ""
+    user_model: str = ""
+    domain: str = ""
+
+
+class Imported(NamedTuple):
+    run: Run
+    is_new: bool
+
+
+def import_source(source: str, labels: Labels) -> Iterator[Imported | Refusal]:
+    address = urlsplit(source)
+    if address.scheme not in ("http", "https"):
+        yield from _import_path(Path(source), source, labels)
+        return
+    # The query and the credentials of a signed address are secrets.
+    name = address.path.rpartition("/")[2] or "download"
+    with tempfile.NamedTemporaryFile() as copy:
+        try:
+            with urllib.request.urlopen(source, timeout=60) as response:
+                while copy.tell() <= MAX_UNPACKED_BYTES and (chunk := response.read(2**20)):
+                    copy.write(chunk)
+            copy.flush()
+        except (OSError, ValueError) as error:
+            yield Refusal(name, f"It cannot be downloaded ({error}).")
+            return
+        yield from _import_path(Path(copy.name), name, labels)
+
+
+def _import_path(path: Path, name: str, labels: Labels) -> Iterator[Imported | Refusal]:
+    for found in formats.read(path, name=name, domain=labels.domain):
+        try:
+            yield found if isinstance(found, Refusal) else _import_run(found, labels)
+        except UnreadableError as error:
+            yield Refusal(found.name, str(error))
+
+
+def _import_run(results: Results, labels: Labels) -> Imported:
+    with progress(results.name, len(results.trials)) as advance:
+        audited = audit_run(results, progress=advance)
+    # The operator's folders are not for the public.
+    audited.report.file = Path(results.name).name
+    unnamed = "" if results.settings.agent_llm else f"Unnamed model ({audited.report.file})"
+    run = Run(
+        origin=Run.Origin.IMPORT,
+        model_name=labels.model or unnamed,
+        organisation=labels.organisation,
+        simulator=model_key(labels.user_model) if labels.user_model else "",
+    )
+    run, is_new = create_run(run, audited)
+    run.model_name = labels.model or run.model_name
+    publish(run)
+    return Imported(run, is_new)

@@ -1,0 +1,54 @@
+"""Verifies a stored run again, for when the grader has changed or a domain has been installed."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from django.db import transaction
+
+from leaderboard.models import Run
+from leaderboard.queries.runs.transcripts import results_of
+from leaderboard.services.runs.storing import audit_run, save_run
+
+
+class Move(NamedTuple):
+    what: str
+    before: object
+    after: object
+
+
+def reverify(run: Run, *, save: bool = True) -> list[Move]:
+    """What moved. Raises `UnreadableError`, and then leaves the run as it was."""
+    audited = audit_run(results_of(run), task_set=run.task_set)
+    report = audited.report
+    moves = [
+        Move("status", run.status, report.status),
+        Move("edition", run.edition or None, report.edition),
+        Move("split", run.split or None, report.split),
+        Move("findings", _codes(run.findings.values_list("code", flat=True)), _codes(f.code for f in report.findings)),
+    ]
+    scores = {str(k): value for k, value in report.pass_k.items()}
+    moves += [Move(f"pass^{k}", _rounded(run.pass_k.get(k)), _rounded(scores.get(k))) for k in run.pass_k | scores]
+    for old, (new, _) in zip(run.trials.all(), audited.trials, strict=True):
+        if old.reward is not None and new.reward is not None:
+            trial = f"task {old.task_key}, trial {old.number}"
+            moves += [
+                Move(f"{trial}: reward", old.reward, new.reward),
+                Move(f"{trial}: cause", old.cause or None, new.cause or None),
+                Move(f"{trial}: flags", old.flags.strip() or None, new.flags.strip() or None),
+            ]
+    if save:
+        with transaction.atomic():
+            # Afresh, since it may have been published or renamed in the meantime.
+            current = Run.objects.select_for_update().get(pk=run.pk)
+            current.reproduced &= report.status == "verified"
+            save_run(current, audited)
+    return [move for move in moves if move.before != move.after]
+
+
+def _codes(codes: Iterable[str]) -> str | None:
+    return ", ".join(f"{code} ×{number}" for code, number in sorted(Counter(codes).items())) or None
+
+
+def _rounded(score: float | None) -> float | None:
+    return None if score is None else round(score, 6)

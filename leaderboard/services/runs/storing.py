@@ -1,0 +1,141 @@
+"""Audits a run and stores it. The audit comes first, so that the write is one short transaction."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from django.db import IntegrityError, transaction
+
+from harness.audit.auditor import Audit, Report, TrialReport, tallies_of
+from harness.replay.grading import Grade
+from harness.results.formats.stored import Header, pack
+from harness.results.trajectory import Results, Trajectory
+from leaderboard.models import Finding, Run, RunHeader, StoredTask, TaskScore, TaskSet, Transcript, Trial
+from leaderboard.services.runs.rows import describe, score, storable, task_row, trial_row
+from leaderboard.services.runs.summaries import summarise
+
+BATCH = 500
+_REGRADED = [field.name for field in Trial._meta.concrete_fields if field.name not in ("id", "run", "position")]
+
+
+@dataclass
+class Audited:
+    """A run that is ready to be stored."""
+
+    header: Header
+    report: Report
+    #: Each with its packed transcript.
+    trials: list[tuple[Trial, bytes]]
+    tasks: list[StoredTask]
+    digest: str
+
+
+def audit_run(
+    results: Results, *, task_set: TaskSet | None = None, progress: Callable[[], None] | None = None
+) -> Audited:
+    """Raises `UnreadableError`. It writes nothing."""
+    header = Header(results.settings, results.tasks)
+    contents = hashlib.sha256(pack(header))
+    trials: list[tuple[Trial, bytes]] = []
+
+    def keep(trajectory: Trajectory, report: TrialReport, grade: Grade | None) -> None:
+        trials.append((trial_row(len(trials), trajectory, report, grade), pack(trajectory)))
+        contents.update(trials[-1][1])
+        if progress:
+            progress()
+
+    audit = Audit(results, task_set.for_audit() if task_set else None)
+    report = audit.run(keep)
+    recognition = audit.recognition
+    tasks = [
+        task_row(
+            audit.tasks[key],
+            report.domain,
+            recognition.domain if recognition else None,
+            task_set,
+            official=bool(recognition and key not in recognition.changed),
+        )
+        for key in dict.fromkeys(trial.task_id for trial in report.trials)
+        if key in audit.tasks
+    ]
+    return Audited(header, report, trials, tasks, contents.hexdigest())
+
+
+def create_run(run: Run, audited: Audited) -> tuple[Run, bool]:
+    """Stores an unsaved `run`, or finds the one that its owner already has with these contents. True if it is new."""
+    run.identity = f"{run.owner_id or run.origin}:{audited.digest}"
+    run.file_name = storable(audited.report.file)
+    try:
+        return Run.objects.get(identity=run.identity), False
+    except Run.DoesNotExist:
+        pass
+    try:
+        return save_run(run, audited), True
+    except IntegrityError:
+        return Run.objects.get(identity=run.identity), False
+
+
+@transaction.atomic
+def save_run(run: Run, audited: Audited) -> Run:
+    """Writes an audit's outcome to a new or stored run. Trials keep their ids, and so their addresses."""
+    describe(run, audited.header.settings)
+    trials = [trial for trial, _ in audited.trials]
+    score(run, audited.report, trials)
+    counted = tallies_of(audited.report.trials) if run.status != Run.Status.UNCHECKED else {}
+    tallies = {storable(key): tally for key, tally in counted.items()}
+    summarise(run, tallies, trials, {task.key: task for task in audited.tasks}, audited.report.findings)
+    run.save()
+    RunHeader(run=run, packed=pack(audited.header)).save()
+    task_ids = save_tasks(audited.tasks)
+    save_trials(run, audited.trials, task_ids)
+    run.findings.all().delete()
+    Finding.objects.bulk_create(
+        (
+            Finding(
+                run=run,
+                code=each.code,
+                message=storable(each.message),
+                task_key=storable(each.task_id or ""),
+                trial=each.trial,
+                turn=each.turn,
+            )
+            for each in audited.report.findings
+        ),
+        BATCH,
+    )
+    run.task_scores.all().delete()
+    TaskScore.objects.bulk_create(
+        (
+            TaskScore(run=run, task_key=key, task_id=task_ids.get(key), passes=tally.passes, trials=tally.trials)
+            for key, tally in tallies.items()
+        ),
+        BATCH,
+    )
+    return run
+
+
+def save_tasks(tasks: Iterable[StoredTask]) -> dict[str, int]:
+    """Their primary keys, by task id."""
+    # In one order, so that two writers cannot deadlock.
+    ordered = sorted(tasks, key=lambda task: task.digest)
+    StoredTask.objects.bulk_create(
+        ordered,
+        BATCH,
+        update_conflicts=True,
+        unique_fields=["digest"],
+        update_fields=["title", "persona", "issue", "subtasks", "idle_passes", "fixable_faults"],
+    )
+    return {task.key: task.pk for task in ordered}
+
+
+def save_trials(run: Run, trials: list[tuple[Trial, bytes]], task_ids: dict[str, int]) -> None:
+    rows = [trial for trial, _ in trials]
+    for trial in rows:
+        trial.run, trial.task_id = run, task_ids.get(trial.task_key)
+    Trial.objects.bulk_create(
+        rows, BATCH, update_conflicts=True, unique_fields=["run", "position"], update_fields=_REGRADED
+    )
+    transcripts = [Transcript(trial_id=trial.pk, packed=packed) for trial, packed in trials]
+    Transcript.objects.bulk_create(
+        transcripts, BATCH, update_conflicts=True, unique_fields=["trial"], update_fields=["packed"]
+    )

@@ -1,0 +1,1 @@
+"""Operates the site: its database, backups, processes, tokens and rate limits."""

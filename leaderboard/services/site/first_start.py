@@ -1,0 +1,36 @@
+"""What a new site gets before it listens."""
+
+from collections.abc import Callable
+
+from django.contrib.auth.models import User
+from django.core import signing
+
+from leaderboard.services.boards import baselines
+from leaderboard.services.claims import built_in
+
+#: Each loads built-in content, unless it has done so before.
+LOADERS: list[Callable[[], None]] = [built_in.load, baselines.load]
+_SALT = "first-admin"
+SETUP_LINK_SECONDS = 24 * 3600
+
+
+def load_built_ins() -> None:
+    for load in LOADERS:
+        load()
+
+
+def needs_admin() -> bool:
+    return not User.objects.filter(is_superuser=True).exists()
+
+
+def setup_token() -> str:
+    return signing.dumps("", salt=_SALT).replace(":", ".")
+
+
+def accepts_setup_token(token: str) -> bool:
+    """A token works once: as soon as there is an admin, none does."""
+    try:
+        signing.loads(token.replace(".", ":"), salt=_SALT, max_age=SETUP_LINK_SECONDS)
+    except signing.BadSignature:
+        return False
+    return needs_admin()

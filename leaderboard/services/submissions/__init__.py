@@ -1,0 +1,1 @@
+"""Takes uploads in, verifies them, and leads them through review."""

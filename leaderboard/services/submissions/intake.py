@@ -1,0 +1,102 @@
+"""Takes in a submission and its files, within its owner's limits."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.core.files import File
+from django.db import transaction
+from django.db.models import Sum
+
+from harness.claims import official
+from harness.results.formats.containers import SUBMISSION
+from harness.results.limits import UnreadableError, check_count
+from leaderboard.models import Run, Submission, Upload
+from leaderboard.services.runs.rows import storable
+from leaderboard.services.site import rates
+from leaderboard.services.submissions import labels, review, spool, uploads
+
+MB = 1024**2
+#: What the sender says, as against what the site records.
+STATED = ["model_name", "organisation", "user_model", "links", "notes", "claimed"]
+
+
+def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = "") -> None:
+    """Stores a new or edited submission, and queues its new files. All of that happens, or none of it."""
+    files = _without_official(submission, files)
+    if not files and not submission.pk:
+        raise ValidationError({"file": "Send at least one results file."})
+    with spool.spooled(files) as stored_names, transaction.atomic():
+        if submission.pk:
+            _require_editable(Submission(pk=submission.pk))
+        if files:
+            _charge(submission.owner, files)
+        submission.save(update_fields=[*STATED, "changed"] if submission.pk else None)
+        labels.apply_in_private(submission)
+        for file, stored_name in zip(files, stored_names, strict=True):
+            upload = submission.uploads.create(
+                name=storable(file.name or "upload")[-255:],
+                file=stored_name,
+                size=file.size,
+                is_large=file.size > uploads.LARGE_BYTES,
+                domain=domain,
+            )
+            transaction.on_commit(partial(uploads.announce, upload))
+
+
+@transaction.atomic
+def delete(submission: Submission) -> None:
+    """With its runs, but for those that are public or that another submission holds."""
+    _require_editable(submission)
+    if submission.state == Upload.State.WAITING:
+        raise review.WrongStateError("Its files are still being verified.")
+    run_ids = list(submission.runs.values_list("pk", flat=True))
+    submission.delete()
+    Run.objects.filter(pk__in=run_ids, is_public=False, uploads=None).delete()
+
+
+def read_official(file: "File[Any]") -> official.OfficialSubmission:
+    """Raises `UnreadableError`."""
+    check_count(file.size, official.MAX_BYTES, "bytes")
+    content = file.read()
+    file.seek(0)
+    return official.read(content)
+
+
+def stored_bytes(owner: User) -> int:
+    kept = Upload.objects.filter(submission__owner=owner, state__in=[Upload.State.WAITING, Upload.State.DONE])
+    return kept.aggregate(total=Sum("size"))["total"] or 0
+
+
+def _without_official(submission: Submission, files: Sequence["File[Any]"]) -> list["File[Any]"]:
+    """An official submission.json is no results file: it fills the empty fields, and is not kept."""
+    others = []
+    for file in files:
+        try:
+            labels.fill_from_official(submission, read_official(file))
+        except UnreadableError as error:
+            if file.name == SUBMISSION:
+                raise ValidationError({"file": f"{SUBMISSION}: {error}"}) from error
+            others.append(file)
+    return others
+
+
+def _require_editable(submission: Submission) -> None:
+    review.lock(submission)
+    if not submission.is_editable:
+        raise review.WrongStateError("It is published or in review. Withdraw it first.")
+
+
+def _charge(owner: User, files: Sequence["File[Any]"]) -> None:
+    # The lock makes one account's parallel requests take turns.
+    User.objects.select_for_update(no_key=True).get(pk=owner.pk)
+    quota, used = settings.TAUBOARD_QUOTA_MB, stored_bytes(owner)
+    if quota and used + sum(file.size for file in files) > quota * MB:
+        raise rates.OverLimitError(
+            f"This would pass your quota of {quota:,} MB, of which {used / MB:,.1f} MB is used. "
+            "Delete a private submission, or ask the operator for more."
+        )
+    rates.spend("files", owner.pk, limit=settings.TAUBOARD_UPLOADS_PER_HOUR, seconds=rates.HOUR, amount=len(files))

@@ -1,0 +1,169 @@
+"""Verifies an uploaded file on a worker. Every upload ends in a final state, with a reason."""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
+
+from domains.data import DataError
+from harness.claims import official
+from harness.results import formats
+from harness.results.formats import Refusal, containers
+from harness.results.limits import UnreadableError
+from harness.results.trajectory import Results
+from leaderboard.models import Run, Submission, Upload
+from leaderboard.queues import LARGE_UPLOADS, SMALL_UPLOADS, send
+from leaderboard.services.jobs import leases
+from leaderboard.services.runs.rows import storable
+from leaderboard.services.runs.storing import audit_run, create_run
+from leaderboard.services.site import rates
+from leaderboard.services.submissions import labels, review, spool
+
+log = logging.getLogger(__name__)
+TASK = "verify_upload"
+#: A file that kills its worker, by using up its memory for instance, must not do so for ever.
+MAX_ATTEMPTS = 3
+#: Unpacked. A full run is about 40 MB. Larger files have a queue of their own, so that they hold up no small one.
+LARGE_BYTES = 64 * 1024**2
+MAX_REFUSALS_SHOWN = 20
+SECONDS_BETWEEN_TIDYING = 600
+
+
+def announce(upload: Upload) -> None:
+    send(TASK, upload.pk, queue=LARGE_UPLOADS if upload.is_large else SMALL_UPLOADS)
+
+
+def sweep() -> None:
+    for upload in Upload.objects.filter(pk__in=leases.overdue(_waiting())):
+        announce(upload)
+    for upload in Upload.objects.exclude(state=Upload.State.WAITING).exclude(file=""):
+        spool.discard(upload)
+    _tidy(int(time.monotonic() // SECONDS_BETWEEN_TIDYING))
+
+
+@lru_cache(maxsize=1)
+def _tidy(period: int) -> None:
+    """Once a period, since listing a bucket costs a request."""
+    spool.delete_orphans()
+    rates.sweep()
+
+
+def verify(upload_id: int) -> None:
+    with leases.hold(_waiting(), upload_id) as lease:
+        if lease is None:
+            return
+        upload = Upload.objects.select_related("submission").get(pk=upload_id)
+        if outcome := _outcome(upload, lease):
+            _finish(upload, lease, *outcome)
+            return
+        lease.update(is_large=True, attempts=0)
+    # Only now, or the other queue's worker would find the upload taken.
+    send(TASK, upload_id, queue=LARGE_UPLOADS)
+
+
+def _outcome(upload: Upload, lease: leases.Lease) -> tuple[str, str] | None:
+    """The final state and its reason, or None for a file that turns out to belong on the large queue."""
+    if upload.attempts > MAX_ATTEMPTS:
+        return Upload.State.FAILED, f"Its verification was cut off {MAX_ATTEMPTS} times. Please tell the operator."
+    try:
+        with spool.local_copy(upload) as path:
+            if not upload.is_large and containers.unpacks_beyond(path, LARGE_BYTES):
+                return None
+            refusals = _store_runs(upload, lease, path)
+    except leases.LeaseLostError:
+        raise
+    except Exception as error:
+        if isinstance(error, OperationalError | InterfaceError) and not spool.is_out_of_space(error):
+            # The sweeper brings the upload back once the database is there again.
+            raise
+        log.exception("Upload %s could not be verified.", upload.pk)
+        return Upload.State.FAILED, f"{_fault(error)}, through no fault of the file. Please tell the operator."
+    return (Upload.State.DONE if upload.runs.exists() else Upload.State.REFUSED), _reason(upload, refusals)
+
+
+def _fault(error: Exception) -> str:
+    if spool.is_out_of_space(error):
+        return "The server’s disk is full"
+    return (
+        f"{'The benchmark’s data is missing' if isinstance(error, DataError) else 'Something went wrong'} on the server"
+    )
+
+
+def _reason(upload: Upload, refusals: list[Refusal]) -> str:
+    lines = [reason if name == upload.name else f"{name}: {reason}" for name, reason in refusals[:MAX_REFUSALS_SHOWN]]
+    if len(refusals) > len(lines):
+        lines.append(f"{len(refusals) - len(lines):,} more files were refused.")
+    return "\n".join(map(storable, lines))
+
+
+def _finish(upload: Upload, lease: leases.Lease, state: str, reason: str) -> None:
+    submission = upload.submission
+    with transaction.atomic():
+        review.lock(submission)
+        lease.update(state=state, reason=reason)
+        if submission.state != Upload.State.WAITING:
+            labels.fill_from_runs(submission)
+            submission.save()
+        labels.apply_in_private(submission)
+    spool.discard(upload)
+
+
+def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal]:
+    refusals = []
+    try:
+        _fill_from_archive(upload.submission, path)
+    except UnreadableError as error:
+        refusals.append(Refusal(containers.SUBMISSION, str(error)))
+    for found in formats.read(path, name=upload.name, domain=upload.domain):
+        try:
+            if isinstance(found, Refusal):
+                refusals.append(found)
+            else:
+                _store_run(upload, lease, found)
+        except UnreadableError as error:
+            refusals.append(Refusal(found.name, str(error)))
+    return refusals
+
+
+def _fill_from_archive(submission: Submission, path: Path) -> None:
+    try:
+        content = containers.submission_of(path)
+    except UnreadableError:
+        # Reading the runs gives the reason.
+        return
+    if content is not None:
+        with transaction.atomic():
+            review.lock(submission)
+            labels.fill_from_official(submission, official.read(content))
+            submission.save()
+
+
+def _store_run(upload: Upload, lease: leases.Lease, results: Results) -> None:
+    total = len(results.trials)
+    lease.update(trials_done=0, trials_total=total)
+    audited = audit_run(results, progress=_progress(lease))
+    run = Run(origin=Run.Origin.UPLOAD, owner_id=upload.submission.owner_id, model_name=upload.submission.model_name)
+    with transaction.atomic():
+        lease.update(trials_done=total)
+        upload.runs.add(create_run(run, audited)[0])
+
+
+def _progress(lease: leases.Lease) -> Callable[[], None]:
+    done, reported = 0, time.monotonic()
+
+    def advance() -> None:
+        nonlocal done, reported
+        done += 1
+        if time.monotonic() - reported > 0.3:
+            lease.update(trials_done=done)
+            reported = time.monotonic()
+
+    return advance
+
+
+def _waiting() -> QuerySet[Upload]:
+    return Upload.objects.filter(state=Upload.State.WAITING)
