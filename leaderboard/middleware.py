@@ -3,9 +3,11 @@ from contextlib import suppress
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
 
+from leaderboard.queries.missing import NotFoundError
 from leaderboard.services.submissions.intake import MB
-from leaderboard.views.errors import error_page
+from leaderboard.views.errors import error_page, not_found
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -41,3 +43,10 @@ def discard_partial_files(get_response: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class NotFoundPage(MiddlewareMixin):
+    """Answers with the 404 page when a query finds nothing. The API's own answer is in `api.errors`."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return not_found(request, error) if isinstance(error, NotFoundError) else None

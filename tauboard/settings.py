@@ -70,6 +70,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "leaderboard.middleware.NotFoundPage",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "tauboard.urls"

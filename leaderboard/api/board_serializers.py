@@ -19,7 +19,7 @@ from leaderboard.api.run_serializers import (
 )
 from leaderboard.models import Run
 from leaderboard.queries.boards.listing import Board
-from leaderboard.queries.boards.ranking import Entry, leagues_of
+from leaderboard.queries.boards.ranking import RankedRun, leagues_of
 from leaderboard.queries.boards.task_grid import TaskRow
 from leaderboard.queries.runs.tasks import Dossier
 
@@ -32,7 +32,7 @@ class EntrySerializer(RunSerializer):
     rank = s.IntegerField(allow_null=True, required=False)
     tied_with_above = s.BooleanField(required=False)
 
-    def to_representation(self, instance: Entry) -> dict[str, Any]:
+    def to_representation(self, instance: RankedRun) -> dict[str, Any]:
         place = {"rank": instance.rank, "tied_with_above": instance.is_tied}
         return place | super().to_representation(instance.run) | place
 

@@ -30,7 +30,7 @@ class Boards(TableView):
 
 
 @extend_schema(tags=_TAGS)
-class Overview(TableView):
+class OverviewCells(TableView):
     """Each model's best verified run on each domain's fullest board."""
 
     serializer_class = output.OverviewCellSerializer
@@ -142,7 +142,7 @@ class Tasks(_OfBoard):
 
 urlpatterns = [
     path("boards/", Boards.as_view(), name="api-boards"),
-    path("boards/overview/", Overview.as_view(), name="api-overview"),
+    path("boards/overview/", OverviewCells.as_view(), name="api-overview"),
     path("boards/ranking/", Ranking.as_view(), name="api-board-ranking"),
     path("boards/reliability/", Reliability.as_view(), name="api-board-reliability"),
     path("boards/breakdown/", Breakdown.as_view(), name="api-board-breakdown"),

@@ -7,7 +7,7 @@ from harness.claims.figures import share
 from leaderboard.models import Claim
 from leaderboard.queries.claims.checks import Code
 from leaderboard.queries.claims.evidence import Effect, Kind
-from leaderboard.queries.claims.verdicts import Assessment, Verdict
+from leaderboard.queries.claims.verdicts import Assessment, ClaimVerdict
 from leaderboard.queries.site.addresses import address
 
 
@@ -59,7 +59,7 @@ class ClaimGapSerializer(Serializer[Any]):
     model = fields.CharField(source="claim.name")
     domain = fields.CharField(source="claim.domain")
     claimant = fields.CharField(source="claim.claimant", allow_blank=True)
-    verdict = fields.ChoiceField(Verdict.values)
+    verdict = fields.ChoiceField(ClaimVerdict.values)
     k = fields.IntegerField(help_text="The lowest that it gives, which is nearly always 1.")
     claimed = fields.FloatField(source="score", help_text="From 0 to 1.")
     measured = MeasureSerializer(allow_null=True, help_text="What decides it, or else the nearest independent figure.")

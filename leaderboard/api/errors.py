@@ -8,6 +8,7 @@ from rest_framework import exceptions, serializers, views
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.response import Response
 
+from leaderboard.queries.missing import NotFoundError
 from leaderboard.services.site.rates import OverLimitError
 from leaderboard.services.submissions.review import WrongStateError
 
@@ -36,6 +37,8 @@ def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"detail": str(error)}, 429, headers={"Retry-After": str(error.wait)} if error.wait else None)
     if isinstance(error, WrongStateError):
         return Response({"detail": str(error)}, 409)
+    if isinstance(error, NotFoundError):
+        error = exceptions.NotFound(str(error))
     if isinstance(error, ValidationError):
         error = exceptions.ValidationError(serializers.as_serializer_error(error))
     return views.exception_handler(error, context)

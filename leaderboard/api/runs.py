@@ -102,10 +102,10 @@ class RunFaults(_OfOpenRun):
         return self.run().breakdowns.faults
 
 
-def _duel(request: Request) -> comparisons.Duel:
+def _comparison(request: Request) -> comparisons.RunComparison:
     asked = PairQuery.read(request.query_params)
     first, second = (details.visible_run(request.user, asked[side]) for side in "ab")
-    return comparisons.duel(request.user, first, second, asked["k"])
+    return comparisons.compare_runs(request.user, first, second, asked["k"])
 
 
 class Compare(APIView):
@@ -114,7 +114,7 @@ class Compare(APIView):
     @extend_schema(tags=_TAGS, parameters=[PairQuery], responses=output.DuelSerializer)
     def get(self, request: Request) -> Response:
         """Two runs, paired by task."""
-        return Response(output.DuelSerializer(_duel(request)).data)
+        return Response(output.DuelSerializer(_comparison(request)).data)
 
 
 @extend_schema(tags=_TAGS, parameters=[PairQuery])
@@ -124,7 +124,7 @@ class CompareTasks(TableView):
     serializer_class = output.PairSerializer
 
     def rows(self) -> Any:
-        if pairs := _duel(self.request).pairs:
+        if pairs := _comparison(self.request).pairs:
             return pairs
         raise NotFound
 

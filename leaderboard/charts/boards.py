@@ -7,7 +7,7 @@ from typing import Any
 
 from leaderboard.charts.figure import PERCENT_AXIS, Chart, Trace, colour, error_bars, level, text
 from leaderboard.models import Run
-from leaderboard.queries.boards.breakdowns import FaultRow, Table, names_of
+from leaderboard.queries.boards.breakdowns import BreakdownTable, FaultRow, names_of
 from leaderboard.queries.boards.costs import Market
 from leaderboard.queries.boards.modes import Contrast
 from leaderboard.queries.site.addresses import address
@@ -98,7 +98,7 @@ def solved(runs: Sequence[Run]) -> Chart:
     return Chart("Tasks that each run always, sometimes and never solves", data, layout, 120 + 34 * len(runs))
 
 
-def breakdown(table: Table) -> Chart:
+def breakdown(table: BreakdownTable) -> Chart:
     series = []
     for index, line in enumerate(table.series):
         cells = enumerate(row.cells[index] for row in table.rows)

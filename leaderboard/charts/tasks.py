@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from leaderboard.charts.figure import Chart, text
 from leaderboard.models import Run
 from leaderboard.queries.boards.breakdowns import names_of
-from leaderboard.queries.boards.comparisons import Duel
+from leaderboard.queries.boards.comparisons import RunComparison
 from leaderboard.queries.boards.task_grid import TaskRow
 from leaderboard.queries.site.addresses import address
 
@@ -38,16 +38,19 @@ def heatmap(runs: Sequence[Run], rows: Sequence[TaskRow]) -> Chart:
     return Chart("The share of trials that each run passes on each task", [trace], layout, 60 + 22 * len(runs))
 
 
-def margins(duel: Duel) -> Chart:
+def margins(comparison: RunComparison) -> Chart:
     data = []
-    sides = (duel.a, duel.won, 0, "var(--series-1)"), (duel.b, duel.lost[::-1], -len(duel.lost), "var(--series-2)")
-    for name, (run, pairs, start, shade) in zip(duel.names, sides, strict=True):
-        loser = duel.b if run is duel.a else duel.a
+    sides = (
+        (comparison.a, comparison.won, 0, "var(--series-1)"),
+        (comparison.b, comparison.lost[::-1], -len(comparison.lost), "var(--series-2)"),
+    )
+    for name, (run, pairs, start, shade) in zip(comparison.names, sides, strict=True):
+        loser = comparison.b if run is comparison.a else comparison.a
         data.append(
             {
                 "type": "bar",
                 "name": f"{text(name, 40)} does better",
-                "x": [(start + index) % len(duel.pairs) for index in range(len(pairs))],
+                "x": [(start + index) % len(comparison.pairs) for index in range(len(pairs))],
                 "y": [round(pair.margin, 4) for pair in pairs],
                 "hovertext": [text(pair.title) for pair in pairs],
                 "hovertemplate": "%{hovertext}<br><b>%{y:+.0%}</b><extra></extra>",
@@ -58,9 +61,9 @@ def margins(duel: Duel) -> Chart:
         )
     axis = {
         "showticklabels": False,
-        "range": [-1, len(duel.pairs)],
+        "range": [-1, len(comparison.pairs)],
         "title": {"text": "tasks: won, tied, lost"},
     }
     scale = {"range": [-1.05, 1.05], "tickformat": "+.0%", "zeroline": True, "zerolinecolor": "var(--muted)"}
     layout = {"xaxis": axis, "yaxis": scale, "barmode": "overlay", "showlegend": True}
-    return Chart(f"The difference in pass^{duel.k} on each task", data, layout, 260)
+    return Chart(f"The difference in pass^{comparison.k} on each task", data, layout, 260)

@@ -6,8 +6,8 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from domains import registry
-from harness.claims.figures import percentage
 from harness.wording import clipped
+from leaderboard.forms.fields import PercentageField
 from leaderboard.models import Claim, Run
 from leaderboard.models.claims import SETTINGS
 from leaderboard.queries.claims.attachments import attachable_by
@@ -16,19 +16,6 @@ from leaderboard.templatetags.figures import percent
 _KS = ("1", "2", "3", "4")
 #: Any other is attached in the admin.
 _MOST_RUNS = 100
-
-
-class PercentageField(forms.CharField):
-    """Text, so that 98 and 98.0 stay apart."""
-
-    widget = forms.TextInput({"inputmode": "decimal"})
-
-    def to_python(self, value: Any) -> str:
-        given = super().to_python(value)
-        try:
-            return percentage(given) if given else ""
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
 
 
 class ProposalForm(forms.ModelForm[Claim]):

@@ -5,7 +5,8 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from domains import registry
-from harness.claims.figures import figures_of, percentage
+from harness.claims.figures import figures_of
+from leaderboard.forms.fields import PercentageField
 from leaderboard.models import Submission
 
 CLAIMED_KS = ("1", "2", "3", "4")
@@ -21,21 +22,6 @@ class FilesField(forms.FileField):
     def clean(self, data: Any, initial: Any = None) -> list["UploadedFile[bytes]"]:
         clean_one = super().clean
         return [file for each in data or [None] if (file := clean_one(each))]
-
-
-class PercentageField(forms.CharField):
-    """Kept as text, since its digits say how it was rounded."""
-
-    def __init__(self, label: str, initial: str | None) -> None:
-        widget = forms.TextInput({"aria-label": label, "inputmode": "decimal"})
-        super().__init__(label=label, initial=initial, required=False, widget=widget)
-
-    def clean(self, value: Any) -> str:
-        text = super().clean(value)
-        try:
-            return percentage(text) if text else ""
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
 
 
 class SubmissionForm(forms.ModelForm[Submission]):
@@ -61,9 +47,10 @@ class SubmissionForm(forms.ModelForm[Submission]):
         self._claimed_domains = list(dict.fromkeys([*domains, *claimed]))
         self.claimed_ks = sorted({*CLAIMED_KS, *(k for figures in claimed.values() for k in figures)}, key=int)
         for domain, k in product(self._claimed_domains, self.claimed_ks):
-            self.fields[claimed_field(domain, k)] = PercentageField(
-                f"{domain} pass^{k}", claimed.get(domain, {}).get(k)
-            )
+            label = f"{domain} pass^{k}"
+            field = PercentageField(label=label, initial=claimed.get(domain, {}).get(k), required=False)
+            field.widget.attrs["aria-label"] = label
+            self.fields[claimed_field(domain, k)] = field
 
     def claimed_rows(self) -> list[tuple[str, list[forms.BoundField]]]:
         return [(domain, [self[claimed_field(domain, k)] for k in self.claimed_ks]) for domain in self._claimed_domains]

@@ -15,7 +15,7 @@ from harness.scoring.pass_k import Tally
 from harness.wording import clipped
 from leaderboard.models import Run
 from leaderboard.queries.boards.breakdowns import group_label
-from leaderboard.queries.boards.comparisons import Duel, Pair
+from leaderboard.queries.boards.comparisons import PairedTask, RunComparison
 from leaderboard.queries.boards.task_grid import TaskRow
 from leaderboard.queries.runs.details import Mark, TaskLine
 from leaderboard.queries.site import addresses
@@ -75,9 +75,9 @@ def heat_cells(row: TaskRow, runs: list[Run]) -> SafeString:
 
 
 @register.simple_tag
-def pair_line(duel: Duel, pair: Pair) -> SafeString:
-    cells = _heat_cell(duel.a, pair.task, pair.a) + _heat_cell(duel.b, pair.task, pair.b)
-    loser, winner = (duel.b, duel.a) if pair.margin > 0 else (duel.a, duel.b)
+def pair_line(comparison: RunComparison, pair: PairedTask) -> SafeString:
+    cells = _heat_cell(comparison.a, pair.task, pair.a) + _heat_cell(comparison.b, pair.task, pair.b)
+    loser, winner = (comparison.b, comparison.a) if pair.margin > 0 else (comparison.a, comparison.b)
     page = pair.task and f"{addresses.address('run-task', loser.pk, pair.task)}?b={winner.pk}"
     beside = f'<a href="{page}">Side by side</a>' if page else ""
     return SafeString(

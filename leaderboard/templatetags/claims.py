@@ -12,17 +12,21 @@ from django.utils.safestring import SafeString
 from harness.claims import figures
 from leaderboard.models import LanguageModel, Run
 from leaderboard.queries.claims import ledger, lists
-from leaderboard.queries.claims.verdicts import Assessment, Verdict
+from leaderboard.queries.claims.verdicts import Assessment, ClaimVerdict
 
 register = template.Library()
 register.filter("brief", figures.brief)
 register.filter("in_order", figures.in_order)
-_LOOKS = {Verdict.CONFIRMED: ("good", "✓"), Verdict.CONTRADICTED: ("bad", "✗"), Verdict.UNVERIFIED: ("", "?")}
+_LOOKS = {
+    ClaimVerdict.CONFIRMED: ("good", "✓"),
+    ClaimVerdict.CONTRADICTED: ("bad", "✗"),
+    ClaimVerdict.UNVERIFIED: ("", "?"),
+}
 _BOARD_ROWS = 8
 
 
 @register.filter
-def verdict_badge(verdict: Verdict) -> SafeString:
+def verdict_badge(verdict: ClaimVerdict) -> SafeString:
     return format_html('<span class="badge {}"><span aria-hidden="true">{}</span> {}</span>', *_LOOKS[verdict], verdict)
 
 

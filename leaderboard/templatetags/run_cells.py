@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from harness.scoring.statistics import Estimate
 from leaderboard.models import Run
 from leaderboard.queries.boards.listing import BoardKey
-from leaderboard.queries.boards.ranking import Entry
+from leaderboard.queries.boards.ranking import RankedRun
 from leaderboard.queries.site.addresses import address
 from leaderboard.templatetags.figures import UNKNOWN, dollars, p_value, status_badge, whole, with_interval
 
@@ -53,7 +53,7 @@ def status_cell(run: Run) -> SafeString:
 
 
 @register.filter
-def rank_cell(entry: Entry) -> SafeString:
+def rank_cell(entry: RankedRun) -> SafeString:
     tie = ""
     if entry.above and (behind := entry.behind) and not behind.is_real:
         words = escape(f"Statistically tied with {entry.above.name} ({p_value(behind.p_value)})")

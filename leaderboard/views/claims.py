@@ -16,7 +16,7 @@ from leaderboard.forms.claims import AttachmentForm, ProposalForm
 from leaderboard.models import Claim, Run
 from leaderboard.models.jobs import may_spend
 from leaderboard.queries.claims import attachments, ledger, lists
-from leaderboard.queries.claims.verdicts import Verdict
+from leaderboard.queries.claims.verdicts import ClaimVerdict
 from leaderboard.services.claims import lifecycle
 from leaderboard.services.site.rates import OverLimitError
 from leaderboard.views.errors import error_page
@@ -39,7 +39,7 @@ def claims_page(request: HttpRequest) -> HttpResponse:
         "page": Paginator([each for each in found if each.claim.is_public], _ROWS).get_page(request.GET.get("page")),
         "domains": sorted({*registry.BUILT_IN, *(each.claim.domain for each in found)}),
         "parties": Claim.Party.choices,
-        "verdicts": Verdict.values,
+        "verdicts": ClaimVerdict.values,
     }
     return render(request, "leaderboard/claims/claims.html", context)
 

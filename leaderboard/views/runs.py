@@ -105,11 +105,14 @@ def compare(request: HttpRequest) -> HttpResponse:
         context["suggestions"] = comparisons.suggestions(published.current(), next(iter(chosen), None))
     else:
         try:
-            duel = comparisons.duel(request.user, chosen[0], chosen[1], asked["k"])
+            comparison = comparisons.compare_runs(request.user, chosen[0], chosen[1], asked["k"])
         except ValidationError as error:
             return render(request, "leaderboard/boards/compare.html", context | {"reasons": reasons(error)}, status=400)
-        context |= {"duel": duel, "chart": margins(duel) if duel.won or duel.lost else None}
-        context["sides"] = zip(duel.names, (duel.a, duel.b), duel.estimates, strict=True)
-        context["outcomes"] = zip(duel.names, (duel.won, duel.lost), strict=True)
+        context |= {
+            "comparison": comparison,
+            "chart": margins(comparison) if comparison.won or comparison.lost else None,
+        }
+        context["sides"] = zip(comparison.names, (comparison.a, comparison.b), comparison.estimates, strict=True)
+        context["outcomes"] = zip(comparison.names, (comparison.won, comparison.lost), strict=True)
         context["most_pairs"] = f":{_MOST_PAIRS}"
     return render(request, "leaderboard/boards/compare.html", context)

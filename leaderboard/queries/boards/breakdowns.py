@@ -23,16 +23,16 @@ class Series(NamedTuple):
     k: int
 
 
-class Cell(NamedTuple):
+class GroupScore(NamedTuple):
     estimate: Estimate | None
     tasks: int
     #: The address of its trials.
     trials: str
 
 
-class Row(NamedTuple):
+class GroupRow(NamedTuple):
     label: str
-    cells: list[Cell]
+    cells: list[GroupScore]
 
     @property
     def tasks(self) -> str:
@@ -40,11 +40,11 @@ class Row(NamedTuple):
         return f"{counts[0]}–{counts[-1]}" if len(counts) > 1 else str(counts[0])
 
 
-class Table(NamedTuple):
+class BreakdownTable(NamedTuple):
     facet: Facet
     title: str
     series: list[Series]
-    rows: list[Row]
+    rows: list[GroupRow]
 
 
 class FaultRow(NamedTuple):
@@ -68,18 +68,18 @@ def names_of(runs: Sequence[Run]) -> list[str]:
     return [f"{name} #{run.pk}" if names.count(name) > 1 else name for name, run in zip(names, runs, strict=True)]
 
 
-def tables(runs: Sequence[Run], k: int = 1, *, link_trials: bool = True) -> list[Table]:
-    """Several runs are shown at pass^k, and a single run at each k."""
+def tables(runs: Sequence[Run], k: int = 1, *, link_trials: bool = True) -> list[BreakdownTable]:
+    """A table of scores for each facet. Several runs are shown at pass^k, and a single run at each k."""
     if len(runs) == 1:
         ks = sorted({*list(runs[0].scores.estimates)[:_MOST_KS], k})
         series = [Series(f"pass^{each}", runs[0], each) for each in ks]
     else:
         series = [Series(name, run, k) for name, run in zip(names_of(runs), runs, strict=True)]
     titles = _TITLES if any(run.breakdowns.faults for run in runs) else _TITLES_BY_WRITES
-    return [Table(facet, titles[facet], series, _rows(facet, series, link_trials)) for facet in FACETS]
+    return [BreakdownTable(facet, titles[facet], series, _rows(facet, series, link_trials)) for facet in FACETS]
 
 
-def _rows(facet: Facet, series: list[Series], link_trials: bool) -> list[Row]:
+def _rows(facet: Facet, series: list[Series], link_trials: bool) -> list[GroupRow]:
     groups = [{each.group: each for each in line.run.breakdowns.groups.get(facet, [])} for line in series]
     rows = []
     for name in sorted({name for known in groups for name in known})[:_MOST_GROUPS]:
@@ -87,13 +87,15 @@ def _rows(facet: Facet, series: list[Series], link_trials: bool) -> list[Row]:
         for line, known in zip(series, groups, strict=True):
             trials = trials_address(line.run, **{facet: name}) if link_trials else ""
             group = known.get(name)
-            cells.append(Cell(group.estimates.get(line.k), group.tasks, trials) if group else Cell(None, 0, ""))
-        rows.append(Row(group_label(name), cells))
+            cells.append(
+                GroupScore(group.estimates.get(line.k), group.tasks, trials) if group else GroupScore(None, 0, "")
+            )
+        rows.append(GroupRow(group_label(name), cells))
     return rows
 
 
 def fault_rows(runs: Sequence[Run]) -> list[FaultRow]:
-    """Least often fixed first."""
+    """How often each run fixes each fault, the least often fixed first."""
     counts = [{count.fault: count for count in run.breakdowns.faults} for run in runs]
     labels = {name: count.label for known in counts for name, count in known.items()}
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.http import QueryDict
+from django.utils.datastructures import MultiValueDict
 from rest_framework import serializers
 
 from harness.results.trajectory import AGENT_MODES
@@ -41,8 +41,11 @@ class Choice:
 
 class Query(serializers.Serializer[Any]):
     @classmethod
-    def read(cls, parameters: QueryDict) -> dict[str, Any]:
-        """Raises `ValidationError`. A blank parameter, which is what an untouched form sends, is no parameter."""
+    def read(cls, parameters: MultiValueDict[str, str]) -> dict[str, Any]:
+        """The checked values of an address's parameters. Raises `ValidationError`.
+
+        A blank parameter, which is what an untouched form sends, is no parameter.
+        """
         given = parameters.copy()
         for name, values in parameters.lists():
             if not any(values):
@@ -74,7 +77,7 @@ class PairQuery(KQuery):
 
 
 class OpenPairQuery(KQuery):
-    """While the runs are still being chosen."""
+    """The two runs to compare, either of which may be still to choose."""
 
     a = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
     b = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
@@ -88,7 +91,7 @@ class BoardKeyQuery(Query):
 
 
 class BoardQuery(BoardKeyQuery, KQuery):
-    """Of the boards that fit, it asks for the fullest."""
+    """Asks for the fullest board that fits, and says how to filter and sort its runs."""
 
     sort = serializers.ChoiceField(SORTS, required=False)
     q = _text("Part of a model's name.")
@@ -106,6 +109,6 @@ class BoardQuery(BoardKeyQuery, KQuery):
     unsolved = serializers.BooleanField(default=False, help_text="Only tasks that no run solves.")
 
     @classmethod
-    def choice(cls, parameters: QueryDict) -> Choice:
+    def choice(cls, parameters: MultiValueDict[str, str]) -> Choice:
         values = cls.read(parameters)
         return Choice(run=tuple(dict.fromkeys(values.pop("run", ()))), **values)

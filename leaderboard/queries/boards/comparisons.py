@@ -26,7 +26,7 @@ _MOST_RIVALS = 100
 _MOST_SUGGESTED = 6
 
 
-class Pair(NamedTuple):
+class PairedTask(NamedTuple):
     key: str
     task: int | None
     title: str
@@ -35,7 +35,7 @@ class Pair(NamedTuple):
     margin: float
 
 
-class Difference(NamedTuple):
+class SettingDifference(NamedTuple):
     setting: str
     a: str
     b: str
@@ -49,7 +49,7 @@ class Suggestion(NamedTuple):
 
 
 @dataclass
-class Duel:
+class RunComparison:
     a: Run
     b: Run
     k: int
@@ -57,19 +57,19 @@ class Duel:
     #: On the tasks that they share.
     estimates: tuple[Estimate, Estimate]
     #: The first run's widest win first. Empty when the tasks are private.
-    pairs: list[Pair]
-    differences: list[Difference]
+    pairs: list[PairedTask]
+    differences: list[SettingDifference]
 
     @property
     def names(self) -> list[str]:
         return names_of([self.a, self.b])
 
     @property
-    def won(self) -> list[Pair]:
+    def won(self) -> list[PairedTask]:
         return [pair for pair in self.pairs if pair.margin > 0]
 
     @property
-    def lost(self) -> list[Pair]:
+    def lost(self) -> list[PairedTask]:
         return [pair for pair in reversed(self.pairs) if pair.margin < 0]
 
     @property
@@ -97,8 +97,8 @@ class Duel:
         return warnings
 
 
-def duel(viewer: Viewer, first: Run, second: Run, k: int) -> Duel:
-    """Raises `ValidationError` for runs that cannot be paired."""
+def compare_runs(viewer: Viewer, first: Run, second: Run, k: int) -> RunComparison:
+    """Compares two runs on the tasks that they share. Raises `ValidationError` if they cannot be paired."""
     are_open = is_open(first, viewer) and is_open(second, viewer)
     for run in first, second:
         if run.score(1) is None:
@@ -111,7 +111,7 @@ def duel(viewer: Viewer, first: Run, second: Run, k: int) -> Duel:
         raise ValidationError("These runs share no task.")
     ours, theirs = (_conditions(run, with_seeds=are_open) for run in (first, second))
     families = families_of(pair.key for pair in pairs)
-    return Duel(
+    return RunComparison(
         first,
         second,
         k,
@@ -119,21 +119,21 @@ def duel(viewer: Viewer, first: Run, second: Run, k: int) -> Duel:
         (estimate([pair.a for pair in pairs], k, families), estimate([pair.b for pair in pairs], k, families)),
         sorted(pairs, key=lambda pair: -pair.margin) if are_open else [],
         [
-            Difference(name, ours.get(name) or "not recorded", theirs.get(name) or "not recorded")
+            SettingDifference(name, ours.get(name) or "not recorded", theirs.get(name) or "not recorded")
             for name in ours | theirs
             if ours.get(name) != theirs.get(name) and (name != "User simulator" or first.simulator != second.simulator)
         ],
     )
 
 
-def _pairs(first: Run, second: Run, k: int) -> list[Pair]:
+def _pairs(first: Run, second: Run, k: int) -> list[PairedTask]:
     scores = TaskScore.objects.order_by("pk").values_list("task_key", "task", "task__title", "passes", "trials")
     theirs = {key: Tally(passes, trials) for key, _, _, passes, trials in scores.filter(run=second)}
     pairs = []
     for key, task, title, passes, trials in scores.filter(run=first):
         if other := theirs.get(key):
             ours = Tally(passes, trials)
-            pairs.append(Pair(key, task, title or key, ours, other, ours.pass_k(k) - other.pass_k(k)))
+            pairs.append(PairedTask(key, task, title or key, ours, other, ours.pass_k(k) - other.pass_k(k)))
     return pairs
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.scoring.statistics import Estimate, Gap, gap
 from leaderboard.models import Run, TaskSet
-from leaderboard.queries.boards.comparisons import Difference
+from leaderboard.queries.boards.comparisons import SettingDifference
 from leaderboard.queries.boards.modes import family
 
 
@@ -26,17 +26,20 @@ class Holdout(NamedTuple):
 
     @property
     def gap(self) -> Gap | None:
-        """Fresh less public."""
+        """The score on fresh tasks less that on the public split."""
         return gap(self.fresh_score, public) if (public := self.public_score) else None
 
     @property
-    def differences(self) -> list[Difference]:
-        """With the public run's setting first."""
+    def differences(self) -> list[SettingDifference]:
+        """The settings in which the two runs differ, each with the public run's value first."""
         return _differences(self.public, self.fresh) if self.public else []
 
 
 def holdouts(runs: Iterable[Run], k: int = 1) -> list[Holdout]:
-    """`runs` are one model's, newest first. Of several that are alike the newest counts, as the best would flatter."""
+    """Pairs one model's runs on fresh tasks with its nearest runs on the public split.
+
+    `runs` come newest first. Of several that are alike the newest counts, as the best would flatter.
+    """
     ranked = [run for run in runs if run.ranks and k in run.scores.estimates]
     found: dict[object, Holdout] = {}
     for run in ranked:
@@ -57,7 +60,7 @@ def _nearest(fresh: Run, split: str, runs: list[Run]) -> Run | None:
 
 
 def _conditions(run: Run) -> dict[str, str]:
-    """Those that move a score most come first."""
+    """How a run was played, with the settings that move a score most first."""
     return {
         "mode": run.mode,
         "user simulator": (run.simulator or "unknown") if run.has_user else "none",
@@ -67,10 +70,10 @@ def _conditions(run: Run) -> dict[str, str]:
     }
 
 
-def _differences(public: Run, fresh: Run) -> list[Difference]:
+def _differences(public: Run, fresh: Run) -> list[SettingDifference]:
     theirs, ours = _conditions(public), _conditions(fresh)
     differing = [name for name in ours if theirs[name] != ours[name]]
     for run, settings in (public, theirs), (fresh, ours):
         # Simulators are compared by key, and shown as they are spelt.
         settings["user simulator"] = run.simulator_name or settings["user simulator"]
-    return [Difference(name, theirs[name], ours[name]) for name in differing]
+    return [SettingDifference(name, theirs[name], ours[name]) for name in differing]

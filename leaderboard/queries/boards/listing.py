@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from django.http import Http404
 from django.urls import reverse
 
 from domains import registry
@@ -14,6 +13,7 @@ from leaderboard.models import Run, TaskSet
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards.choices import MODES, Choice
 from leaderboard.queries.boards.published import Snapshot
+from leaderboard.queries.missing import NotFoundError
 
 BASE = "base"
 _REPLAYED = (Run.Status.VERIFIED, Run.Status.NONSTANDARD, Run.Status.MISMATCHED)
@@ -27,7 +27,7 @@ class BoardKey(NamedTuple):
 
     @classmethod
     def of(cls, run: Run) -> "BoardKey":
-        """The split is empty for a run on part of the official tasks."""
+        """The key of a run's board. Its split is empty for a run on part of the official tasks."""
         task_set = run.task_set_id and run.task_set
         return cls(run.domain, run.edition, task_set.slug if task_set else run.split, run.mode)
 
@@ -56,13 +56,13 @@ class Board:
 
     @cached_property
     def baselines(self) -> list[Run]:
-        """The floor first."""
+        """The sound baselines on a whole split, the floor first."""
         sound = [run for run in self.runs if run.is_baseline and run.split and run.status != Run.Status.MISMATCHED]
         return sorted(sound, key=lambda run: run.score(1) or 0)
 
     @cached_property
     def nonstandard(self) -> list[Run]:
-        """Those on a whole split first, since a few tasks give a high score easily."""
+        """The nonstandard runs. Those on a whole split come first, since a few tasks give a high score easily."""
         runs = [run for run in self.runs if run.status == Run.Status.NONSTANDARD and not run.is_baseline]
         return sorted(runs, key=lambda run: (not run.split, -(run.score(1) or 0)))
 
@@ -96,7 +96,10 @@ class Board:
 
     @cached_property
     def prominence(self) -> tuple[object, ...]:
-        """Among boards that no model has played, that with both floor and ceiling, and the most room between them."""
+        """Sorts boards by how full they are, the fullest last.
+
+        Of those that no model has played, the fullest has both floor and ceiling, and the most room between them.
+        """
         _, edition, split, mode = self.key
         played = len(self.ranked), bool(self.nonstandard), mode == "default"
         if self.ranked or self.nonstandard:
@@ -106,7 +109,7 @@ class Board:
 
 @lru_cache(maxsize=2)
 def boards_of(snapshot: Snapshot) -> list[Board]:
-    """In the order in which they are listed."""
+    """Every board that has a published run, in the order in which they are listed."""
     members: defaultdict[BoardKey, list[Run]] = defaultdict(list)
     for run in snapshot.runs.values():
         if run.status in _REPLAYED:
@@ -143,9 +146,9 @@ def board_for(snapshot: Snapshot, choice: Choice) -> Board:
     try:
         domain = registry.get(choice.domain or next(iter(registry.BUILT_IN)), choice.edition or None)
     except registry.UnknownDomainError as error:
-        raise Http404("There is no such board.") from error
+        raise NotFoundError("There is no such board.") from error
     if choice.split not in ("", BASE):
-        raise Http404("There is no such board.")
+        raise NotFoundError("There is no such board.")
     return Board(BoardKey(domain.name, domain.edition, BASE, choice.mode or "default"))
 
 

@@ -34,7 +34,7 @@ class Arm(NamedTuple):
         return paired(run, control, self.k) if run and control and run is not control else None
 
 
-class Row(NamedTuple):
+class ContrastRow(NamedTuple):
     #: One of its runs, with a user if any has one, which names the model and the simulator.
     named_by: Run
     #: What its runs share.
@@ -45,11 +45,11 @@ class Row(NamedTuple):
 class Contrast(NamedTuple):
     by: str
     arms: list[str]
-    rows: list[Row]
+    rows: list[ContrastRow]
 
 
 def family(domain: str) -> str:
-    """Domains of one family have the same tasks, under different policies."""
+    """The name shared by domains that have the same tasks under different policies."""
     return domain.removesuffix(_WORKFLOW)
 
 
@@ -65,7 +65,10 @@ def boards_with_contrasts(snapshot: Snapshot) -> list[BoardKey]:
 
 
 def contrasts(runs: Iterable[Run], k: int) -> list[Contrast]:
-    """`runs` come newest first. Of several in one arm the newest is shown, since the best would flatter."""
+    """Sets each model's runs side by side, by mode and by policy.
+
+    `runs` come newest first. Of several in one arm the newest is shown, since the best would flatter.
+    """
     scored = [(BoardKey.of(run), run) for run in runs if run.ranks and run.score(k) is not None]
     found = [
         _contrast("mode", MODES, scored, k, _mode),
@@ -75,7 +78,7 @@ def contrasts(runs: Iterable[Run], k: int) -> list[Contrast]:
 
 
 def arms_of(found: list[Contrast]) -> list[dict[str, object]]:
-    """Flat, with a line for each run."""
+    """The contrasts as a flat list, with a line for each run."""
     return [
         {"by": each.by, "row": row, "arm": arm} for each in found for row in each.rows for arm in row.arms if arm.run
     ]
@@ -104,7 +107,9 @@ def _contrast(by: str, names: Iterable[str], runs: list[tuple[BoardKey, Run]], k
         matched += [(setting, arms | alone) for arms in by_user.values() or [{}] if len(arms | alone) > 1]
     used = [name for name in names if any(name in arms for _, arms in matched)]
     rows = [
-        Row(next(iter(arms.values())), str(setting), [Arm(name, arms.get(name), arms.get(used[0]), k) for name in used])
+        ContrastRow(
+            next(iter(arms.values())), str(setting), [Arm(name, arms.get(name), arms.get(used[0]), k) for name in used]
+        )
         for setting, arms in matched
     ]
     return Contrast(by, used, sorted(rows, key=lambda row: -(row.named_by.score(k) or 0)))

@@ -35,7 +35,10 @@ class Snapshot:
     catalogue: frozenset[object] = frozenset()
 
     def refreshed(self, stamp: object) -> "Snapshot":
-        """Reads only the runs that have changed; or all, on the rare edit of a model, organisation or task set."""
+        """An up-to-date snapshot.
+
+        It reads only the runs that have changed; or all, on the rare edit of a model, organisation or task set.
+        """
         catalogue = frozenset(_rows(_CATALOGUE_REVISIONS))
         known = self.runs if self.catalogue <= catalogue else {}
         revisions = dict(_rows(_RUN_REVISIONS))

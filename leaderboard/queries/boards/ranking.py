@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from django.http import Http404
-
 from harness.scoring.statistics import Comparison, compare
 from leaderboard.models import Run
 from leaderboard.models.catalogue import model_key
 from leaderboard.queries.boards.choices import Choice
 from leaderboard.queries.boards.listing import Board
+from leaderboard.queries.missing import NotFoundError
 from leaderboard.summaries import Scores
 
 #: How many runs a chart shows until the reader chooses.
@@ -29,7 +28,9 @@ _ORDERS: dict[str, Callable[[Run], Any]] = {
 
 
 @dataclass(slots=True)
-class Entry:
+class RankedRun:
+    """A run, with its place in its league."""
+
     run: Run
     k: int
     #: None for a run with fewer than k trials a task.
@@ -53,11 +54,11 @@ class League:
 
     simulator: str
     name: str
-    entries: list[Entry]
+    entries: list[RankedRun]
 
 
 def paired(first: Run, second: Run, k: int) -> Comparison | None:
-    """None unless they have the same tasks, and k trials of each."""
+    """Compares two runs task by task. None unless they have the same tasks, and k trials of each."""
     if first.scores.task_list != second.scores.task_list or None in (first.score(k), second.score(k)):
         return None
     return _compared(first.scores, second.scores, k)
@@ -70,7 +71,7 @@ def _compared(first: Scores, second: Scores, k: int) -> Comparison:
 
 @lru_cache(maxsize=64)
 def leagues_of(board: Board, k: int) -> list[League]:
-    """The largest first, and that of unknown simulators last."""
+    """A board's ranked runs by user simulator: the largest league first, and that of unknown simulators last."""
     members = defaultdict(list)
     for run in board.ranked:
         members[run.simulator].append(run)
@@ -81,7 +82,7 @@ def leagues_of(board: Board, k: int) -> list[League]:
     return sorted(leagues, key=lambda league: (not league.simulator, -len(league.entries), league.simulator))
 
 
-def _ranked(runs: list[Run], k: int) -> list[Entry]:
+def _ranked(runs: list[Run], k: int) -> list[RankedRun]:
     # Rounded, since equal scores may have been summed in another order.
     key = str(k)
     order = sorted((-round(run.pass_k.get(key, -1), 9), -run.pass_k["1"], run.id, run) for run in runs)
@@ -89,7 +90,7 @@ def _ranked(runs: list[Run], k: int) -> list[Entry]:
     for place, (score, _, _, run) in enumerate(order, 1):
         if score != level:
             rank, level = place, score
-        entries.append(Entry(run, k, rank, above) if key in run.pass_k else Entry(run, k))
+        entries.append(RankedRun(run, k, rank, above) if key in run.pass_k else RankedRun(run, k))
         above = run
     return entries
 
@@ -109,7 +110,7 @@ _simulator_key = lru_cache(maxsize=64)(model_key)
 
 
 def ranking(board: Board, choice: Choice) -> list[League]:
-    """Filters hide runs, and change no rank."""
+    """A board's leagues, filtered and sorted as chosen. Filters hide runs, and change no rank."""
     leagues = []
     for league in leagues_of(board, choice.k):
         entries = [each for each in league.entries if fits(each.run, choice)] if choice.filters else league.entries
@@ -122,7 +123,7 @@ def ranking(board: Board, choice: Choice) -> list[League]:
     return leagues
 
 
-def entries_of(leagues: Iterable[League]) -> list[Entry]:
+def entries_of(leagues: Iterable[League]) -> list[RankedRun]:
     return [entry for league in leagues for entry in league.entries]
 
 
@@ -132,11 +133,11 @@ def candidates(board: Board, k: int) -> list[Run]:
 
 
 def chosen_runs(board: Board, choice: Choice) -> list[Run]:
-    """Those that the address names; or else the leaders with the commonest simulator, or whatever there is."""
+    """The runs to draw: those that the address names, or else the largest league's leaders, or whatever there is."""
     if choice.run:
         known = {run.pk: run for run in board.runs if run.pass_k}
         if not known.keys() >= set(choice.run):
-            raise Http404("There is no such run on this board.")
+            raise NotFoundError("There is no such run on this board.")
         return [known[pk] for pk in choice.run]
     leaders = [entry.run for entry in entries_of(ranking(board, choice)[:1])]
     others = [run for run in board.baselines or board.nonstandard if fits(run, choice)]

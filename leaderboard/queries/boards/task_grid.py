@@ -57,6 +57,6 @@ def grid_of(board: Board, choice: Choice) -> Grid:
 
 @lru_cache(maxsize=32)
 def _tasks_of(run: Run, revision: int) -> list[StoredTask]:
-    """In the order of the run's counts. Python sorts them, since a database's order depends on its locale."""
+    """A run's tasks, in the order of its counts. Python sorts them, as a database's order depends on its locale."""
     tasks = StoredTask.objects.filter(scores__run=run).defer("packed", "fixable_faults")
     return sorted(tasks, key=lambda task: task.key)

@@ -11,7 +11,10 @@ def speaks_for_claimant(account: User, claim: Claim) -> bool:
 
 
 def attachable_by(account: User, claim: Claim) -> QuerySet[Run]:
-    """A private run has no model yet. If it is published as another, it counts for nothing."""
+    """The runs that an account may attach to a claim.
+
+    A private run has no model yet. If it is published as another, it counts for nothing.
+    """
     runs = Run.objects.visible_to(account).filter(domain=claim.domain, task_set=None)
     runs = runs.exclude(origin=Run.Origin.BASELINE).exclude(status=Run.Status.INCOMPLETE)
     if claim.model_id:
@@ -20,13 +23,16 @@ def attachable_by(account: User, claim: Claim) -> QuerySet[Run]:
 
 
 def made_by(account: User, claim: Claim) -> QuerySet[Attachment]:
-    """For staff, all of them."""
+    """The attachments that an account made to a claim. For staff, all of them."""
     attachments = Attachment.objects.filter(claim=claim)
     return attachments if account.is_staff else attachments.filter(attached_by=account, run__owner=account)
 
 
 def removable_by(account: User, claim: Claim) -> QuerySet[Attachment]:
-    """Transcripts that may have decided a public verdict stay, unless staff take them off or the run is withdrawn."""
+    """The attachments that an account may take off a claim.
+
+    Transcripts that may have decided a public verdict stay, unless staff take them off or the run is withdrawn.
+    """
     if account.is_staff:
         return made_by(account, claim)
     attachments = made_by(account, claim).filter(on_behalf=False)

@@ -28,7 +28,7 @@ class Badge(NamedTuple):
 
     @property
     def widths(self) -> tuple[int, int]:
-        """Of each half's text, which the SVG stretches to fit, whatever font the reader has."""
+        """The width of each half's text, which the SVG stretches to fit, whatever font the reader has."""
         return _width(self.subject), _width(self.status)
 
 
@@ -72,7 +72,7 @@ def _width(text: str) -> int:
 
 
 def _letter_width(letter: str) -> float:
-    """In pixels, near enough, for Verdana at 11."""
+    """A letter's width in pixels, near enough, for Verdana at 11."""
     if letter in "mwMW%" or east_asian_width(letter) in "WF":
         return 10.5
     return 3.8 if letter in " .,:·-()fijlrtI" else 7.5 if letter.isupper() else 6.7

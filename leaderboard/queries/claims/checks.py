@@ -11,36 +11,39 @@ from leaderboard.queries.claims import settings
 Code = Literal["unattainable", "rising", "impossible", "identical", "at_odds"]
 
 
-class Check(NamedTuple):
+class ClaimCheck(NamedTuple):
     code: Code
     message: str
     #: The other claim that it is about.
     other: Claim | None = None
 
 
-def on_its_own(claim: Claim) -> list[Check]:
+def on_its_own(claim: Claim) -> list[ClaimCheck]:
     tasks = claim.trials and settings.task_count(claim)
     messages: dict[Code, str | None] = {
         "unattainable": checks.unattainable(claim.figures, tasks=tasks, trials=claim.trials or 1) if tasks else None,
         "rising": checks.rising(claim.figures),
         "impossible": checks.impossible(claim.figures, trials=claim.trials),
     }
-    return [Check(code, message) for code, message in messages.items() if message]
+    return [ClaimCheck(code, message) for code, message in messages.items() if message]
 
 
-def copies(claim: Claim, others: Iterable[Claim]) -> Iterator[Check]:
-    """`others` are of other models."""
+def copies(claim: Claim, others: Iterable[Claim]) -> Iterator[ClaimCheck]:
+    """Finds the claims whose series is the same as this one's. `others` are of other models."""
     for other in others:
         if checks.identical(claim.figures, other.figures):
             message = (
                 f"The series is the same, digit for digit, as that of {other.name} on {other.domain} "
                 f"({other.source}). Two runs seldom agree so closely."
             )
-            yield Check("identical", message, other)
+            yield ClaimCheck("identical", message, other)
 
 
-def disagreements(claim: Claim, others: Iterable[Claim]) -> Iterator[Check]:
-    """`others` are of the same model and domain. What one source lists apart is not one setting."""
+def disagreements(claim: Claim, others: Iterable[Claim]) -> Iterator[ClaimCheck]:
+    """Finds the claims that give another figure for the same settings.
+
+    `others` are of the same model and domain. What one source lists apart is not one setting.
+    """
     setting = _setting(claim)
     for other in others:
         if (other.source, other.date) == (claim.source, claim.date) or setting.differences(_setting(other)):
@@ -55,11 +58,11 @@ def disagreements(claim: Claim, others: Iterable[Claim]) -> Iterator[Check]:
                 f"Another source ({other.source}) gives a pass^{k} of {brief(other.figures[k])}% for the same stated "
                 f"settings, and this one {brief(claim.figures[k])}%."
             )
-            yield Check("at_odds", message, other)
+            yield ClaimCheck("at_odds", message, other)
 
 
-def _setting(claim: Claim) -> settings.Settings:
-    """The number of trials does not move a score."""
+def _setting(claim: Claim) -> settings.StatedSettings:
+    """The settings that move a claim's score, which the number of trials does not."""
     usual = settings.of_claim(claim).as_usual()
     usual.update(trials="", agent=claim.agent or Claim.Agent.STANDARD)
     return usual

@@ -10,7 +10,7 @@ from harness.wording import listed
 from leaderboard.models import Claim, Run
 from leaderboard.models.jobs import Rerun
 from leaderboard.queries.claims import settings
-from leaderboard.queries.claims.settings import DEFINING, Difference
+from leaderboard.queries.claims.settings import DEFINING, ClaimDifference
 
 Effect = Literal["confirms", "contradicts", ""]
 Kind = Literal["transcripts", "rerun", "run", "figure"]
@@ -31,7 +31,7 @@ class Evidence:
     claimed: float
     effect: Effect = ""
     reason: str = ""
-    differences: list[Difference] = field(default_factory=list)
+    differences: list[ClaimDifference] = field(default_factory=list)
     #: Whether it measures the same thing, so that the gap means something.
     comparable: bool = True
     #: Of the gap, at 95%.
@@ -44,7 +44,7 @@ class Evidence:
         return self.score - self.claimed if self.score is not None and self.comparable else None
 
     @property
-    def conflicts(self) -> list[Difference]:
+    def conflicts(self) -> list[ClaimDifference]:
         return [each for each in self.differences if each.is_stated]
 
 
@@ -54,7 +54,7 @@ def first_miss(claim: Claim, run: Run) -> str | None:
 
 
 def own_transcripts(claim: Claim, run: Run, codes: Collection[str]) -> Evidence:
-    """`codes` are those of the run's findings that lower its status."""
+    """What a claim's own transcripts say of it. `codes` are those of the run's findings that lower its status."""
     effect, reason = _weigh(claim, run, set(codes))
     return _of_run(claim, run, "transcripts", "Its own transcripts", reason, effect)
 
@@ -80,7 +80,7 @@ def other_figure(claim: Claim, other: Claim) -> Evidence:
 
 
 def of_rerun(claim: Claim, rerun: Rerun, run: Run | None) -> Evidence:
-    """`run` is the rerun's own, where it is public."""
+    """What a rerun says of a claim. `run` is the rerun's own, where it is public."""
     outcomes: dict[str, tuple[Effect, str]] = {
         Rerun.Verdict.REPRODUCED: ("confirms", "A whole rerun by this site is no lower than noise explains."),
         Rerun.Verdict.NOT_REPRODUCED: ("contradicts", "A rerun by this site is lower by more than noise explains."),
@@ -98,7 +98,7 @@ def of_rerun(claim: Claim, rerun: Rerun, run: Run | None) -> Evidence:
         claimed=share(claim.headline[1]) if tested is None else tested,
         effect=effect,
         reason=reason,
-        differences=[Difference(each["setting"], each["original"], each["rerun"]) for each in rerun.differences],
+        differences=[ClaimDifference(each["setting"], each["original"], each["rerun"]) for each in rerun.differences],
         interval=None if low is None or high is None else (low, high),
         run=run,
     )
@@ -122,7 +122,10 @@ def _of_run(claim: Claim, run: Run, kind: Kind, by: str, reason: str, effect: Ef
 
 
 def _weigh(claim: Claim, run: Run, codes: set[str]) -> tuple[Effect, str]:
-    """A flawed run can show that a figure is not what its transcripts give, but only a sound one can prove it."""
+    """The effect of a run on a claim, and the reason for it.
+
+    A flawed run can show that a figure is not what its transcripts give, but only a sound one can prove it.
+    """
     if obstacle := _obstacle(claim, run, codes):
         return "", obstacle
     if k := first_miss(claim, run):

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from django.db import connection
 from django.db.models import Q
-from django.http import Http404
 
 from leaderboard.models import Attachment, Claim, Organisation, Run
 from leaderboard.models.claims import ClaimQuerySet
@@ -15,6 +14,7 @@ from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards import published
 from leaderboard.queries.claims.records import Records
 from leaderboard.queries.claims.verdicts import Assessment, Peers, Series, Subject, series_key
+from leaderboard.queries.missing import NotFoundError
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
@@ -31,7 +31,10 @@ _STAMP = " UNION ALL ".join(
 
 
 class Ledger:
-    """Takes over from the one before it whatever a change of runs leaves as it was, which is nearly everything."""
+    """The assessments of all public claims.
+
+    It takes over from the one before it whatever a change of runs leaves as it was, which is nearly everything.
+    """
 
     def __init__(self, snapshot: published.Snapshot, stamp: object, before: "Ledger | None") -> None:
         self.snapshot, self.stamp = snapshot, stamp
@@ -78,7 +81,7 @@ def current() -> Ledger:
 
 
 def assess(claims: ClaimQuerySet, viewer: Viewer) -> list[Assessment]:
-    """Those of the claims that the viewer may see. A public claim has one verdict, whoever asks."""
+    """Assesses those of the claims that the viewer may see. A public claim has one verdict, whoever asks."""
     ledger, visible = current(), claims.visible_to(viewer)
     states = dict(visible.values_list("pk", "state"))
     public = [each for pk, each in ledger.claims.items() if pk in states]
@@ -94,7 +97,7 @@ def assess(claims: ClaimQuerySet, viewer: Viewer) -> list[Assessment]:
 def assess_one(pk: int, viewer: Viewer) -> Assessment:
     if found := assess(Claim.objects.filter(pk=pk), viewer):
         return found[0]
-    raise Http404("There is no such claim.")
+    raise NotFoundError("There is no such claim.")
 
 
 def _subject(each: Claim | Run) -> Subject:

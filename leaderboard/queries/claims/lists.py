@@ -5,14 +5,14 @@ from typing import Any
 
 import django_filters
 from django.db.models import Q
-from django.http import QueryDict
+from django.utils.datastructures import MultiValueDict
 from django_filters.utils import translate_validation
 
 from leaderboard.models import Claim, LanguageModel, Run
 from leaderboard.models.claims import ClaimQuerySet
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.claims.ledger import Ledger, assess
-from leaderboard.queries.claims.verdicts import Assessment, Verdict
+from leaderboard.queries.claims.verdicts import Assessment, ClaimVerdict
 
 
 class ClaimFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -21,7 +21,7 @@ class ClaimFilter(django_filters.FilterSet):  # type: ignore[misc]
     model = django_filters.CharFilter("model__slug", max_length=200, help_text="A model's slug.")
     measured_by = django_filters.ChoiceFilter(choices=Claim.Party.choices)
     state = django_filters.ChoiceFilter(choices=Claim.State.choices, help_text="Only approved claims are public.")
-    verdict = django_filters.ChoiceFilter(method="_once_assessed", choices=Verdict.choices)
+    verdict = django_filters.ChoiceFilter(method="_once_assessed", choices=ClaimVerdict.choices)
     checks = django_filters.ChoiceFilter(
         method="_once_assessed",
         choices=[("true", "It has"), ("false", "It has not")],
@@ -33,12 +33,12 @@ class ClaimFilter(django_filters.FilterSet):  # type: ignore[misc]
         return claims.filter(Q(*((f"{field}__icontains", words) for field in fields), _connector=Q.OR))
 
     def _once_assessed(self, claims: ClaimQuerySet, name: str, value: Any) -> ClaimQuerySet:
-        """No verdict is in the database, so `matching` applies these."""
+        """Leaves the claims as they are: no verdict is in the database, so `matching` applies these filters."""
         return claims
 
 
-def matching(parameters: QueryDict, viewer: Viewer) -> list[Assessment]:
-    """Raises DRF's `ValidationError`."""
+def matching(parameters: MultiValueDict[str, str], viewer: Viewer) -> list[Assessment]:
+    """The assessed claims that pass an address's filters. Raises DRF's `ValidationError`."""
     filters = ClaimFilter(parameters, Claim.objects.all())
     if not filters.is_valid():
         raise translate_validation(filters.errors)
@@ -54,7 +54,7 @@ def against_measured(assessments: Iterable[Assessment]) -> list[Assessment]:
 
 
 def of_board(ledger: Ledger, domain: str, edition: str, mode: str) -> list[Assessment]:
-    """Vendors' claims that have been measured come first. A claim that states no edition is on each."""
+    """A board's claims, vendors' measured ones first. A claim that states no edition is on each edition's board."""
     found = [
         each
         for each in ledger.claims.values()

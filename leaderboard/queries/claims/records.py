@@ -14,7 +14,10 @@ _NOTES = [code for code, status in CODES.items() if status == "verified"]
 
 
 class Records:
-    """`runs` are the only ones that count, by id: for a public claim, the public ones."""
+    """The transcripts and reruns that bear on some claims, read all at once.
+
+    `runs` are the only ones that count, by id: for a public claim, the public ones.
+    """
 
     def __init__(self, claims: ClaimQuerySet, runs: Mapping[int, Run]) -> None:
         self.claims = list(claims.select_related("model__organisation"))
@@ -55,7 +58,7 @@ class Records:
         return account in self._members.get(organisation.casefold(), ())
 
     def _read_runs(self, claims: ClaimQuerySet) -> None:
-        """Who proposed a claim counts for nothing: its own transcripts are those of whoever made it."""
+        """Finds each claim's own transcripts: those of whoever made it. Who proposed it counts for nothing."""
         by_id = {claim.pk: claim for claim in self.claims}
         uploads = Upload.objects.filter(submission__claims__in=claims).values_list("submission__claims", "runs")
         for claim_id, run_id in dict.fromkeys(uploads):

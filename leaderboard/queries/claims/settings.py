@@ -15,7 +15,7 @@ DEFINING = ("modality", "edition", "split", "mode", "model snapshot")
 _USUAL = {"split": "base", "mode": "default"}
 
 
-class Difference(NamedTuple):
+class ClaimDifference(NamedTuple):
     setting: str
     claimed: str
     other: str
@@ -25,16 +25,16 @@ class Difference(NamedTuple):
         return bool(self.claimed and self.other)
 
 
-class Settings(dict[str, str]):
-    def as_usual(self) -> "Settings":
-        return Settings({name: value or _USUAL.get(name, "") for name, value in self.items()})
+class StatedSettings(dict[str, str]):
+    def as_usual(self) -> "StatedSettings":
+        return StatedSettings({name: value or _USUAL.get(name, "") for name, value in self.items()})
 
-    def differences(self, other: "Settings") -> list[Difference]:
-        """Those that differ, and those that only one side states."""
+    def differences(self, other: "StatedSettings") -> list[ClaimDifference]:
+        """The settings that differ, and those that only one side states."""
         differing = (name for name in self if _plain(name, self[name]) != _plain(name, other[name]))
-        return [Difference(name, self[name], other[name]) for name in differing]
+        return [ClaimDifference(name, self[name], other[name]) for name in differing]
 
-    def conflicts(self, other: "Settings", among: tuple[str, ...]) -> list[Difference]:
+    def conflicts(self, other: "StatedSettings", among: tuple[str, ...]) -> list[ClaimDifference]:
         return [each for each in self.differences(other) if each.is_stated and each.setting in among]
 
     @property
@@ -46,13 +46,13 @@ class Settings(dict[str, str]):
 
 
 def _plain(setting: str, value: str) -> str:
-    """A remark in brackets, such as its effort, is no part of a simulator's name."""
+    """A setting's value in the form that is compared. A remark in brackets is no part of a simulator's name."""
     return model_key(value.partition("(")[0]) if setting == "user simulator" and value else value.lower()
 
 
-def of_claim(claim: Claim) -> Settings:
+def of_claim(claim: Claim) -> StatedSettings:
     editions = registry.editions(claim.domain) if claim.domain in registry.BUILT_IN else []
-    return Settings(
+    return StatedSettings(
         {
             "modality": "voice" if claim.voice else "text",
             "edition": claim.edition or (editions[0].edition if len(editions) == 1 else ""),
@@ -67,9 +67,9 @@ def of_claim(claim: Claim) -> Settings:
     )
 
 
-def of_run(run: Run) -> Settings:
+def of_run(run: Run) -> StatedSettings:
     recorded = run.settings.get("user_llm") or ""
-    return Settings(
+    return StatedSettings(
         {
             "modality": "voice" if run.settings.get("voice") else "text",
             "edition": run.edition,
@@ -85,12 +85,12 @@ def of_run(run: Run) -> Settings:
 
 
 def trials_of(run: Run) -> int | None:
-    """A task, when every task has as many."""
+    """The number of trials a task, when every task has as many."""
     return run.trial_count // run.task_count if run.task_count and not run.trial_count % run.task_count else None
 
 
 def task_count(claim: Claim) -> int | None:
-    """As stated, or else that of its split, if every edition that it could be agrees."""
+    """A claim's number of tasks: as stated, or else its split's, if every edition that it could be agrees."""
     with suppress(DataError):
         return claim.tasks or _split_size(claim.domain, claim.edition, claim.split or _USUAL["split"])
     return None
@@ -98,7 +98,7 @@ def task_count(claim: Claim) -> int | None:
 
 @lru_cache(maxsize=256)
 def _split_size(domain: str, edition: str, split: str) -> int | None:
-    """Remembered, since looking for a domain that is not installed scans every package."""
+    """The number of tasks in a split. Remembered, since looking for a missing domain scans every package."""
     editions = [each for each in registry.editions(domain) if edition in ("", each.edition)]
     sizes = {len(each.splits.get(split, ())) for each in editions} - {0}
     return sizes.pop() if len(sizes) == 1 else None

@@ -9,12 +9,12 @@ from django.db import models
 from harness.claims.figures import brief, share
 from leaderboard.models import Claim, Run
 from leaderboard.queries.claims import checks, evidence, settings
-from leaderboard.queries.claims.checks import Check
+from leaderboard.queries.claims.checks import ClaimCheck
 from leaderboard.queries.claims.evidence import Evidence
 from leaderboard.queries.claims.records import Records
 
 
-class Verdict(models.TextChoices):
+class ClaimVerdict(models.TextChoices):
     CONFIRMED = "confirmed"
     CONTRADICTED = "contradicted"
     UNVERIFIED = "unverified"
@@ -41,7 +41,10 @@ def series_key(claim: Claim) -> tuple[str, str]:
 
 
 class Assessment:
-    """Makes no query. Public ones are shared between threads, and are only to be read."""
+    """A claim with its evidence, checks and verdict.
+
+    It makes no query. Public ones are shared between threads, and are only to be read.
+    """
 
     def __init__(self, claim: Claim, records: Records, peers: Peers) -> None:
         self.claim, self._records, self._peers = claim, records, peers
@@ -53,7 +56,7 @@ class Assessment:
         return self.claim.get_absolute_url()
 
     @cached_property
-    def settings(self) -> settings.Settings:
+    def settings(self) -> settings.StatedSettings:
         return settings.of_claim(self.claim)
 
     @cached_property
@@ -69,7 +72,7 @@ class Assessment:
 
     @cached_property
     def reruns(self) -> list[Evidence]:
-        """Of the claim, or of the transcripts that confirm it. Newest first."""
+        """The reruns of the claim, or of the transcripts that confirm it, newest first."""
         proofs = [each.run.pk for each in self.transcripts if each.run and each.effect == "confirms"]
         return [
             evidence.of_rerun(self.claim, rerun, self._records.runs.get(rerun.job.run_id))
@@ -91,10 +94,10 @@ class Assessment:
         return min(deciding, key=lambda each: each.effect != "confirms", default=rerun)
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> ClaimVerdict:
         if self.basis is None:
-            return Verdict.UNVERIFIED
-        return Verdict.CONFIRMED if self.basis.effect == "confirms" else Verdict.CONTRADICTED
+            return ClaimVerdict.UNVERIFIED
+        return ClaimVerdict.CONFIRMED if self.basis.effect == "confirms" else ClaimVerdict.CONTRADICTED
 
     @cached_property
     def others(self) -> list[Evidence]:
@@ -128,11 +131,11 @@ class Assessment:
     def is_reference(self) -> bool:
         """Whether other claims may be measured against it."""
         first_hand = self.claim.measured_by == Claim.Party.INDEPENDENT and not self.claim.second_hand
-        return first_hand and self.verdict != Verdict.CONTRADICTED and not self._own_checks
+        return first_hand and self.verdict != ClaimVerdict.CONTRADICTED and not self._own_checks
 
     @cached_property
-    def checks(self) -> list[Check]:
-        """A figure that nobody is known to stand behind casts no doubt on another."""
+    def checks(self) -> list[ClaimCheck]:
+        """What casts doubt on the figure. One that nobody is known to stand behind casts none on another."""
         claim = self.claim
         twins = [each for each in self._peers.series.get(series_key(claim), ()) if each.name != claim.name]
         like = [peer.claim for peer in self._like]
@@ -140,7 +143,7 @@ class Assessment:
         return [*self._own_checks, *checks.copies(claim, twins), *checks.disagreements(claim, like)]
 
     @cached_property
-    def _own_checks(self) -> list[Check]:
+    def _own_checks(self) -> list[ClaimCheck]:
         return checks.on_its_own(self.claim)
 
     @property
@@ -155,6 +158,9 @@ class Assessment:
 
     @staticmethod
     def _distance(each: Evidence) -> tuple[object, ...]:
-        """Uploads come last, since anyone can send one. Among equals, the claim gets the benefit of the highest."""
+        """Sorts evidence by how near it is to the claim.
+
+        Uploads come last, since anyone can send one. Among equals, the claim gets the benefit of the highest.
+        """
         is_upload = each.run is not None and each.run.origin != Run.Origin.HARNESS
         return each.gap is None, is_upload, len(each.conflicts), -(each.score or 0)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import django_filters
 from django.db.models import Count, Min, Q, QuerySet
-from django.shortcuts import get_object_or_404
 from django_filters.widgets import BooleanWidget
 
 from harness.audit.findings import CODES
@@ -18,6 +17,7 @@ from leaderboard.models.catalogue import model_key
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards.breakdowns import trials_address
 from leaderboard.queries.boards.choices import MODES
+from leaderboard.queries.missing import one_of
 from leaderboard.queries.site.addresses import address
 
 _SETTINGS = {
@@ -106,11 +106,11 @@ def first_failure(trials: Iterable[Mark]) -> Mark | None:
 
 
 def visible_run(viewer: Viewer, pk: int) -> Run:
-    return get_object_or_404(Run.objects.visible_to(viewer).for_listing(), pk=pk)
+    return one_of(Run.objects.visible_to(viewer).for_listing(), pk)
 
 
 def open_run(viewer: Viewer, pk: int) -> Run:
-    return get_object_or_404(Run.objects.open_to(viewer).for_listing(), pk=pk)
+    return one_of(Run.objects.open_to(viewer).for_listing(), pk)
 
 
 def of_model(viewer: Viewer, model: LanguageModel) -> list[Run]:
@@ -118,7 +118,7 @@ def of_model(viewer: Viewer, model: LanguageModel) -> list[Run]:
 
 
 def is_open(run: Run, viewer: Viewer) -> bool:
-    """For a run that the viewer can see. Only one on a task set takes a query."""
+    """Whether the viewer may see the tasks of a run that they can see. Only one on a task set takes a query."""
     return not run.task_set_id or Run.objects.open_to(viewer).filter(pk=run.pk).exists()
 
 
@@ -144,7 +144,7 @@ def _in_words(value: Any) -> str:
 
 
 def task_lines(run: Run, solved: str | None = None) -> list[TaskLine]:
-    """Those with the most failures first, and otherwise in the file's order."""
+    """A run's tasks with their trials: those with the most failures first, and otherwise in the file's order."""
     lines: dict[str, TaskLine] = {}
     for key, task, title, *mark in run.trials.values_list("task_key", "task", "task__title", *Mark._fields):
         if key not in lines:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 
 from harness.results.formats.stored import unpack
 from harness.results.trajectory import Message, Trajectory
 from leaderboard.models import Run, StoredTask, Transcript, Trial
 from leaderboard.models.runs import Viewer
+from leaderboard.queries.missing import one_of
 from leaderboard.queries.runs.tasks import same_tasks, visible_task
 from leaderboard.queries.runs.trial_filters import ANY, SearchFilter
 
@@ -64,15 +64,15 @@ class Found(NamedTuple):
 
 
 def scope_of(viewer: Viewer, run_id: int | None, task_id: int | None) -> Scope:
-    """Raises `Http404` for a run or a task that is hidden from the viewer."""
-    run = None if run_id is None else get_object_or_404(Run.objects.open_to(viewer), pk=run_id)
+    """The trials to search. Raises `NotFoundError` for a run or a task that is hidden from the viewer."""
+    run = None if run_id is None else one_of(Run.objects.open_to(viewer), run_id)
     task = None if task_id is None else visible_task(viewer, task_id)
     trials = Trial.objects.filter(run=run) if run else Trial.objects.visible_to(viewer)
     return Scope(run, task, trials.filter(task__in=same_tasks(task)) if task else trials)
 
 
 def search(scope: Scope, filters: SearchFilter) -> Found:
-    """`filters` must be valid."""
+    """One page of the trials that pass the filters, which must be valid."""
     asked, trials = filters.form.cleaned_data, filters.filter_queryset(scope.trials)
     text = asked["q"].lower()
     remaining = trials.filter(pk__gt=asked["after"] or 0).order_by("pk").values_list("pk", flat=True)
@@ -87,7 +87,7 @@ def search(scope: Scope, filters: SearchFilter) -> Found:
 
 
 def _telling_turn(trial: Trial, asked: dict[str, Any]) -> Place:
-    """With nothing in a turn to look for, a trial opens at its verdict, unless its end is what was asked about."""
+    """Where a trial opens when no turn was searched for: at its verdict, unless its end was asked about."""
     at_end = asked["ending"] or asked["flag"] == "early_stop"
     at_cause = asked["cause"] or asked["flag"]
     return Place(trial.turns - 1 if at_end and trial.turns else trial.cause_turn if at_cause else None)
@@ -110,7 +110,7 @@ def _places(ids: list[int], text: str, tool: str, error: str) -> Iterator[tuple[
 
 
 def _transcripts(ids: list[int]) -> Iterator[tuple[int, bytes | memoryview]]:
-    """The first batch is small, since a common text fills its page from it."""
+    """Reads packed transcripts in batches. The first is small, since a common text fills its page from it."""
     start, size = 0, PAGE_SIZE + 1
     while batch := ids[start : start + size]:
         yield from Transcript.objects.filter(pk__in=batch).order_by("pk").values_list("pk", "packed")

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
-from django.http import Http404
-from django.shortcuts import get_object_or_404
 
 from domains import registry
 from domains.changes import Change, changes_of
@@ -17,18 +15,19 @@ from harness.audit.lineage import changes_between, counterpart
 from harness.replay.expectation import Expectation
 from leaderboard.models import Run, StoredTask, TaskScore, Trial
 from leaderboard.models.runs import Viewer
+from leaderboard.queries.missing import NotFoundError, one_of
 from leaderboard.queries.runs.details import Mark, first_failure
 from leaderboard.queries.runs.transcripts import expectation_of
 
 
-class Step(NamedTuple):
+class ExpectedAction(NamedTuple):
     action: Action
     writes: bool
     #: What the tool says, if it refuses.
     error: str
 
 
-class Version(NamedTuple):
+class TaskVersion(NamedTuple):
     """The task in another edition; or the official one, beside a task that a file changed."""
 
     edition: str
@@ -50,25 +49,25 @@ class Attempt(NamedTuple):
 @dataclass
 class Dossier:
     task: StoredTask
-    steps: list[Step]
+    steps: list[ExpectedAction]
     #: None when the task cannot be replayed.
     changes: list[Change] | None
     faults: list[str]
     known_faults: list[str]
-    versions: list[Version]
+    versions: list[TaskVersion]
 
 
 def visible_task(viewer: Viewer, pk: int) -> StoredTask:
     is_used = Exists(Trial.objects.visible_to(viewer).filter(task=OuterRef("pk")))
-    return get_object_or_404(StoredTask.objects.filter(Q(is_official=True, task_set=None) | is_used), pk=pk)
+    return one_of(StoredTask.objects.filter(Q(is_official=True, task_set=None) | is_used), pk)
 
 
 def dossier(task: StoredTask) -> Dossier:
     definition, expectation = task.definition, expectation_of(task)
     if expectation is None:
-        return Dossier(task, [Step(action, False, "") for action in definition.actions], None, [], [], [])
+        return Dossier(task, [ExpectedAction(action, False, "") for action in definition.actions], None, [], [], [])
     steps = [
-        Step(action, bool(outcome.edits), outcome.output if outcome.error else "")
+        ExpectedAction(action, bool(outcome.edits), outcome.output if outcome.error else "")
         for action, outcome in zip(definition.actions, expectation.outcomes, strict=True)
     ]
     faults = [
@@ -89,17 +88,17 @@ def _known_faults(expectation: Expectation) -> Iterator[str]:
     yield from expectation.domain.known_faults(expectation.task)
 
 
-def _versions(task: StoredTask, home: Domain) -> Iterator[Version]:
+def _versions(task: StoredTask, home: Domain) -> Iterator[TaskVersion]:
     for domain in [] if task.task_set_id else registry.editions(task.domain):
         is_itself = task.is_official and domain.edition == task.edition
         if not is_itself and domain.has_tasks() and (other := counterpart(task.definition, home, domain)):
             is_earlier = domain.edition <= task.edition
             earlier, later = (other, task.definition) if is_earlier else (task.definition, other)
-            yield Version(domain.edition, other.id, is_earlier, changes_between(earlier, later))
+            yield TaskVersion(domain.edition, other.id, is_earlier, changes_between(earlier, later))
 
 
 def same_tasks(task: StoredTask) -> list[int]:
-    """Files word the notes on an official task differently, so it may be stored more than once."""
+    """The ids under which a task is stored. Files word an official task's notes differently, so it has several."""
     if not task.is_official:
         return [task.pk]
     same = {"domain": task.domain, "edition": task.edition, "key": task.key, "task_set": task.task_set_id}
@@ -140,5 +139,5 @@ def telling_trial(viewer: Viewer, run: int, task: StoredTask, *, passed: bool = 
     """A run's first failure on a task (or its first pass), or else its first trial."""
     trials = list(Trial.objects.visible_to(viewer).filter(run__pk=run, task_key=task.key).order_by("number"))
     if not trials:
-        raise Http404
+        raise NotFoundError("The run has no trial of this task.")
     return next((trial for trial in trials if bool(trial.passed) == passed), trials[0])
