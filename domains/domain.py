@@ -6,6 +6,7 @@ from functools import cached_property
 from textwrap import shorten
 from typing import Any, ClassVar, NamedTuple
 
+from domains.rules import EditionRules
 from domains.state import Database, Record, State, clone
 from domains.tasks import Side, Task
 from domains.toolkit import ToolError, Toolkit
@@ -34,7 +35,9 @@ class Fault(NamedTuple):
 
 class Domain:
     name: str
+    #: Only a name: what differs between editions is in `rules` and the methods below.
     edition: str = "1"
+    rules: EditionRules = EditionRules()
     agent_tools: type[Toolkit]
     user_tools: type[Toolkit] | None = None
     #: The tables that belong to the user's side, which `user_data` in a task sets.

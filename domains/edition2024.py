@@ -7,6 +7,7 @@ import msgspec
 from domains import data
 from domains.desk import DeskTools
 from domains.official import OfficialDomain
+from domains.rules import RULES_2024
 from domains.state import Database
 from domains.tasks import Action, Criteria, Scenario, Task
 from domains.toolkit import ToolError, UnknownToolError, generic
@@ -48,6 +49,7 @@ class Tools2024(DeskTools):
 
 
 class Domain2024(OfficialDomain):
+    rules = RULES_2024
     task_count: ClassVar[int]
 
     def load_database(self) -> Database:

@@ -1,6 +1,8 @@
 """Finds domains by name. An entry point gives a `Domain`, or a list with one per edition, oldest first."""
 
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
@@ -29,7 +31,9 @@ def names() -> list[str]:
 
 def editions(name: str) -> list[Domain]:
     """A domain's editions, oldest first; none if it is not installed."""
-    point = BUILT_IN.get(name) or next((point for point in _installed() if point.name == name), None)
+    point = BUILT_IN.get(name)
+    with suppress(UnknownDomainError):
+        point = point or _plug_in(name, tuple(sys.path))
     return _load(point.name, point.value) if point else []
 
 
@@ -46,6 +50,15 @@ def get(name: str, edition: str | None = None) -> Domain:
 
 def _installed() -> Iterator[EntryPoint]:
     return iter(entry_points(group=GROUP))
+
+
+@cache
+def _plug_in(name: str, path: tuple[str, ...]) -> EntryPoint:
+    """Scans the packages on `path` once for a plug-in. A miss raises, so it is not remembered past an installation."""
+    for point in _installed():
+        if point.name == name:
+            return point
+    raise UnknownDomainError(name)
 
 
 @cache

@@ -53,18 +53,12 @@ class Toolkit:
     functions: ClassVar[dict[str, Tool]] = {}
 
     def __init_subclass__(cls, without: tuple[str, ...] = ()) -> None:
-        own = {
-            name: Tool(name, vars(method)[_KIND], method)
-            for name, method in vars(cls).items()
-            if hasattr(method, _KIND)
-        }
-        inherited = {
-            name: tool
-            for base in reversed(cls.__bases__)
-            if issubclass(base, Toolkit)
-            for name, tool in base.functions.items()
-        }
-        cls.functions = {name: tool for name, tool in (inherited | own).items() if name not in without}
+        # An override keeps the kind of what it overrides, so it need not repeat the decorator.
+        kits = [base for base in reversed(cls.__bases__) if issubclass(base, Toolkit)]
+        kinds = {name: tool.kind for kit in kits for name, tool in kit.functions.items()}
+        kinds |= {name: getattr(method, _KIND) for name, method in vars(cls).items() if hasattr(method, _KIND)}
+        methods = {name: getattr(cls, name) for name in kinds if name not in without}
+        cls.functions = {name: Tool(name, getattr(each, _KIND, kinds[name]), each) for name, each in methods.items()}
         cls.tools = {name: tool for name, tool in cls.functions.items() if tool.kind not in ("setup", "assertion")}
 
     def __init__(self, db: State) -> None:

@@ -8,22 +8,23 @@ from domains.domain import Domain
 from harness.audit.findings import Finding
 from harness.audit.fingerprints import TextPrint, guidelines_print, prints_of
 from harness.replay.transcript import Replay
-from harness.results.trajectory import AGENT_MODES, MAX_AGENT_STEPS_2024, MAX_ERRORS, MAX_STEPS, Settings, Trajectory
+from harness.results.trajectory import AGENT_MODES, Settings, Trajectory
 from harness.wording import counted, shown
 
 
 def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
-    if settings.format == "tau-bench":
+    rules = domain.rules
+    if not rules.files_state_conditions:
         return
     if settings.policy and TextPrint.of(settings.policy) != prints_of(domain).policy:
         yield from _policy_changed(settings.policy, domain)
     if settings.agent and settings.agent not in AGENT_MODES:
         yield Finding("custom_agent", f"Its agent is {shown(settings.agent)}, and not one of the reference's.")
     for name, limit, official in (
-        ("steps", settings.max_steps, MAX_STEPS),
-        ("errors", settings.max_errors, MAX_ERRORS),
+        ("steps", settings.max_steps, rules.max_steps),
+        ("errors", settings.max_errors, rules.max_errors),
     ):
-        if limit and limit > official:
+        if limit and official and limit > official:
             yield Finding("limits_raised", f"It allowed {limit:,} {name}, and the official limit is {official}.")
     recorded = {
         "agent": settings.agent,
@@ -64,21 +65,21 @@ class Prompts:
             self.findings.setdefault(finding.code, finding)
 
     def _departures(self, trajectory: Trajectory) -> Iterator[Finding]:
-        is_2024 = self._settings.format == "tau-bench"
+        from_messages = not self._domain.rules.files_state_conditions
         system = [message.content or "" for message in trajectory.messages if message.role == "system"]
-        prompt = "\n".join(system) if is_2024 and trajectory.messages else trajectory.policy
-        if is_2024 and any(message.written is not None for message in trajectory.messages):
+        prompt = "\n".join(system) if from_messages and trajectory.messages else trajectory.policy
+        if from_messages and any(message.written is not None for message in trajectory.messages):
             yield Finding("custom_agent", "Its agent writes its calls in text (ReAct or Act).")
         if prompt is None or prompt == self._last or "policy_changed" in self.findings:
             return
         self._last = prompt
-        if is_2024 and not prompt:
+        if from_messages and not prompt:
             yield Finding(
                 "settings_unknown", "A trial does not record its policy.", trajectory.task_id, trajectory.trial
             )
         elif TextPrint.of(prompt) == self._official:
             return
-        elif is_2024 and self._official.begins(prompt):
+        elif from_messages and self._official.begins(prompt):
             yield Finding("custom_agent", "Its system prompt goes on after the policy (ReAct, Act or few-shot).")
         else:
             yield from _policy_changed(prompt, self._domain, solo=self._settings.solo)
@@ -108,13 +109,15 @@ def _how_changed(text: str, official: Callable[[], str]) -> str:
 
 def beyond_limits(played: Replay) -> str | None:
     """How a transcript runs past the official limits, whatever its header says."""
-    messages = played.trajectory.messages
-    if played.environment.domain.edition == "2024":
-        steps, limit = sum(message.role == "assistant" for message in messages), MAX_AGENT_STEPS_2024
-        return f"{steps} agent steps, and the official limit is {limit}" if steps > limit else None
-    # The opening message is no step, and a batch of calls is one.
-    steps = sum(1 + bool(message.calls) for message in messages if message.role in ("assistant", "user")) - 1
-    if steps > MAX_STEPS:
-        return f"{steps} steps, and the official limit is {MAX_STEPS}"
+    messages, rules = played.trajectory.messages, played.environment.domain.rules
+    if rules.only_agent_steps:
+        steps, unit = sum(message.role == "assistant" for message in messages), "agent steps"
+    else:
+        spoken = (message for message in messages if message.role in ("assistant", "user"))
+        steps, unit = sum(1 + bool(message.calls) for message in spoken) - 1, "steps"
+    if steps > rules.max_steps:
+        return f"{steps} {unit}, and the official limit is {rules.max_steps}"
     errors = sum(step.outcome.error for step in played.steps)
-    return f"{errors} tool errors, and an official trial ends at {MAX_ERRORS}" if errors >= MAX_ERRORS else None
+    if rules.max_errors and errors >= rules.max_errors:
+        return f"{errors} tool errors, and an official trial ends at {rules.max_errors}"
+    return None

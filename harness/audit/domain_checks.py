@@ -20,18 +20,18 @@ HARMLESS: tuple[Kind, ...] = ("failing_read", "untested")
 RUNS = 8
 
 
-class Finding(NamedTuple):
+class DomainDefect(NamedTuple):
     kind: Kind
     message: str
     task_id: str | None = None
     tool: str | None = None
 
 
-def check_domain(domain: Domain) -> list[Finding]:
+def check_domain(domain: Domain) -> list[DomainDefect]:
     before = {table: canonical(records) for table, records in domain.database.items()}
     repeater = _Repeater(domain)
     findings = [
-        Finding("broken_task", f"the split {split} names it, but it does not exist", task_id)
+        DomainDefect("broken_task", f"the split {split} names it, but it does not exist", task_id)
         for split, task_ids in domain.splits.items()
         for task_id in task_ids
         if task_id not in domain.tasks
@@ -40,25 +40,27 @@ def check_domain(domain: Domain) -> list[Finding]:
         try:
             findings += _check_task(domain, task, repeater)
         except SetupError as error:
-            findings.append(Finding("broken_task", str(error), task.id))
+            findings.append(DomainDefect("broken_task", str(error), task.id))
     findings += repeater.findings()
     findings += [
-        Finding("shared_write", f"a tool changed {table} for every trial; write only to what `edit` or `put` gives")
+        DomainDefect(
+            "shared_write", f"a tool changed {table} for every trial; write only to what `edit` or `put` gives"
+        )
         for table, records in domain.database.items()
         if canonical(records) != before[table]
     ]
     return findings
 
 
-def _check_task(domain: Domain, task: Task, repeater: "_Repeater") -> Iterator[Finding]:
+def _check_task(domain: Domain, task: Task, repeater: "_Repeater") -> Iterator[DomainDefect]:
     expectation = Expectation(domain, task)
     for index in expectation.failing_actions:
         action = task.actions[index]
         tool = _tools(domain, action.requestor).get(action.name)
         kind: Kind = "failing_read" if tool and tool.kind != "write" else "failing_write"
-        yield Finding(kind, expectation.outcomes[index].output, task.id, action.name)
+        yield DomainDefect(kind, expectation.outcomes[index].output, task.id, action.name)
     if expectation.idle_passes:
-        yield Finding("idle_pass", "an agent that does nothing passes", task.id)
+        yield DomainDefect("idle_pass", "an agent that does nothing passes", task.id)
 
     world = expectation.after_history()
     for action in task.actions:
@@ -66,7 +68,7 @@ def _check_task(domain: Domain, task: Task, repeater: "_Repeater") -> Iterator[F
         world.call(action.requestor, action.name, action.arguments)
     for assertion in task.criteria.env_assertions or []:
         if not world.holds(assertion):
-            yield Finding("broken_task", f"{assertion.func_name} is not met after its expected actions", task.id)
+            yield DomainDefect("broken_task", f"{assertion.func_name} is not met after its expected actions", task.id)
 
 
 class _Repeater:
@@ -97,16 +99,18 @@ class _Repeater:
         elif any(other.edits != first.edits for other in others):
             self._unstable.setdefault(action.name, "the same call from the same state writes different records")
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[DomainDefect]:
         sides: tuple[Side, ...] = ("assistant", "user")
         for side in sides:
             for name, tool in _tools(self._domain, side).items():
                 if name not in self._worked:
                     self.repeat(self._world, Action(requestor=side, name=name, arguments=self._guess(tool)))
                 if name in self._unstable:
-                    yield Finding("nondeterministic", self._unstable[name], tool=name)
+                    yield DomainDefect("nondeterministic", self._unstable[name], tool=name)
                 elif name not in self._worked:
-                    yield Finding("untested", "no task calls it with success, and guessed arguments failed", tool=name)
+                    yield DomainDefect(
+                        "untested", "no task calls it with success, and guessed arguments failed", tool=name
+                    )
 
     def _guess(self, tool: Tool) -> dict[str, Any]:
         _, *parameters = inspect.signature(tool.function).parameters.values()

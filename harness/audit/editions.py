@@ -34,8 +34,7 @@ class Recognition(NamedTuple):
 def candidates(results: Results) -> list[Domain]:
     """The editions that a file of this format can be, the likeliest first."""
     settings = results.settings
-    is_2024 = settings.format == "tau-bench"
-    known = [each for each in registry.editions(settings.domain) if (each.edition == "2024") == is_2024]
+    known = [each for each in registry.editions(settings.domain) if each.rules.results_format == settings.format]
     return sorted(known, key=lambda each: each.edition != settings.edition)
 
 

@@ -74,8 +74,9 @@ def task_print(task: Task) -> str:
     return _digest(canonical(essence(task)))
 
 
+@cache
 def prints_of(domain: Domain) -> Prints:
-    """A built-in domain's are committed. A plug-in carries its own tasks and policy."""
+    """The fingerprints of an edition's policy and tasks. A built-in domain's are committed, and a plug-in's made."""
     if domain.name not in registry.BUILT_IN:
         return Prints(TextPrint.of(domain.policy()), frozenset(map(task_print, domain.tasks.values())))
     known = _committed()

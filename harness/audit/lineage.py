@@ -6,7 +6,6 @@ from typing import Any
 
 from domains.changes import Change, diff
 from domains.domain import Domain
-from domains.edition2024 import Domain2024
 from domains.tasks import Task
 from harness.audit.fingerprints import essence
 
@@ -15,8 +14,8 @@ _ALIKE = 0.5
 
 
 def counterpart(task: Task, home: Domain, other: Domain) -> Task | None:
-    """Tasks were renumbered after 2024, so across that line they are known by their words, and not by their ids."""
-    if isinstance(home, Domain2024) == isinstance(other, Domain2024):
+    """The task's version in another edition: found by its id or, where tasks were renumbered, by its words."""
+    if home.rules.task_numbering == other.rules.task_numbering:
         return other.tasks.get(task.id)
     ours = _words(task)
     likeness = {key: len(ours & theirs) / len(ours | theirs) for key, theirs in _vocabularies(other).items()}
@@ -25,7 +24,7 @@ def counterpart(task: Task, home: Domain, other: Domain) -> Task | None:
 
 
 def changes_between(earlier: Task, later: Task) -> list[Change]:
-    """Of what affects a trial."""
+    """The differences between two versions of a task that affect a trial."""
     return list(diff(_comparable(earlier), _comparable(later)))
 
 

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from domains import registry
-from harness.audit.domain_checks import HARMLESS, Finding, Kind, check_domain
+from harness.audit.domain_checks import HARMLESS, DomainDefect, Kind, check_domain
 from harness.commands import CommandError
 
 HEADINGS: dict[Kind, str] = {
@@ -44,6 +44,6 @@ def run(args: Namespace) -> int:
     return 1 if problems else 0
 
 
-def _line(finding: Finding) -> str:
+def _line(finding: DomainDefect) -> str:
     task = None if finding.task_id is None else f"task {finding.task_id}"
     return "  " + ": ".join(filter(None, (task, finding.tool, finding.message)))

@@ -56,8 +56,9 @@ class Plan:
     @cached_property
     def domain(self) -> Domain:
         domain = registry.get(self.domain_name, self.task_set.edition if self.task_set else self.edition)
-        if domain.edition == "2024":
-            raise SpecError("The 2024 edition can be verified, but not run. Choose 2025 or 2026.")
+        if not domain.rules.is_playable:
+            others = " or ".join(each.edition for each in registry.editions(domain.name) if each.rules.is_playable)
+            raise SpecError(f"The {domain.edition} edition can be verified, but not run. Choose {others}.")
         return domain
 
     @property

@@ -118,8 +118,7 @@ def _actions(expectation: Expectation, played: Replay) -> list[Item]:
 
 def _facts(expectation: Expectation, trajectory: Trajectory) -> list[Item]:
     facts = expectation.task.criteria.communicate_info or []
-    # From 2025 on, text beside a tool call counts, although the user never receives it.
-    only_received = expectation.domain.edition == "2024"
+    only_received = not expectation.domain.rules.text_beside_calls_counts
     said = [
         (turn, message.content)
         for turn, message in enumerate(trajectory.messages if facts else [])

@@ -10,9 +10,10 @@ import msgspec
 from domains.changes import Change, diff
 from domains.domain import Domain
 from domains.environment import Environment, Outcome
+from domains.rules import STOP
 from domains.state import State
 from domains.tasks import Side
-from harness.results.trajectory import SCORING_ENDINGS, STOP, TRANSFER_TOOL, USER_STOPS, Message, ToolCall, Trajectory
+from harness.results.trajectory import SCORING_ENDINGS, ToolCall, Trajectory
 from harness.wording import clipped, contrast
 
 #: After one output differs, later ones often do too, and add nothing.
@@ -153,33 +154,42 @@ def _check_ending(result: Replay) -> None:
     messages = trajectory.messages
     if environment.solo and (spoken := [turn for turn, each in enumerate(messages) if each.role == "user"]):
         result.report("bad_transcript", "The user speaks in a run that has no user.", spoken[0])
-    if environment.domain.edition == "2024":
-        stops = _stops_2024(result)
-    else:
-        stops = [turn for turn, message in enumerate(messages) if _is_stop(message, solo=environment.solo)]
-        last = messages[-1] if messages else Message(role="system")
-        role = "user" if trajectory.ending == "user_stop" else "assistant"
-        if trajectory.ending in SCORING_ENDINGS and not (last.role == role and _is_stop(last, solo=True)):
-            how = "its last message is no such stop" if messages else "it has no messages"
-            result.report(
-                "bad_transcript", f"It is said to end by {trajectory.ending}, but {how}.", last_turn(trajectory)
-            )
+    stops = _stops(result)
+    if environment.domain.rules.files_state_conditions and trajectory.ending in SCORING_ENDINGS:
+        _check_last_message(result, stops)
     if stops and stops[0] < len(messages) - 1:
         result.report("bad_transcript", f"The dialogue goes on after it was ended at turn {stops[0]}.", stops[0] + 1)
 
 
-def _is_stop(message: Message, *, solo: bool) -> bool:
-    content = message.content or ""
-    if message.role == "user":
-        return not message.calls and any(token in content for token in USER_STOPS)
-    return solo and message.role == "assistant" and STOP in content
+def _stops(result: Replay) -> list[int]:
+    """The turns that end a dialogue under its edition's rules, in order."""
+    rules, solo = result.environment.domain.rules, result.environment.solo
+    stops = [step.result_turn for step in result.steps if step.call.name in rules.ending_tools]
+    is_opening = True
+    for turn, message in enumerate(result.trajectory.messages):
+        if message.role == "user":
+            if not message.calls and rules.user_ends(message.content or "", is_opening=is_opening):
+                stops.append(turn)
+            is_opening = False
+        elif solo and message.role == "assistant" and STOP in (message.content or ""):
+            stops.append(turn)
+    return sorted(stops)
 
 
-def _stops_2024(result: Replay) -> list[int]:
-    """A transfer ends a trial too, and the user's opening message never does."""
-    spoken = [(turn, each) for turn, each in enumerate(result.trajectory.messages) if each.role == "user"]
-    transfers = [step.result_turn for step in result.steps if step.call.name == TRANSFER_TOOL]
-    return sorted(transfers + [turn for turn, message in spoken[1:] if STOP in (message.content or "")])
+def _check_last_message(result: Replay, stops: list[int]) -> None:
+    """Reports a trial whose last message is not the stop that its file names."""
+    trajectory = result.trajectory
+    turn = last_turn(trajectory)
+    if turn is not None:
+        last = trajectory.messages[turn]
+        if trajectory.ending == "user_stop":
+            is_stop = last.role == "user" and turn in stops
+        else:
+            is_stop = last.role == "assistant" and STOP in (last.content or "")
+        if is_stop:
+            return
+    how = "it has no messages" if turn is None else "its last message is no such stop"
+    result.report("bad_transcript", f"It is said to end by {trajectory.ending}, but {how}.", turn)
 
 
 def last_turn(trajectory: Trajectory) -> int | None:

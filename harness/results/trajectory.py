@@ -5,6 +5,12 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from domains.rules import MAX_ERRORS as MAX_ERRORS
+from domains.rules import MAX_STEPS as MAX_STEPS
+from domains.rules import STOP as STOP
+from domains.rules import TRANSFER_TOOL as TRANSFER_TOOL
+from domains.rules import USER_STOPS as USER_STOPS
+from domains.rules import ResultsFormat
 from domains.tasks import Task
 
 Mode = Literal["default", "no-user", "oracle-plan", "no-user-oracle-plan"]
@@ -14,15 +20,9 @@ AGENT_MODES: dict[str, Mode] = {
     "llm_agent_gt": "oracle-plan",
     "llm_agent_solo_gt": "no-user-oracle-plan",
 }
-STOP = "###STOP###"
-USER_STOPS = (STOP, "###TRANSFER###", "###OUT-OF-SCOPE###")
 GREETING = "Hi! How can I help you today?"
-TRANSFER_TOOL = "transfer_to_human_agents"
 SCORING_ENDINGS = ("user_stop", "agent_stop")
 INFRASTRUCTURE_ENDINGS = ("infrastructure_error", "unexpected_error")
-MAX_STEPS = 200
-MAX_ERRORS = 10
-MAX_AGENT_STEPS_2024 = 30
 
 
 class ToolCall(Struct, kw_only=True):
@@ -85,7 +85,7 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
     """What a file says of how it was run. None is a setting that it does not record."""
 
     domain: str
-    format: Literal["tau2", "tau-bench"] = "tau2"
+    format: ResultsFormat = "tau2"
     #: Known only for a run played here or in the 2024 format; otherwise the audit recognises it.
     edition: str | None = None
     agent: str | None = None

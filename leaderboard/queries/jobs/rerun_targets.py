@@ -87,14 +87,15 @@ def entry_of(source: Run | Claim, edition: str | None = None) -> Entry:
     if source.edition in playable:
         edition = source.edition
     elif edition not in playable:
+        is_retired = any(each.edition == source.edition for each in registry.editions(source.domain))
         # The 2026 edition came out with the spring of that year.
-        is_old = source.edition == "2024" or (source.date and source.date.isoformat() < "2026-03")
+        is_old = is_retired or (source.date and source.date.isoformat() < "2026-03")
         edition = playable[0 if is_old else -1]
     return _of_run(source, edition) if isinstance(source, Run) else _of_claim(source, edition)
 
 
 def playable_editions(domain: str) -> list[str]:
-    return [each.edition for each in registry.editions(domain) if each.edition != "2024"]
+    return [each.edition for each in registry.editions(domain) if each.rules.is_playable]
 
 
 def _of_run(run: Run, edition: str | None) -> Entry:
