@@ -1,4 +1,3 @@
-import os
 import shutil
 from pathlib import Path
 
@@ -7,12 +6,11 @@ from hypothesis import HealthCheck, settings
 
 from domains import data
 from harness.results import formats
-from tests import scripted
-from tests.processes import Site, install_hotel
+from tests import databases, scripted
+from tests.processes import Site, installed_hotel
 
 SHARED = Path(__file__).parents[2] / "shared"
-# No test may download the 2026 tasks: they come from ../shared, or the test is skipped.
-os.environ["TAUBOARD_2026_URL"] = (Path(__file__).parent / "absent").as_uri()
+NO_SHARED = "../shared, with the real results files, is absent"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -21,22 +19,65 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+    parser.addoption("--no-skips", action="store_true", help="fail a test that skips, unless it lacks ../shared")
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    report = yield
-    if report.skipped and item.config.getoption("--no-skips"):
-        report.outcome, report.longrepr = "failed", f"Skipped, which is not allowed here: {report.longrepr[-1]}"
+    return _without_skips((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _without_skips((yield), collector.config)
+
+
+def _without_skips(report, config):
+    if report.skipped and config.getoption("--no-skips") and NO_SHARED not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"Skipped, which is not allowed here: {report.longrepr}"
     return report
+
+
+def pytest_itemcollected(item):
+    """Marks the tests whose database TAUBOARD_TEST_POSTGRES would change, so that `-m database` picks them."""
+    in_process = item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
+    if in_process or (_starts_sites(item) and "postgres" not in item.fixturenames):
+        item.add_marker("database")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Starts the slow tests first, so that parallel workers finish together."""
+    items.sort(key=lambda item: not _starts_sites(item))
+
+
+def _starts_sites(item):
+    return "site" in item.fixturenames or getattr(item.module, "Site", None) is Site
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """Starts the test database from the migrated template. Each process has a name of its own for it."""
+    from django.conf import settings
+
+    test = settings.DATABASES["default"]["TEST"]
+    if databases.SERVER:
+        test["TEMPLATE"] = databases.on_server(databases.MIGRATED)
+    else:
+        databases.copy_to_file(databases.MIGRATED, test["NAME"])
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Or Django would delete the copied file."""
+    return not databases.SERVER
 
 
 @pytest.fixture(scope="session")
 def shared():
     """The real files. With them, the 2024 and 2026 tasks are in the cache too."""
     if not SHARED.is_dir():
-        pytest.skip("../shared, with the real results files, is absent")
+        pytest.skip(NO_SHARED)
     for source in data.SOURCES:
         if source is not data.WHEEL and not data.cached(source):
             data.copy_from(SHARED / "benchmark", source)
@@ -44,9 +85,9 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def hotel_installed(tmp_path_factory):
+def hotel_installed():
     """The folder into which pip has installed the hotel example."""
-    return install_hotel(tmp_path_factory.mktemp("hotel"))
+    return installed_hotel()
 
 
 @pytest.fixture

@@ -11,9 +11,11 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-import psycopg
+from tests import databases
+from tests.cache import ROOT, built_once, fingerprint
 
-MANAGE = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
+MANAGE = [sys.executable, str(ROOT / "manage.py")]
+DATA = os.environ.get("TAUBOARD_DATA")
 PASSWORD = "correct-horse-9-battery"
 
 
@@ -28,15 +30,22 @@ def wait_for(condition, seconds=90):
 def install_hotel(folder):
     """Gives the folder to put on PYTHONPATH."""
     # From a copy, because a build leaves files beside its source.
-    source = shutil.copytree(Path(__file__).parents[1] / "examples" / "hotel", folder / "source")
+    source = shutil.copytree(ROOT / "examples" / "hotel", folder / "source")
     install = ["-m", "pip", "install", "--disable-pip-version-check", "--target", folder / "site", source]
     pip = subprocess.run([sys.executable, *install], capture_output=True, text=True)
     assert pip.returncode == 0, pip.stderr
     return folder / "site"
 
 
+def installed_hotel():
+    """As `install_hotel`, but installed only when the example has changed."""
+    return built_once(f"hotel_{fingerprint('examples/hotel/**/*', also=sys.version)}", install_hotel) / "site"
+
+
 class Site:
-    def __init__(self, home, **environment):
+    """Its database is copied from a template at its first command. With `from_scratch`, that command creates it."""
+
+    def __init__(self, home, *, from_scratch=False, **environment):
         self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
         self.log = self.home / "output.log"
@@ -45,10 +54,12 @@ class Site:
         self.environment |= {"TAUBOARD_LEASE_SECONDS": "4", "WEB_CONCURRENCY": "1"}
         self._processes = []
         self._database = None
-        if (server := os.environ.get("TAUBOARD_TEST_POSTGRES")) and "DATABASE_URL" not in environment:
+        self._wants_template = not from_scratch
+        if databases.SERVER and "DATABASE_URL" not in environment:
             self._database = f"site_{uuid.uuid4().hex}"
-            self._on_server(f"CREATE DATABASE {self._database}")
-            self.environment["DATABASE_URL"] = f"{server}/{self._database}"
+            self.environment["DATABASE_URL"] = f"{databases.SERVER}/{self._database}"
+            if from_scratch:
+                databases.execute(f"CREATE DATABASE {self._database}")
         self.environment |= environment
 
     def __enter__(self):
@@ -58,10 +69,10 @@ class Site:
         for process in self._processes:
             self.kill(process)
         if self._database:
-            self._on_server(f"DROP DATABASE {self._database} WITH (FORCE)")
+            databases.execute(f"DROP DATABASE IF EXISTS {self._database} WITH (FORCE)")
 
     def run(self, *arguments, check=True):
-        done = subprocess.run([*MANAGE, *map(str, arguments)], env=self.environment, capture_output=True, text=True)
+        done = subprocess.run(self._command(arguments), env=self.environment, capture_output=True, text=True)
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
@@ -72,7 +83,7 @@ class Site:
     def start(self, *arguments):
         """A command in the background, in a process group of its own."""
         with self.log.open("a") as log:
-            command = [*MANAGE, *map(str, arguments)]
+            command = self._command(arguments)
             process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log, start_new_session=True)
         self._processes.append(process)
         return process
@@ -99,7 +110,16 @@ class Site:
         create = "create_superuser" if admin else "create_user"
         self.shell(f"User.objects.{create}({name!r}, '{name}@example.org', {PASSWORD!r})")
 
-    @staticmethod
-    def _on_server(statement):
-        with psycopg.connect(f"{os.environ['TAUBOARD_TEST_POSTGRES']}/postgres", autocommit=True) as connection:
-            connection.execute(statement)
+    def _command(self, arguments):
+        if self._wants_template:
+            self._wants_template = False
+            starts_as_usual = arguments[0] == "serve" and self.environment.get("TAUBOARD_DATA") == DATA
+            self._copy(databases.STARTED if starts_as_usual else databases.MIGRATED)
+        return [*MANAGE, *map(str, arguments)]
+
+    def _copy(self, template):
+        file = self.home / databases.SQLITE_FILE
+        if self._database:
+            databases.execute(f"CREATE DATABASE {self._database} TEMPLATE {databases.on_server(template)}")
+        elif not self.environment.get("DATABASE_URL") and not file.exists():
+            databases.copy_to_file(template, file)

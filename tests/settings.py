@@ -3,7 +3,14 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
+
+# The tests start hundreds of processes. Where bytecode is not kept, each would compile the project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# No test may download the 2026 tasks: they come from ../shared, or the test is skipped.
+os.environ["TAUBOARD_2026_URL"] = "file:///absent"
 
 os.environ["TAUBOARD_HOME"] = tempfile.mkdtemp(prefix="tauboard-tests-")
 atexit.register(shutil.rmtree, os.environ["TAUBOARD_HOME"], ignore_errors=True)

@@ -7,9 +7,13 @@ class Sender:
     """An account that uses a served site's API."""
 
     def __init__(self, site, name="sender"):
-        site.add_user(name)
+        # One process, and no password to hash.
+        token = site.shell(
+            f"User.objects.create_user({name!r}, '{name}@example.org'); "
+            f"from django.core.management import call_command; call_command('create_token', {name!r})"
+        )
         self.url = site.url
-        self.headers = {"Authorization": f"Token {site.run('create_token', name).stdout.strip()}"}
+        self.headers = {"Authorization": f"Token {token}"}
 
     def get(self, path):
         response = requests.get(f"{self.url}/api/v1/{path}", headers=self.headers)

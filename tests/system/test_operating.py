@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
 import requests
 
 from tests import scripted
@@ -79,8 +80,14 @@ def test_import_takes_a_url_and_export_gives_it_back(site, tmp_path, small_run):
     assert (report["status"], report["pass_k"]) == ("verified", {"1": 0.75})
 
 
-def test_the_link_to_the_first_admin_works_once(site):
-    site.serve("--no-worker")
+@pytest.fixture
+def new_site(tmp_path):
+    with Site(tmp_path, from_scratch=True) as site:
+        yield site
+
+
+def test_the_link_to_the_first_admin_works_once(new_site):
+    site = new_site.serve("--no-worker")
     link = wait_for(lambda: re.search(r"http\S+/setup/\S+", site.log.read_text()))[0]
     session = requests.Session()
     assert session.get(link[:-3] + "xx/").status_code == 404

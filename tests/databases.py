@@ -1,0 +1,76 @@
+"""Databases for tests, copied from templates. They are on SQLite, or on the server in TAUBOARD_TEST_POSTGRES."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from importlib.metadata import version
+
+from domains import data
+from tests.cache import ROOT, built_once, fingerprint, locked
+
+SERVER = os.environ.get("TAUBOARD_TEST_POSTGRES")
+SQLITE_FILE = "tauboard.sqlite3"
+#: The templates: empty tables, and the tables as the first `serve` fills them.
+MIGRATED, STARTED = "migrated", "started"
+_CODE = {
+    MIGRATED: "pass",
+    STARTED: "from leaderboard.services.site import first_start; first_start.load_built_ins()",
+}
+# As it is before any test patches it.
+_ENVIRONMENT = os.environ | {"DJANGO_SETTINGS_MODULE": "tauboard.settings"}
+
+
+def copy_to_file(template, path):
+    folder = built_once(_name(template), lambda home: _fill(template, home, ""))
+    shutil.copyfile(folder / SQLITE_FILE, path)
+
+
+def on_server(template):
+    """The name of the template's database on the server, where it is made if it is missing."""
+    name = _name(template)
+    with locked(name):
+        if not execute(f"SELECT FROM pg_database WHERE datname = '{name}'"):
+            execute(f"DROP DATABASE IF EXISTS draft_{name} WITH (FORCE)")
+            execute(f"CREATE DATABASE draft_{name}")
+            with tempfile.TemporaryDirectory() as home:
+                _fill(template, home, f"{SERVER}/draft_{name}")
+            execute(f"ALTER DATABASE draft_{name} RENAME TO {name}")
+    return name
+
+
+def execute(statement):
+    """Runs a statement on the server, and gives its count of rows."""
+    import psycopg
+
+    with psycopg.connect(f"{SERVER}/postgres", autocommit=True) as connection:
+        return connection.execute(statement).rowcount
+
+
+def _name(template):
+    if template == MIGRATED:
+        return f"{MIGRATED}_{_schema()}"
+    at_hand = [source.sha256 for source in data.SOURCES if source.path.exists()]
+    return f"{STARTED}_{fingerprint(also=(_schema(), _source(), at_hand))}"
+
+
+@cache
+def _schema():
+    libraries = (version("django"), version("django-axes"))
+    return fingerprint("leaderboard/migrations/*.py", "tauboard/settings.py", also=libraries)
+
+
+@cache
+def _source():
+    return fingerprint("domains/**/*", "harness/**/*", "leaderboard/**/*")
+
+
+def _fill(template, home, url):
+    # Closing the connection moves SQLite's log into the one file that is copied.
+    code = f"{_CODE[template]}; from django.db import connection; connection.close()"
+    command = [sys.executable, ROOT / "manage.py", "shell", "--verbosity=0", "--command", code]
+    environment = _ENVIRONMENT | {"TAUBOARD_HOME": str(home), "DATABASE_URL": url}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
