@@ -17,7 +17,7 @@ SCRIPT = "no model"
 
 
 def play_baseline(name: str, plan: Plan) -> Results | None:
-    """None for a ceiling that only a judge could confirm."""
+    """Plays the floor or the ceiling. Gives None for a ceiling that only a judge could confirm."""
     if name == CEILING and "judge" in plan.roles:
         return None
     settings = plan.settings({"agent": ModelSpec(name=name), "user": ModelSpec(name=SCRIPT)})

@@ -1,103 +1,159 @@
-"""One trial's dialogue. It follows from its replies alone, so a trial is resumed by giving the saved ones again."""
+"""One trial's dialogue, as a state machine that its caller steps."""
 
-from functools import partial
+from copy import copy
+from typing import Self
 
 from domains.environment import Environment
 from domains.prompts import DONE_TOOL
 from domains.schemas import in_official_words
+from domains.state import clone
 from domains.tasks import Side
-from harness.live.calls import Ask, ContextOverflowError, Role, total_cost
+from harness.live.calls import Ask, Chat, ContextOverflowError, Reply, Request, Role, total_cost
 from harness.live.plan import AGENTS
-from harness.live.speakers import Speaker, Turn, User
+from harness.live.speakers import PlayedMessage, Speaker, User
 from harness.replay.expectation import Expectation
 from harness.replay.history import history_of
 from harness.results.trajectory import GREETING, MAX_ERRORS, MAX_STEPS, STOP, USER_STOPS, Message, Settings, Trajectory
 
 
+class DialogueOverError(RuntimeError):
+    """A dialogue was stepped after its end."""
+
+
 class Dialogue:
+    """Says whose turn it is (`next_role`) and what they see (`request`), and takes their reply (`submit`).
+
+    It calls no model, and follows from its replies alone: submitting saved ones again rebuilds it. Dialogues share
+    nothing that changes, so any number can be alive, each stepped by one caller at a time.
+    """
+
     def __init__(self, settings: Settings, expectation: Expectation, seed: int | None = None) -> None:
         domain, task = expectation.domain, expectation.task
-        self._settings, self._task, self._seed = settings, task, seed
-        self._environment = Environment(domain, expectation.after_history().state, solo=settings.solo)
-        self._speakers: dict[Side, Speaker] = {
-            "assistant": AGENTS[settings.agent or ""](domain, task, settings.mode),
+        self.settings, self.expectation, self.seed = settings, expectation, seed
+        #: Why it ended, as a trajectory says it. None while it goes on.
+        self.ending: str | None = None
+        self._error: str | None = None
+        self._solo = settings.solo
+        self._environment = Environment(domain, expectation.after_history().state, solo=self._solo)
+        self._speakers: dict[Role, Speaker] = {
+            "agent": AGENTS[settings.agent or ""](domain, task, settings.mode),
             "user": User(domain, task, settings.mode),
         }
-        greeting = [] if settings.solo else [Message(role="assistant", content=GREETING)]
-        self._turns = [Turn(message) for message in history_of(task) or greeting]
+        greeting = [] if self._solo else [Message(role="assistant", content=GREETING)]
+        self._played = [PlayedMessage(message) for message in history_of(task) or greeting]
+        #: For each role: how many messages have been put in its chat form, and the result. Replaced, never changed.
+        self._seen: dict[Role, tuple[int, list[Chat]]] = {}
         # An agent that opens the dialogue itself takes no step to do so.
-        self._steps = 0 if self._turns else -1
+        self._steps = 0 if self._played else -1
         self._errors = 0
+        if self._played and self._played[-1].message.calls:
+            self._run_calls(self._played[-1].message)
+            self.ending = self._limit_reached()
 
-    def play(self, ask: Ask, trial: int) -> Trajectory:
-        """Raises whatever `ask` raises, apart from a context overflow. The trial is not yet judged or scored."""
-        ending, error = None, None
-        try:
-            while ending is None:
-                ending = self._advance(ask)
-        except ContextOverflowError as overflow:
-            ending, error = "context_window_exceeded", str(overflow)
-        replies = [reply for _, reply in self._turns if reply]
+    @property
+    def next_role(self) -> Role:
+        """Who is to reply. Raises `DialogueOverError` once there is an `ending`."""
+        self._check_open()
+        if self._solo:
+            return "agent"
+        last = next(message for message, _ in reversed(self._played) if message.role != "tool")
+        keeps_the_floor = bool(last.calls)
+        return "user" if (last.role == "user") == keeps_the_floor else "agent"
+
+    def request(self, role: Role | None = None) -> Request:
+        """What a role's model would be sent now, by default that of `next_role`.
+
+        The messages are the caller's own to change. The tools' schemas are shared, and are only to be read.
+        """
+        role = role or self.next_role
+        speaker = self._speakers[role]
+        count, chats = self._seen.get(role, (0, []))
+        chats = [*chats, *speaker.seen(self._played[count:])]
+        self._seen[role] = len(self._played), chats
+        return speaker.request(clone(chats), self.seed)
+
+    def submit(self, reply: Reply) -> list[Message]:
+        """Takes the reply of `next_role` and runs its calls. Returns its message, and then the calls' results."""
+        turn = len(self._played)
+        message = self._speakers[self.next_role].read(reply, turn)
+        if self._solo and _is_done(message):
+            message.content, message.calls = STOP, []
+        self._played.append(PlayedMessage(message, reply))
+        self._steps += 1
+        if message.calls:
+            self._run_calls(message)
+        # As in the reference, a limit that is reached by the very last message still ends the trial as cut off.
+        self.ending = self._limit_reached() or (None if message.calls else self._ending_by(message))
+        return [each.message for each in self._played[turn:]]
+
+    def end(self, ending: str, error: str | None = None) -> None:
+        """Ends it for a reason that is not in a reply, such as a context overflow."""
+        self._check_open()
+        self.ending, self._error = ending, error
+
+    def fork(self) -> Self:
+        """A dialogue that goes on from here by itself. Past messages are shared, since nothing changes them."""
+        twin = copy(self)
+        twin._environment, twin._played, twin._seen = self._environment.fork(), self._played.copy(), self._seen.copy()
+        return twin
+
+    def trajectory(self, trial: int = 0) -> Trajectory:
+        """The record of a dialogue that has ended. It is not yet judged or scored."""
+        if self.ending is None:
+            raise RuntimeError("The dialogue has not ended.")
+        replies = [reply for _, reply in self._played if reply]
         return Trajectory(
-            task_id=self._task.id,
+            task_id=self.expectation.task.id,
             trial=trial,
-            ending=ending,
-            messages=[message for message, _ in self._turns],
-            seed=self._seed,
+            ending=self.ending,
+            messages=[message for message, _ in self._played],
+            seed=self.seed,
             started=replies[0].timestamp if replies else None,
             seconds=round(sum(reply.seconds or 0 for reply in replies), 3) or None,
-            agent_cost=self._cost("agent"),
+            agent_cost=self._cost("assistant"),
             user_cost=self._cost("user"),
-            error=error,
+            error=self._error,
         )
 
-    def _advance(self, ask: Ask) -> str | None:
-        """Takes one step, and gives the ending if that was the last. Limits wait until no call is pending."""
-        ending = None
-        self._steps += 1
-        if self._turns and self._turns[-1].message.calls:
-            self._run_calls(self._turns[-1].message)
-        else:
-            speaker = self._speakers[self._next_side()]
-            reply = ask(speaker.role, partial(speaker.request, self._turns, self._seed))
-            message = speaker.read(reply, len(self._turns))
-            if self._settings.solo and _is_done(message):
-                message.content, message.calls = STOP, []
-            self._turns.append(Turn(message, reply))
-            if message.calls:
-                return None
-            ending = self._ending_by(message)
-        # As in the reference, a limit that is reached by the very last message still ends the trial as cut off.
-        if self._errors >= (self._settings.max_errors or MAX_ERRORS):
-            return "too_many_errors"
-        return "max_steps" if self._steps >= (self._settings.max_steps or MAX_STEPS) else ending
+    def play(self, ask: Ask, trial: int) -> Trajectory:
+        """Steps it to its end with the replies of `ask`. Raises whatever that raises, apart from a context overflow."""
+        try:
+            while self.ending is None:
+                self.submit(ask(self.next_role, self.request))
+        except ContextOverflowError as overflow:
+            self.end("context_window_exceeded", str(overflow))
+        return self.trajectory(trial)
 
-    def _next_side(self) -> Side:
-        if self._settings.solo:
-            return "assistant"
-        last = next(message for message, _ in reversed(self._turns) if message.role != "tool")
-        keeps_the_floor = bool(last.calls)
-        return "user" if (last.role == "user") == keeps_the_floor else "assistant"
+    def _check_open(self) -> None:
+        if self.ending is not None:
+            raise DialogueOverError(f"The dialogue has ended ({self.ending}), and takes no more steps.")
 
     def _run_calls(self, message: Message) -> None:
+        """Runs all the calls of a message, as one step."""
+        self._steps += 1
         side: Side = "user" if message.role == "user" else "assistant"
         for call in message.calls:
             outcome = self._environment.call(side, call.name, call.arguments)
             output = outcome.output if outcome.exact else in_official_words(self._environment.domain, outcome.output)
             self._errors += outcome.error
-            self._turns.append(Turn(Message(role="tool", content=output, call_id=call.id, error=outcome.error)))
+            result = Message(role="tool", content=output, call_id=call.id, error=outcome.error)
+            self._played.append(PlayedMessage(result))
+
+    def _limit_reached(self) -> str | None:
+        if self._errors >= (self.settings.max_errors or MAX_ERRORS):
+            return "too_many_errors"
+        return "max_steps" if self._steps >= (self.settings.max_steps or MAX_STEPS) else None
 
     def _ending_by(self, message: Message) -> str | None:
         said = (message.content or "").strip()
         if message.role == "user":
             return "user_stop" if any(token in said for token in USER_STOPS) else None if said else "user_error"
-        if self._settings.solo:
+        if self._solo:
             return "agent_stop" if said == STOP else "agent_error"
         return None if said else "agent_error"
 
-    def _cost(self, role: Role) -> float | None:
-        side = "user" if role == "user" else "assistant"
-        return total_cost([reply for message, reply in self._turns if reply and message.role == side])
+    def _cost(self, side: Side) -> float | None:
+        return total_cost([reply for message, reply in self._played if reply and message.role == side])
 
 
 def _is_done(message: Message) -> bool:

@@ -19,14 +19,14 @@ TOKENS_ADDED_A_TURN = {"agent": 150, "user": 90}
 JUDGE_TOKENS = (6000, 300)
 
 
-class Usage(NamedTuple):
-    """Tokens a trial."""
-
+class TrialTokens(NamedTuple):
     prompt: float
     completion: float
 
 
-class Line(NamedTuple):
+class CostEstimate(NamedTuple):
+    """What one role's calls will cost over a whole run."""
+
     role: Role
     model: str
     tokens: int
@@ -36,7 +36,7 @@ class Line(NamedTuple):
     is_measured: bool
 
 
-def of_run(plan: Plan, cast: Cast, earlier: Sequence[Trajectory] = ()) -> list[Line]:
+def of_run(plan: Plan, cast: Cast, earlier: Sequence[Trajectory] = ()) -> list[CostEstimate]:
     lines = []
     for role in plan.roles:
         measured = _measured(role, earlier)
@@ -45,37 +45,41 @@ def of_run(plan: Plan, cast: Cast, earlier: Sequence[Trajectory] = ()) -> list[L
     return lines
 
 
-def of_judging(judge: ModelSpec, trials: int) -> list[Line]:
-    return [_line("judge", judge, Usage(*JUDGE_TOKENS), trials)]
+def of_judging(judge: ModelSpec, trials: int) -> list[CostEstimate]:
+    return [_line("judge", judge, TrialTokens(*JUDGE_TOKENS), trials)]
 
 
-def _line(role: Role, spec: ModelSpec, usage: Usage, trials: int, *, is_measured: bool = False) -> Line:
+def _line(role: Role, spec: ModelSpec, usage: TrialTokens, trials: int, *, is_measured: bool = False) -> CostEstimate:
     price = spec.price
-    return Line(role, spec.name, round(sum(usage) * trials), price.of(*usage) * trials if price else None, is_measured)
+    return CostEstimate(
+        role, spec.name, round(sum(usage) * trials), price.of(*usage) * trials if price else None, is_measured
+    )
 
 
-def _measured(role: Role, trajectories: Sequence[Trajectory]) -> Usage | None:
+def _measured(role: Role, trajectories: Sequence[Trajectory]) -> TrialTokens | None:
     side = "assistant" if role == "agent" else role
     spoken = [[message for message in each.messages if message.role == side] for each in trajectories]
     usages = [
-        Usage(sum(each.prompt_tokens or 0 for each in messages), sum(each.completion_tokens or 0 for each in messages))
+        TrialTokens(
+            sum(each.prompt_tokens or 0 for each in messages), sum(each.completion_tokens or 0 for each in messages)
+        )
         for messages in spoken
     ]
     known = [usage for usage in usages if usage.prompt]
     return _mean(known) if known else None
 
 
-def _guessed(role: Role, plan: Plan, task: Task) -> Usage:
+def _guessed(role: Role, plan: Plan, task: Task) -> TrialTokens:
     if role == "judge":
-        return Usage(*JUDGE_TOKENS) if task.judged_assertions else Usage(0, 0)
+        return TrialTokens(*JUDGE_TOKENS) if task.judged_assertions else TrialTokens(0, 0)
     kind: type[Speaker] = AGENTS[plan.agent] if role == "agent" else User
     request = kind(plan.domain, task, plan.mode).request([], None)
     opening = len(json.dumps([request.messages, request.tools])) / CHARACTERS_A_TOKEN
     # A customer must be talked through each action of theirs, and looks around before and after it.
     by_user = sum(action.requestor == "user" for action in task.actions)
     calls = (10 + len(task.actions) if role == "agent" else 7) + by_user * (1 if role == "agent" else 3)
-    return Usage(calls * (opening + TOKENS_ADDED_A_TURN[role] * calls / 2), calls * TOKENS_A_REPLY)
+    return TrialTokens(calls * (opening + TOKENS_ADDED_A_TURN[role] * calls / 2), calls * TOKENS_A_REPLY)
 
 
-def _mean(usages: list[Usage]) -> Usage:
-    return Usage(fmean(usage.prompt for usage in usages), fmean(usage.completion for usage in usages))
+def _mean(usages: list[TrialTokens]) -> TrialTokens:
+    return TrialTokens(fmean(usage.prompt for usage in usages), fmean(usage.completion for usage in usages))

@@ -12,22 +12,23 @@ from domains.domain import Domain
 from domains.environment import MALFORMED
 from domains.schemas import Schema, tool_schemas
 from domains.tasks import Side, Task
-from harness.live.calls import Chat, RawCall, Reply, Request, Role
+from harness.live.calls import Chat, RawCall, Reply, Request
 from harness.results.limits import LimitError, check_nesting
 from harness.results.trajectory import Message, Mode, ToolCall
 
 
-class Turn(NamedTuple):
+class PlayedMessage(NamedTuple):
+    """A message of a dialogue, with the reply that it was read from."""
+
     message: Message
     #: None for a tool's result, and for what the dialogue opens with.
     reply: Reply | None = None
 
 
 class Speaker:
-    """Sees itself as the assistant, and of the other side only its plain messages."""
+    """Builds one side's requests, and reads its replies. It keeps nothing of a dialogue, so forks share it."""
 
     side: Side
-    role: Role
     tool_choice = "auto"
 
     def __init__(self, domain: Domain, task: Task, mode: Mode) -> None:
@@ -41,9 +42,10 @@ class Speaker:
     def tools(self) -> list[Schema]:
         return tool_schemas(self.domain, self.side)
 
-    def request(self, turns: list[Turn], seed: int | None) -> Request:
-        messages = [{"role": "system", "content": self.prompt}, *self._seen(turns)]
-        return Request(messages, self.tools or None, self.tool_choice if self.tools else None, seed)
+    def request(self, chats: list[Chat], seed: int | None) -> Request:
+        tools = self.tools or None
+        messages = [{"role": "system", "content": self.prompt}, *chats]
+        return Request(messages, tools, self.tool_choice if tools else None, seed)
 
     def read(self, reply: Reply, turn: int) -> Message:
         calls: list[ToolCall] = []
@@ -63,7 +65,7 @@ class Speaker:
             seconds=reply.seconds,
         )
 
-    def own(self, turn: Turn) -> Chat:
+    def own(self, turn: PlayedMessage) -> Chat:
         message, reply = turn
         chat: Chat = {"role": "assistant", "content": message.content} | (reply.private if reply else {})
         if message.calls:
@@ -74,7 +76,11 @@ class Speaker:
     def result(self, message: Message) -> Chat:
         return {"role": "tool", "content": message.content, "tool_call_id": message.call_id}
 
-    def _seen(self, turns: list[Turn]) -> Iterator[Chat]:
+    def seen(self, turns: list[PlayedMessage]) -> Iterator[Chat]:
+        """Its view of them: itself as the assistant, and of the other side only the plain messages.
+
+        They must not begin between a call and its results.
+        """
         spoke_last = False
         for turn in turns:
             message = turn.message
@@ -88,7 +94,6 @@ class Speaker:
 
 class User(Speaker):
     side = "user"
-    role = "user"
 
     @cached_property
     def prompt(self) -> str:
@@ -97,7 +102,6 @@ class User(Speaker):
 
 class Agent(Speaker):
     side = "assistant"
-    role = "agent"
 
     def __init__(self, domain: Domain, task: Task, mode: Mode) -> None:
         super().__init__(domain, task, mode)
@@ -116,7 +120,7 @@ class Agent(Speaker):
 
 
 def arguments_of(written: str) -> dict[str, Any]:
-    """Some servers write nothing at all for a call that has no arguments."""
+    """Parses a call's arguments. Some servers write nothing at all for a call that has none."""
     try:
         arguments = msgspec.json.decode(written.strip() or "{}", type=dict[str, Any])
         check_nesting([arguments])

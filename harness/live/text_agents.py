@@ -9,7 +9,7 @@ import msgspec
 
 from domains.environment import MALFORMED
 from harness.live.calls import Chat, Reply, Request
-from harness.live.speakers import Agent, Turn, arguments_of
+from harness.live.speakers import Agent, PlayedMessage, arguments_of
 from harness.results.trajectory import Message, ToolCall
 
 RESPOND = "respond"
@@ -53,11 +53,11 @@ class ActAgent(Agent):
             thought=self.thought,
         )
 
-    def request(self, turns: list[Turn], seed: int | None) -> Request:
-        return super().request(turns, seed)._replace(tools=None, tool_choice=None)
+    def request(self, chats: list[Chat], seed: int | None) -> Request:
+        return super().request(chats, seed)._replace(tools=None, tool_choice=None)
 
     def read(self, reply: Reply, turn: int) -> Message:
-        """Text with no action in it is meant for the customer."""
+        """Parses the action out of a reply's text. Text with no action in it is meant for the customer."""
         message = super().read(msgspec.structs.replace(reply, calls=[]), turn)
         message.written = reply.content or ""
         thought, *action = _ACTION.split(message.written, maxsplit=1)
@@ -74,7 +74,7 @@ class ActAgent(Agent):
             message.calls = [call]
         return message
 
-    def own(self, turn: Turn) -> Chat:
+    def own(self, turn: PlayedMessage) -> Chat:
         message, reply = turn
         action = {"name": RESPOND, "arguments": {"content": message.content}}
         if message.calls:

@@ -11,12 +11,12 @@ from typing import Literal, NamedTuple
 
 from harness.scoring.pass_k import Tally
 
-Verdict = Literal["reproduced", "not_reproduced", "inconclusive"]
+RerunVerdict = Literal["reproduced", "not_reproduced", "inconclusive"]
 _Z = NormalDist().inv_cdf(0.975)
 
 
-class Gap(NamedTuple):
-    """In pass^1. A rerun that is lower has a negative difference."""
+class RerunGap(NamedTuple):
+    """How far a rerun is from its original, in pass^1. A rerun that is lower has a negative difference."""
 
     original: float
     rerun: float
@@ -30,8 +30,8 @@ class Gap(NamedTuple):
     def interval(self) -> tuple[float, float]:
         return max(-1.0, self.difference - self.margin), min(1.0, self.difference + self.margin)
 
-    def verdict(self, *, whole: bool, comparable: bool = True) -> Verdict:
-        """Scores of different editions are not comparable, and settle nothing."""
+    def verdict(self, *, whole: bool, comparable: bool = True) -> RerunVerdict:
+        """What the gap shows. Scores that are not comparable, as of different editions, settle nothing."""
         if not comparable:
             return "inconclusive"
         if self.interval[1] < 0:
@@ -39,8 +39,8 @@ class Gap(NamedTuple):
         return "reproduced" if whole else "inconclusive"
 
 
-def gap_to_run(original: Mapping[str, Tally], rerun: Mapping[str, Tally]) -> Gap:
-    """Task by task, on the tasks of the rerun. If the entry is honest, a task's trials in both are of one kind."""
+def gap_to_run(original: Mapping[str, Tally], rerun: Mapping[str, Tally]) -> RerunGap:
+    """Compares two runs on the rerun's tasks. If the entry is honest, a task's trials in both are of one kind."""
     pairs = [(original[task], tally) for task, tally in rerun.items()]
     variance = 0.0
     for old, new in pairs:
@@ -50,11 +50,11 @@ def gap_to_run(original: Mapping[str, Tally], rerun: Mapping[str, Tally]) -> Gap
     # One more task, as noisy as a task can be, so that a few tasks that happen to agree claim no certainty.
     variance += max(1 / old.trials + 1 / new.trials for old, new in pairs) / 2
     scores = (fmean(tally.pass_k(1) for tally in side) for side in zip(*pairs, strict=True))
-    return Gap(next(scores), next(scores), _Z * sqrt(variance) / len(pairs))
+    return RerunGap(next(scores), next(scores), _Z * sqrt(variance) / len(pairs))
 
 
-def gap_to_figure(figure: float, tasks: int, trials: int, rerun: Mapping[str, Tally]) -> Gap:
-    """A figure over `tasks` tasks has no result by task, so a rerun of fewer carries the luck of their draw too."""
+def gap_to_figure(figure: float, tasks: int, trials: int, rerun: Mapping[str, Tally]) -> RerunGap:
+    """Compares a rerun with a bare figure over `tasks` tasks. A rerun of fewer carries the luck of their draw too."""
     tallies = list(rerun.values())
     played, repeats = len(tallies), min(tally.trials for tally in tallies)
     score = fmean(tally.pass_k(1) for tally in tallies)
@@ -68,4 +68,4 @@ def gap_to_figure(figure: float, tasks: int, trials: int, rerun: Mapping[str, Ta
         # How the variance divides between trials and tasks cannot be told, so it is all put where it weighs most.
         noisiest = min(max(0.5, min(figure, score)), max(figure, score))
         variance = noisiest * (1 - noisiest) * max(of_trials, 1 / played - 1 / tasks)
-    return Gap(figure, score, _Z * sqrt(variance + of_trials / (2 * played)))
+    return RerunGap(figure, score, _Z * sqrt(variance + of_trials / (2 * played)))

@@ -48,7 +48,7 @@ class SpendingForm(forms.Form):
 
     #: These are set once the form is valid.
     cast: Cast
-    estimate: list[estimates.Line]
+    estimate: list[estimates.CostEstimate]
     differences: list[dict[str, str]] = []
     what: str
 

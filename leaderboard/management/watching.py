@@ -17,7 +17,7 @@ SECONDS_BETWEEN_LOOKS = 0.25
 SECONDS_BETWEEN_LINES = 10
 
 
-def watch(job: Job, attend: Callable[[Job], None]) -> Progress:
+def watch(job: Job, on_look: Callable[[Job], None]) -> Progress:
     """Returns once the job has stopped running, and no call of its is in flight."""
     console, printed = Console(stderr=True, markup=False, highlight=False), time.monotonic()
     columns = (BarColumn(24), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
@@ -28,7 +28,7 @@ def watch(job: Job, attend: Callable[[Job], None]) -> Progress:
                 progress = progress_of(Job.objects.get(pk=job.pk))
                 if progress.is_settled:
                     return progress
-                attend(job)
+                on_look(job)
             except (OperationalError, InterfaceError):
                 # The workers wait for the database, and so does this.
                 connection.close()

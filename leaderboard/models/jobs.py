@@ -73,7 +73,7 @@ class Endpoint(models.Model):
             raise ValidationError({"arguments": "Keys, headers and addresses are not stored. Name a key variable."})
 
     def spec(self, inherited: dict[str, Any] | None = None) -> ModelSpec:
-        """Its own arguments are laid over the `inherited` ones."""
+        """How to reach it, with its own arguments laid over the `inherited` ones."""
         address = {"api_base": self.base_url} if self.base_url else {}
         arguments = with_official_temperature((inherited or {}) | self.arguments) | address
         spec, _ = ModelSpec.parse(self.litellm_name, arguments, "agent")
@@ -84,7 +84,7 @@ class Endpoint(models.Model):
 
 
 class Job(Leased):
-    """Its lease is held only while it is being concluded."""
+    """The playing or judging of a run, with its models and limits. Its lease is held only while it is concluded."""
 
     class Kind(models.TextChoices):
         PLAY = "play", "Play"

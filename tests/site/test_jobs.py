@@ -14,7 +14,7 @@ from leaderboard.services.jobs import concluding, control, playing
 from tests import scripted
 from tests.provider import CALL_COST, Failure, Provider, Solver, says
 
-# The clerk's thread has a connection of its own, and sees only what is committed.
+# A worker's database thread has a connection of its own, and sees only what is committed.
 pytestmark = pytest.mark.django_db(transaction=True)
 START = "/admin/leaderboard/job/add/"
 AIRLINE = registry.get("airline", "2025")

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from harness.commands.terminal import printable
+from harness.commands.terminal import printable, progress
 from harness.results.formats import Refusal
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
@@ -24,7 +24,7 @@ class Command(SiteCommand):
         labels = Labels(*(options[name][:200] for name in Labels._fields))
         refused = 0
         for source in sources:
-            for outcome in import_source(source, labels):
+            for outcome in import_source(source, labels, progress):
                 if isinstance(outcome, Refusal):
                     refused += 1
                     self.stderr.write(printable(f"{outcome.name}: refused. {outcome.reason}"))

@@ -18,7 +18,7 @@ from leaderboard.management.run_options import Options
 from leaderboard.management.watching import spending, summary, watch
 from leaderboard.models import Job, Run
 from leaderboard.services.jobs import control, starting
-from leaderboard.services.jobs.attendance import Attendant
+from leaderboard.services.jobs.command_workers import CommandWorkers
 from leaderboard.templatetags.figures import dollars, percent
 
 FINDINGS_SHOWN = 5
@@ -34,8 +34,7 @@ class Command(SiteCommand):
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
         try:
-            with Attendant(run_options.secrets_of(options)) as self._attendant:
-                return super().execute(*args, **options)
+            return super().execute(*args, **options)
         except SpecError as error:
             raise CommandError(printable(str(error)), returncode=2) from error
         except KeyboardInterrupt:
@@ -45,7 +44,8 @@ class Command(SiteCommand):
         file: Path | None = options["save_to"]
         if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
             raise CommandError(f"Cannot write {file}. Name a file in a folder that exists.", returncode=2)
-        job = self._follow(self._resume(options) if options["resume"] else self._start(options))
+        with CommandWorkers(run_options.secrets_of(options)) as self._workers:
+            job = self._follow(self._resume(options) if options["resume"] else self._start(options))
         self._report(job)
         if file:
             write_run(job.run, file)
@@ -55,7 +55,7 @@ class Command(SiteCommand):
         plan, task_set = run_options.plan_of(options, lambda warning: self.stderr.write(printable(warning)))
         cast = run_options.cast_of(options, plan)
         publish = not starting.may_be_an_impostor(cast["agent"]) if options["publish"] is None else options["publish"]
-        job = Job(queue=self._attendant.queue)
+        job = Job(queue=self._workers.queue)
         run_options.set_limits(job, options)
         return starting.start_run(job, plan, cast, task_set=task_set, publish=publish)
 
@@ -65,8 +65,8 @@ class Command(SiteCommand):
             raise SpecError(f"There is no run {options['resume']} that was started here.")
         if job.state != Job.State.DONE:
             run_options.set_limits(job, options)
-            self._attendant.take_over(job)
-            control.resume(job, self._attendant.queue, run_options.resumed_cast(options, job))
+            self._workers.take_over(job)
+            control.resume(job, self._workers.queue, run_options.resumed_cast(options, job))
         return job
 
     def _follow(self, job: Job) -> Job:
@@ -75,7 +75,7 @@ class Command(SiteCommand):
                 printable(f"Run {job.run_id}: {job.run}, at {settings.TAUBOARD_URL}{job.get_absolute_url()}")
             )
             self.stdout.flush()
-            progress = watch(job, self._attendant.attend)
+            progress = watch(job, self._workers.serve)
         except KeyboardInterrupt:
             with suppress(SpecError):
                 control.pause(job)

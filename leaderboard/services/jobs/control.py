@@ -26,7 +26,7 @@ def unfinished() -> QuerySet[Job]:
 
 @transaction.atomic
 def advance(job_id: int) -> None:
-    """Harmless at any time."""
+    """Sends a job's next trials to the workers, or stops or concludes it. It is harmless at any time."""
     job = unfinished().select_for_update().filter(pk=job_id).first()
     if job is None:
         return
@@ -60,20 +60,20 @@ def stop(job_id: int, reason: str) -> None:
 
 
 def pause(job: Job) -> None:
-    """Calls in flight are answered and saved, and no new one starts."""
+    """Pauses a job: calls in flight are answered and saved, and no new one starts."""
     if not Job.objects.filter(pk=job.pk, state=Job.State.RUNNING).update(state=Job.State.PAUSED, reason=""):
         raise SpecError("Only a running job can be paused.")
 
 
 def cancel(job: Job) -> None:
-    """For good. Finished trials can still be read."""
+    """Ends a job for good. Finished trials can still be read."""
     if not unfinished().filter(pk=job.pk).update(state=Job.State.CANCELLED, reason=""):
         raise SpecError("This job has already ended.")
 
 
 @transaction.atomic
 def resume(job: Job, queue: str = queues.MODELS, cast: Cast | None = None) -> None:
-    """With the limits that `job` has now. Only a command, which gives the cast, can take over another command's job."""
+    """Runs a job again, with the limits that `job` has now. Only a command can take over another command's job."""
     stored = unfinished().select_for_update().filter(pk=job.pk).first()
     if stored is None:
         raise SpecError("This job has ended, and cannot be resumed.")

@@ -14,7 +14,7 @@ from harness.live.calls import Reply, Request, Role
 from harness.live.retries import call_patiently
 from harness.results.formats.stored import pack, unpack
 from leaderboard.models import Job, Play, SavedReply
-from leaderboard.services.jobs import clerk, control
+from leaderboard.services.jobs import control, database_threads
 from leaderboard.services.jobs.leases import Lease, LeaseLostError
 from leaderboard.services.jobs.workers import stopping
 
@@ -34,8 +34,10 @@ class HaltedError(Exception):
 
 
 class Journal:
+    """A trial's saved replies, and its way to new ones."""
+
     def __init__(self, play: Play, lease: Lease) -> None:
-        """It reads the database, so the clerk makes it."""
+        """Loads the saved replies, so it is to be called on a database thread."""
         self._play, self._lease = play, lease
         self._job, self._specs = play.job, play.job.specs
         self._saved = deque(unpack(reply.packed, Reply) for reply in play.replies.order_by("number"))
@@ -50,8 +52,8 @@ class Journal:
             built = request()
         spec = self._specs[role]
         reply = call_patiently(partial(llm.complete, spec), built, self._wait, spec.retries)
-        clerk.run_statement(self._charge, role, reply)
-        clerk.run_statement(self._save, role, pack(reply))
+        database_threads.run_statement(self._charge, role, reply)
+        database_threads.run_statement(self._save, role, pack(reply))
         self._count += 1
         return reply
 
@@ -59,14 +61,14 @@ class Journal:
         if stopping.is_set() or self._job.state != Job.State.RUNNING:
             raise HaltedError
         if reached := control.limit_reached(self._job):
-            clerk.run(control.stop, self._job.pk, reached)
+            database_threads.run(control.stop, self._job.pk, reached)
             raise HaltedError
 
     def _wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             stopping.wait(min(left, SECONDS_BETWEEN_LOOKS))
-            clerk.run(self._look)
+            database_threads.run(self._look)
             self._check()
 
     def _look(self) -> None:
@@ -77,7 +79,7 @@ class Journal:
         self._job = Job.objects.only(*_WATCHED).get(pk=self._job.pk)
 
     def _charge(self, role: Role, reply: Reply) -> None:
-        """Before the reply is saved: if the worker dies between the two, the call is made and paid for again."""
+        """Adds a reply's cost to the job. It comes before saving: a worker that dies between the two pays again."""
         spending = {f"{role}_spent": reply.cost, "tokens": reply.tokens, "unpriced_replies": int(reply.cost is None)}
         if added := {name: F(name) + amount for name, amount in spending.items() if amount}:
             Job.objects.filter(pk=self._job.pk).update(**added)

@@ -23,7 +23,7 @@ from harness.results.formats.stored import pack
 from harness.results.trajectory import Results, Settings, Trajectory
 from leaderboard.models import Job, Play, Run, StoredTask, TaskSet, Trial
 from leaderboard.queries.runs.transcripts import expectation_of, header_of
-from leaderboard.services.jobs import clerk, control, leases
+from leaderboard.services.jobs import control, database_threads, leases
 from leaderboard.services.jobs.journal import HaltedError, Journal, warming
 from leaderboard.services.jobs.workers import stopping
 from leaderboard.services.runs.rows import storable, task_row, trial_row
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 Store = Callable[[], object]
 
 
-class _Stage(NamedTuple):
+class _RunSetup(NamedTuple):
     """What the trials of one run share."""
 
     settings: Settings
@@ -43,7 +43,7 @@ class _Stage(NamedTuple):
 
 
 def play_trial(play_id: int) -> None:
-    lease = clerk.run(leases.claim, Play.objects.filter(state=Play.State.ACTIVE), play_id)
+    lease = database_threads.run(leases.claim, Play.objects.filter(state=Play.State.ACTIVE), play_id)
     if lease is None:
         return
     try:
@@ -55,13 +55,13 @@ def play_trial(play_id: int) -> None:
 
 
 def _work(lease: leases.Lease) -> None:
-    play = clerk.run(Play.objects.select_related("job__run").get, pk=lease.pk)
+    play = database_threads.run(Play.objects.select_related("job__run").get, pk=lease.pk)
 
     def settle(state: Play.State, store: Store | None = None, error: str = "") -> None:
-        clerk.run(_settle, play, lease, state, store, error)
+        database_threads.run(_settle, play, lease, state, store, error)
 
     try:
-        journal = clerk.run(Journal, play, lease)
+        journal = database_threads.run(Journal, play, lease)
         settle(Play.State.DONE, (_judge_again if play.job.kind == Job.Kind.JUDGE else _play)(play, journal))
     except HaltedError:
         settle(Play.State.WAITING)
@@ -94,7 +94,7 @@ def _settle(play: Play, lease: leases.Lease, state: Play.State, store: Store | N
 
 def _play(play: Play, journal: Journal) -> Store:
     run = play.job.run
-    settings, tasks, task_set = clerk.run(_stage, run, run.created)
+    settings, tasks, task_set = database_threads.run(_run_setup, run, run.created)
     with warming:
         domain, task = registry.get(settings.domain, settings.edition), tasks[play.task_key]
         dialogue = Dialogue(settings, expect(domain, task), trial_seed(settings.seed, play.number))
@@ -120,7 +120,7 @@ def _store_trial(run: Run, rows: list[tuple[Trial, bytes]], task: StoredTask) ->
 
 def _judge_again(play: Play, journal: Journal) -> Store:
     run = play.job.run
-    trial = clerk.run(run.trials.select_related("task", "transcript").get, position=play.position)
+    trial = database_threads.run(run.trials.select_related("task", "transcript").get, position=play.position)
     expectation = expectation_of(trial.task) if trial.task else None
     if expectation is None:
         raise CallError("Its task cannot be set up.")
@@ -135,7 +135,7 @@ def _judge_again(play: Play, journal: Journal) -> Store:
 
 
 @lru_cache(maxsize=16)
-def _stage(run: Run, created: datetime) -> _Stage:
-    """`created` tells a run from an earlier one that had its id."""
+def _run_setup(run: Run, created: datetime) -> _RunSetup:
+    """Reads what a run's trials share, once. `created` tells a run from an earlier one that had its id."""
     header = header_of(run)
-    return _Stage(header.settings, {task.id: task for task in header.tasks}, run.task_set)
+    return _RunSetup(header.settings, {task.id: task for task in header.tasks}, run.task_set)

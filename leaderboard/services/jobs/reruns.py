@@ -14,7 +14,7 @@ from leaderboard.services.jobs import starting
 
 @transaction.atomic
 def start_rerun(job: Job, entry: Entry, plan: Plan, cast: Cast) -> Rerun:
-    """`plan` comes from `entry.replan`. The new run is public only if the entry is."""
+    """Starts the rerun of a plan from `entry.replan`. The new run is public only if its source is."""
     publish = entry.source.is_public and not starting.may_be_an_impostor(cast["agent"])
     starting.start_run(job, plan, cast, task_set=entry.task_set, publish=publish)
     return Rerun.objects.create(
@@ -27,7 +27,7 @@ def start_rerun(job: Job, entry: Entry, plan: Plan, cast: Cast) -> Rerun:
 
 
 def decide(rerun: Rerun, run: Run) -> None:
-    """`run` is the rerun's own, and has been audited."""
+    """Stores a rerun's verdict. `run` is the rerun's own, and has been audited."""
     original, claim, tallies = rerun.original, rerun.claim, _tallies(run)
     source = original or claim
     assert source is not None

@@ -20,7 +20,7 @@ from leaderboard.services.runs.storing import BATCH
 
 
 def start_run(job: Job, plan: Plan, cast: Cast, *, task_set: TaskSet | None = None, publish: bool = False) -> Job:
-    """For a run on a task set, the plan holds `task_set.for_audit()`."""
+    """Creates a run, and starts the job that plays it. On a task set, the plan holds `task_set.for_audit()`."""
     cast = {role: cast[role] for role in plan.roles}
     prepare(job, cast)
     plan.expectations()
@@ -75,7 +75,7 @@ def trials_to_judge(run: Run) -> list[Trial]:
 
 
 def may_be_an_impostor(agent: ModelSpec) -> bool:
-    """A server of one's own, or a tape, can answer to any name, so such a run is public only when that is asked for."""
+    """Whether a known model's name is asked of one's own server, or a tape, which can answer to any name."""
     if not agent.has_own_address:
         return False
     known = ModelAlias.objects.model_for(agent.name)

@@ -2,12 +2,12 @@
 
 import tempfile
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from harness.commands.terminal import progress
 from harness.results import formats
 from harness.results.formats import Refusal
 from harness.results.limits import MAX_UNPACKED_BYTES, UnreadableError
@@ -16,6 +16,9 @@ from leaderboard.models import Run
 from leaderboard.models.catalogue import model_key
 from leaderboard.services.runs.publishing import publish
 from leaderboard.services.runs.storing import audit_run, create_run
+
+#: Given a run's name and its number of trials, it gives the function to call after each trial.
+ProgressMeter = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
 class Labels(NamedTuple):
@@ -32,10 +35,10 @@ class Imported(NamedTuple):
     is_new: bool
 
 
-def import_source(source: str, labels: Labels) -> Iterator[Imported | Refusal]:
+def import_source(source: str, labels: Labels, progress: ProgressMeter) -> Iterator[Imported | Refusal]:
     address = urlsplit(source)
     if address.scheme not in ("http", "https"):
-        yield from _import_path(Path(source), source, labels)
+        yield from _import_path(Path(source), source, labels, progress)
         return
     # The query and the credentials of a signed address are secrets.
     name = address.path.rpartition("/")[2] or "download"
@@ -48,18 +51,18 @@ def import_source(source: str, labels: Labels) -> Iterator[Imported | Refusal]:
         except (OSError, ValueError) as error:
             yield Refusal(name, f"It cannot be downloaded ({error}).")
             return
-        yield from _import_path(Path(copy.name), name, labels)
+        yield from _import_path(Path(copy.name), name, labels, progress)
 
 
-def _import_path(path: Path, name: str, labels: Labels) -> Iterator[Imported | Refusal]:
+def _import_path(path: Path, name: str, labels: Labels, progress: ProgressMeter) -> Iterator[Imported | Refusal]:
     for found in formats.read(path, name=name, domain=labels.domain):
         try:
-            yield found if isinstance(found, Refusal) else _import_run(found, labels)
+            yield found if isinstance(found, Refusal) else _import_run(found, labels, progress)
         except UnreadableError as error:
             yield Refusal(found.name, str(error))
 
 
-def _import_run(results: Results, labels: Labels) -> Imported:
+def _import_run(results: Results, labels: Labels, progress: ProgressMeter) -> Imported:
     with progress(results.name, len(results.trials)) as advance:
         audited = audit_run(results, progress=advance)
     # The operator's folders are not for the public.

@@ -16,16 +16,16 @@ log = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 SECONDS_BETWEEN_TRIES = 1
-_threads = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 4, "clerk")
+_threads = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 4, "database")
 
 
 def run(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-    """In one transaction."""
+    """Runs `work` on a database thread, in one transaction."""
     return run_statement(transaction.atomic(work), *arguments, **options)
 
 
 def run_statement(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-    """If the database is away it waits, since what is to be saved has been paid for.
+    """Runs `work` with no transaction. If the database is away it waits, since what is to be saved has been paid for.
 
     A transaction holds SQLite's lock while its thread waits for the GIL, which starves other processes. A lone
     statement does not, so the work done at every call comes here.
