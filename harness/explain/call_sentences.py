@@ -41,7 +41,10 @@ def unmet_action(grade: Grade, match: Match) -> Cause:
 
 
 def extra_write(step: Step, missing: list[Match], grade: Grade) -> Cause:
-    """A missing write to the same record is what should have been done instead. Any other is a second mistake."""
+    """Words a write that the task does not expect.
+
+    A missing write to the same record is what should have been done instead. Any other is a second mistake.
+    """
     written, outcomes = records_of(step.outcome.edits), grade.expectation.outcomes
     rival = next((match for match in missing if records_of(outcomes[match.number].edits) & written), None)
     absent = rival or next(iter(missing), None)

@@ -93,7 +93,7 @@ def _going_in_circles(trajectory: Trajectory) -> str:
 
 
 def _state(grade: Grade) -> Cause:
-    """Only writes to a record that ends up wrong can be the cause."""
+    """Explains a wrong end state. Only writes to a record that ends up wrong can be the cause."""
     wrong = records_of(grade.differences)
     matching = match_actions(grade)
     outcomes = grade.expectation.outcomes

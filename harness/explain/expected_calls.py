@@ -39,7 +39,10 @@ def records_of(edits: list[Edit]) -> set[RecordKey]:
 
 
 def match_actions(grade: Grade) -> Matching:
-    """Each call stands for one action at most. Exact calls are taken first, so that a near miss cannot claim one."""
+    """Finds the call that stands for each expected action, and the writes that stand for none.
+
+    Each call stands for one action at most. Exact calls are taken first, so that a near miss cannot claim one.
+    """
     actions, outcomes = grade.expectation.task.actions, grade.expectation.outcomes
     free = {step.result_turn: step for step in grade.replay.steps}
     found: dict[int, Match] = {}
@@ -83,7 +86,10 @@ def match_actions(grade: Grade) -> Matching:
 
 
 def _writes(grade: Grade, number: int) -> bool:
-    """The reference runs expected actions unsynchronised, so a user's write that waits on the carrier shows no edit."""
+    """Whether an expected action changes the state.
+
+    The reference runs expected actions unsynchronised, so a user's write that waits on the carrier shows no edit.
+    """
     expectation = grade.expectation
     action, user_tools = expectation.task.actions[number], expectation.domain.user_tools
     tool = user_tools.tools.get(action.name) if user_tools else None

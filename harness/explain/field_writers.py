@@ -14,7 +14,9 @@ from harness.replay.transcript import Step
 _MAX_WRITERS = 300
 
 
-class Difference(NamedTuple):
+class WrongField(NamedTuple):
+    """A field of the end state that is not as expected, with the call that answers for it."""
+
     #: The expected value as `before`, and the actual one as `after`.
     change: Change
     step: Step | None
@@ -41,7 +43,7 @@ def states_of(grade: Grade) -> Iterator[tuple[Step, State]]:
             yield step, state.fork()
 
 
-def attribute(grade: Grade, matching: Matching) -> list[Difference]:
+def attribute(grade: Grade, matching: Matching) -> list[WrongField]:
     writers: dict[RecordKey, deque[_Writer]] = {
         (edit.table, edit.key): deque(maxlen=_MAX_WRITERS) for edit in grade.differences
     }
@@ -62,7 +64,7 @@ def attribute(grade: Grade, matching: Matching) -> list[Difference]:
     ]
 
 
-def _traced(change: Change, writers: Iterable[_Writer]) -> Difference:
+def _traced(change: Change, writers: Iterable[_Writer]) -> WrongField:
     def likelihood(writer: _Writer) -> tuple[bool, bool, bool, bool, int]:
         # Positions in a list shift, so a write anywhere in the same list is a candidate.
         same_field = overlap(_field(writer.path), _field(change.path))
@@ -71,7 +73,7 @@ def _traced(change: Change, writers: Iterable[_Writer]) -> Difference:
         return same_field, astray, overlap(writer.path, change.path), fits, writer.step.turn if writer.step else 0
 
     writer = max(writers, key=likelihood, default=None)
-    return Difference(change, writer.step, writer.match) if writer else Difference(change, None, None)
+    return WrongField(change, writer.step, writer.match) if writer else WrongField(change, None, None)
 
 
 def _field(path: Path) -> Path:

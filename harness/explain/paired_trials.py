@@ -14,7 +14,7 @@ PROSE = ("summary", "thought")
 MAX_ALIGNED = MAX_STEPS
 
 
-class Pair(NamedTuple):
+class CallPair(NamedTuple):
     """Indexes into the two lists of calls. None is a call that only the other trial made."""
 
     left: int | None
@@ -27,7 +27,7 @@ def essentials(call: ToolCall) -> dict[str, object]:
 
 
 def _whole(value: object) -> object:
-    """Models write 2 and 2.0 at random. Where that matters, the end states show it."""
+    """Turns 2.0 into 2, as models write either at random. Where that matters, the end states show it."""
     if isinstance(value, dict):
         return {key: _whole(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -35,18 +35,18 @@ def _whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def align(left: Sequence[ToolCall], right: Sequence[ToolCall]) -> list[Pair]:
-    """Equal calls are paired first, and between those, calls of one tool. Each side keeps its order."""
+def align(left: Sequence[ToolCall], right: Sequence[ToolCall]) -> list[CallPair]:
+    """Pairs two trials' calls: equal ones first and, between those, calls of one tool. Each side keeps its order."""
     ours, theirs = ([(call.name, canonical(essentials(call))) for call in calls] for calls in (left, right))
     names = [call.name for call in left], [call.name for call in right]
-    pairs: list[Pair] = []
+    pairs: list[CallPair] = []
     for equal, old, new in _blocks(ours, theirs, range(len(left)), range(len(right))):
         for paired, one, other in [(True, old, new)] if equal else _blocks(*names, old, new):
             if paired:
                 both = zip(one, other, strict=True)
-                pairs += (Pair(a, b, "same" if ours[a] == theirs[b] else "arguments") for a, b in both)
+                pairs += (CallPair(a, b, "same" if ours[a] == theirs[b] else "arguments") for a, b in both)
             else:
-                pairs += (Pair(a, b, "alone") for a, b in zip_longest(one, other))
+                pairs += (CallPair(a, b, "alone") for a, b in zip_longest(one, other))
     return pairs
 
 

@@ -8,7 +8,7 @@ import msgspec
 from domains.prompts import judge_prompts
 from domains.tasks import Task
 from harness.live.calls import Ask, CallError, Reply, Request, total_cost
-from harness.results.trajectory import SCORING_ENDINGS, Trajectory, Verdict
+from harness.results.trajectory import SCORING_ENDINGS, JudgeVerdict, Trajectory
 from harness.wording import counted
 
 TRIES = 3
@@ -42,7 +42,7 @@ def judged(trajectory: Trajectory, assertions: list[str], ask: Ask) -> Trajector
     raise CallError(f"In {TRIES} tries, the judge gave no verdict on each of {counted(len(assertions), 'assertion')}.")
 
 
-def _verdicts(answer: str, assertions: list[str]) -> list[Verdict] | None:
+def _verdicts(answer: str, assertions: list[str]) -> list[JudgeVerdict] | None:
     results: list[_Result] = []
     with suppress(ValueError, RecursionError, msgspec.ValidationError):
         parsed, _ = json.JSONDecoder(strict=False).raw_decode(answer[answer.index("{") :])
@@ -57,6 +57,6 @@ def _verdicts(answer: str, assertions: list[str]) -> list[Verdict] | None:
     elif any(text in asked and text != wanted for text, wanted in zip(answered, asked, strict=True)):
         return None
     return [
-        Verdict(nl_assertion=assertion, met=result.met_expectation, justification=result.reasoning)
+        JudgeVerdict(nl_assertion=assertion, met=result.met_expectation, justification=result.reasoning)
         for assertion, result in zip(assertions, results, strict=True)
     ]

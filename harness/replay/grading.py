@@ -8,7 +8,7 @@ from domains.state import Edit
 from domains.tasks import Action, Check
 from harness.replay.expectation import Expectation, expect, tells
 from harness.replay.transcript import Replay, replay
-from harness.results.trajectory import SCORING_ENDINGS, ToolCall, Trajectory, Verdict
+from harness.results.trajectory import SCORING_ENDINGS, JudgeVerdict, ToolCall, Trajectory
 from harness.wording import shown
 
 
@@ -128,7 +128,7 @@ def _facts(expectation: Expectation, trajectory: Trajectory) -> list[Item]:
     return [Item(fact, turn is not None, turn) for fact, turn in turns]
 
 
-def _judged(assertions: list[str], verdicts: list[Verdict]) -> list[Item]:
+def _judged(assertions: list[str], verdicts: list[JudgeVerdict]) -> list[Item]:
     """Judges reword what they are asked, so verdicts are matched by text where they can be, and else by order."""
     by_text = {verdict.nl_assertion.strip(): verdict for verdict in verdicts}
     if len(verdicts) != len(assertions) or len(by_text) < len({assertion.strip() for assertion in assertions}):

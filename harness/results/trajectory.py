@@ -48,7 +48,7 @@ class Message(Struct, kw_only=True, omit_defaults=True):
     seconds: float | None = None
 
 
-class Verdict(Struct, kw_only=True):
+class JudgeVerdict(Struct, kw_only=True):
     """An LLM judge's answer on one assertion."""
 
     nl_assertion: str = ""
@@ -63,7 +63,7 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     ending: str
     messages: list[Message] = []
     claimed_reward: float | None = None
-    verdicts: list[Verdict] = []
+    verdicts: list[JudgeVerdict] = []
     seed: int | None = None
     started: str | None = None
     seconds: float | None = None

@@ -6,8 +6,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as fields
 from rest_framework.serializers import Serializer
 
+from harness.report.side_by_side import AlignedRow
 from leaderboard.api.trial_serializers import ChangeSerializer, TrialSerializer
-from leaderboard.viewer.side_by_side import Row, SideBySide
 
 
 class HitSerializer(Serializer[Any]):
@@ -33,7 +33,7 @@ class AlignedCallSerializer(Serializer[Any]):
     failed = fields.BooleanField()
 
 
-class AlignedRowSerializer(Serializer[Row]):
+class AlignedRowSerializer(Serializer[AlignedRow]):
     status = fields.CharField(help_text="`same`, `arguments` (one tool, other arguments) or `alone` (no counterpart).")
     left = AlignedCallSerializer(source="left.call", allow_null=True)
     right = AlignedCallSerializer(source="right.call", allow_null=True)
@@ -48,15 +48,23 @@ class EndDifferenceSerializer(Serializer[Any]):
     right_as_expected = fields.BooleanField()
 
 
-class SideBySideSerializer(Serializer[SideBySide]):
-    left = TrialSerializer(source="left.trial")
-    right = TrialSerializer(source="right.trial")
-    tasks_differ = fields.BooleanField(help_text="Whether they were graded on two versions of the task.")
+class SideBySideSerializer(Serializer[dict[str, Any]]):
+    left = TrialSerializer()
+    right = TrialSerializer()
+    tasks_differ = fields.BooleanField(
+        source="pair.tasks_differ", help_text="Whether they were graded on two versions of the task."
+    )
     calls = fields.SerializerMethodField()
-    divergence = fields.IntegerField(allow_null=True, help_text="The first of `calls` that is not the same.")
-    write_divergence = fields.IntegerField(allow_null=True, help_text="The first such that changed the state.")
-    end_differences = EndDifferenceSerializer(many=True, allow_null=True, help_text="Null without both replays.")
+    divergence = fields.IntegerField(
+        source="pair.divergence", allow_null=True, help_text="The first of `calls` that is not the same."
+    )
+    write_divergence = fields.IntegerField(
+        source="pair.write_divergence", allow_null=True, help_text="The first such that changed the state."
+    )
+    end_differences = EndDifferenceSerializer(
+        source="pair.end_differences", many=True, allow_null=True, help_text="Null without both replays."
+    )
 
     @extend_schema_field(AlignedRowSerializer(many=True))
-    def get_calls(self, pair: SideBySide) -> Any:
-        return AlignedRowSerializer(pair.rows[:-1], many=True).data  # type: ignore[arg-type]
+    def get_calls(self, compared: dict[str, Any]) -> Any:
+        return AlignedRowSerializer(compared["pair"].rows[:-1], many=True).data

@@ -7,10 +7,10 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as fields
 from rest_framework.serializers import ModelSerializer, Serializer
 
+from harness.report.story import TrialStory
 from harness.results.formats.export import messages_as_tau2
 from leaderboard.models import Trial
-from leaderboard.queries.runs.trials import policy_of
-from leaderboard.viewer.story import Story
+from leaderboard.queries.runs.stories import story_of
 
 _OBJECTS = {"type": "array", "items": {"type": "object", "additionalProperties": True}}
 
@@ -146,30 +146,27 @@ class StorySerializer(Serializer[Any]):
     records = RecordSerializer(many=True)
     dual_control = DualControlSerializer(allow_null=True)
     task_definition = fields.SerializerMethodField(help_text="In the reference's format, with the scenario.")
-    policy = fields.SerializerMethodField()
+    policy = fields.CharField(read_only=True)
     seed = fields.IntegerField(source="trajectory.seed", allow_null=True)
     seconds = fields.FloatField(source="trajectory.seconds", allow_null=True)
     error = fields.CharField(source="trajectory.error", allow_null=True, allow_blank=True)
     damage = fields.CharField(source="trajectory.damage", allow_null=True)
 
     @extend_schema_field(_OBJECTS)
-    def get_messages(self, story: Story) -> list[dict[str, Any]]:
+    def get_messages(self, story: TrialStory) -> list[dict[str, Any]]:
         return list(messages_as_tau2(story.trajectory.messages))
 
     @extend_schema_field(TurnChangeSerializer(many=True))
-    def get_changes(self, story: Story) -> list[dict[str, Any]]:
+    def get_changes(self, story: TrialStory) -> list[dict[str, Any]]:
         plain = ChangeSerializer().to_representation
         return [{"turn": turn} | plain(change) for turn, change in story.played.changes]
 
-    def get_extra_writes(self, story: Story) -> list[int]:
+    def get_extra_writes(self, story: TrialStory) -> list[int]:
         return [step.turn for step in story.extra_writes]
 
-    def get_task_definition(self, story: Story) -> dict[str, Any] | None:
-        definition: dict[str, Any] | None = msgspec.to_builtins(story.task)
+    def get_task_definition(self, story: TrialStory) -> dict[str, Any] | None:
+        definition: dict[str, Any] | None = msgspec.to_builtins(story.task and story.task.definition)
         return definition
-
-    def get_policy(self, story: Story) -> str:
-        return policy_of(story.trial, story.played, story.findings)
 
 
 class TrialDetailSerializer(TrialSerializer, StorySerializer):
@@ -179,4 +176,4 @@ class TrialDetailSerializer(TrialSerializer, StorySerializer):
         fields = [*TrialSerializer.Meta.fields, *StorySerializer().fields]
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        return TrialSerializer().to_representation(instance.trial) | StorySerializer().to_representation(instance)
+        return TrialSerializer().to_representation(instance) | StorySerializer().to_representation(story_of(instance))

@@ -10,14 +10,14 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
+from harness.report.side_by_side import SideBySide
 from leaderboard.api.search_serializers import SearchSerializer, SideBySideSerializer
 from leaderboard.api.trial_serializers import TrialDetailSerializer, TrialSerializer
 from leaderboard.models import Run, Trial
 from leaderboard.queries.runs.search import scope_of, search
+from leaderboard.queries.runs.stories import story_of
 from leaderboard.queries.runs.trial_filters import SearchFilter, TrialFilter
-from leaderboard.queries.runs.trials import are_of_one_task, findings_of, whole_trials
-from leaderboard.viewer.side_by_side import SideBySide
-from leaderboard.viewer.story import Story
+from leaderboard.queries.runs.trials import are_of_one_task, whole_trials
 
 
 @extend_schema(tags=["trials"])
@@ -37,7 +37,7 @@ class TrialDetail(APIView):
     def get(self, request: Request, pk: int) -> Response:
         """One trial: its dialogue, each turn's changes, its checks, and expected against actual."""
         trial = get_object_or_404(whole_trials(request.user), pk=pk)
-        return Response(TrialDetailSerializer(Story(trial, findings_of(trial))).data)
+        return Response(TrialDetailSerializer(trial).data)
 
 
 class TrialComparison(APIView):
@@ -47,7 +47,8 @@ class TrialComparison(APIView):
         trials = [get_object_or_404(whole_trials(request.user), pk=each) for each in (pk, other)]
         if not are_of_one_task(*trials):
             raise ValidationError({"other": ["These trials are of different tasks."]})
-        return Response(SideBySideSerializer(SideBySide(*(Story(trial, []) for trial in trials))).data)
+        compared = {"left": trials[0], "right": trials[1], "pair": SideBySide(*map(story_of, trials))}
+        return Response(SideBySideSerializer(compared).data)
 
 
 class Search(GenericAPIView[Trial]):

@@ -6,18 +6,20 @@ from typing import Any
 
 import msgspec
 from django import template
+from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from domains.changes import Change
+from harness.audit.auditor import TrialReport
 from harness.explain.causes import CAUSES
+from harness.report.phone import Reading
+from harness.report.timeline import TurnSpan
+from harness.results.trajectory import Message, is_pass
 from harness.wording import clipped
+from leaderboard.markdown import Markdown
 from leaderboard.models import Trial
 from leaderboard.templatetags.figures import dollars
-from leaderboard.viewer.dialogue import Turn
-from leaderboard.viewer.markdown import Markdown
-from leaderboard.viewer.phone import Reading
-from leaderboard.viewer.timeline import Span
 
 register = template.Library()
 #: A longer value is folded.
@@ -60,16 +62,15 @@ def gist(text: str | None) -> str:
 
 
 @register.filter
-def usage(turn: Turn) -> str:
-    message = turn.message
+def usage(message: Message) -> str:
+    """A message's tokens, cost and time, one to a line."""
     figures = [
         message.prompt_tokens and f"{message.prompt_tokens} in",
         message.completion_tokens and f"{message.completion_tokens} out",
         message.cost and dollars(message.cost),
         message.seconds and f"{message.seconds:.1f} s",
     ]
-    lines = "\n".join(figure for figure in figures if figure)
-    return lines and format_html('<p class="usage" data-only="{}" title="Tokens and cost">{}</p>', turn.speaker, lines)
+    return "\n".join(figure for figure in figures if figure)
 
 
 @register.filter
@@ -95,7 +96,7 @@ def after(change: Change) -> SafeString:
 
 @register.filter
 def change_list(changes: list[Change]) -> SafeString:
-    """This and `reading_list` write hundreds of rows to a page, which takes a template several times as long."""
+    """Lists changes to the state. A page has hundreds of these rows, which take a template several times as long."""
     rows = ((record(change), field(change), _transition(change)) for change in changes)
     row = '<div><dt><span class="record">{}</span> {}</dt><dd>{}</dd></div>'
     return format_html('<dl class="changes">{}</dl>', format_html_join("", row, rows))
@@ -107,16 +108,10 @@ def _transition(change: Change) -> SafeString:
 
 
 @register.filter
-def reading_list(readings: list[Reading]) -> SafeString:
-    return format_html('<dl class="readings">{}</dl>', SafeString("".join(map(_reading, readings))))
-
-
 @lru_cache(maxsize=512)
-def _reading(reading: Reading) -> SafeString:
-    states = " ".join(name for name, holds in (("trouble", reading.trouble), ("changed", reading.changed)) if holds)
-    switch = {None: "", False: "switch", True: "switch on"}[reading.on]
-    row = '<div class="{}"><dt>{}</dt><dd class="{}">{}</dd></div>'
-    return format_html(row, states, reading.label, switch, reading.value)
+def reading_row(reading: Reading) -> SafeString:
+    """Draws one reading of a phone. A page repeats the same few hundreds of times, so each is rendered once."""
+    return render_to_string("leaderboard/viewer/reading.html", {"reading": reading})
 
 
 def _value(value: Any, other: Any) -> SafeString:
@@ -125,7 +120,7 @@ def _value(value: Any, other: Any) -> SafeString:
         text = json.dumps(value, ensure_ascii=False)
     if len(text) <= BRIEF:
         return format_html("{}", text)
-    return format_html("<details><summary>{}</summary><pre>{}</pre></details>", clipped(text, BRIEF), pretty(value))
+    return render_to_string("leaderboard/viewer/folded.html", {"brief": clipped(text, BRIEF), "whole": pretty(value)})
 
 
 def _bare(value: Any) -> str:
@@ -138,21 +133,15 @@ def _bare(value: Any) -> str:
 
 
 @register.filter
-def during(span: Span[Any]) -> SafeString:
+def during(span: TurnSpan[Any]) -> SafeString:
     """The attributes by which the player shows an element at its turns. Without it, the last version shows."""
     end = "" if span.until is None else f' data-until="{span.until:d}" hidden'
     return SafeString(f'data-from="{span.moment.turn or 0:d}"{end}')
 
 
 @register.filter
-def outcome(trial: Trial) -> str:
-    return "unchecked" if trial.reward is None else "passed" if trial.passed else "failed"
-
-
-@register.filter
-def tick(met: bool | None) -> SafeString:
-    tone, sign, word = {True: ("good", "✓", "met"), False: ("bad", "✗", "not met"), None: ("", "?", "no verdict")}[met]
-    return format_html('<span class="tick {}" role="img" aria-label="{}">{}</span>', tone, word, sign)
+def outcome(trial: Trial | TrialReport) -> str:
+    return "unchecked" if trial.reward is None else "passed" if is_pass(trial.reward) else "failed"
 
 
 @register.filter

@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from rest_framework.exceptions import ValidationError
 
 from harness.explain.flags import FLAGS
+from harness.report.verdict import CHECKS
 from leaderboard.charts import boards as charts
 from leaderboard.charts.tasks import margins
 from leaderboard.models import LanguageModel, Run
@@ -12,7 +13,6 @@ from leaderboard.queries.boards import comparisons, fresh, modes, published
 from leaderboard.queries.boards.choices import MODES, OpenPairQuery, SolvedQuery
 from leaderboard.queries.boards.listing import BoardKey
 from leaderboard.queries.runs import details, tasks
-from leaderboard.viewer.verdict import CHECKS
 from leaderboard.views.refusals import reading_page, reasons
 from leaderboard.views.sections import Context, breakdown_parts, contrast_parts, page_of, shown_ks
 

@@ -1,26 +1,51 @@
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from leaderboard.queries.runs.trials import are_of_one_task, findings_of, neighbours_of, policy_of, whole_trials
-from leaderboard.viewer.markdown import Markdown
-from leaderboard.viewer.side_by_side import SideBySide
-from leaderboard.viewer.story import Story
+from harness.report.side_by_side import SideBySide
+from leaderboard.markdown import Markdown
+from leaderboard.models import Trial
+from leaderboard.queries.runs.stories import story_of
+from leaderboard.queries.runs.trials import are_of_one_task, neighbours_of, whole_trials
+
+
+class TrialLinks(NamedTuple):
+    """Where a trial's page leads on the site. Its body renders without them."""
+
+    run: str
+    #: Empty for a task that has no page.
+    task: str
+    json: str
+    run_search: str
+    task_trials: str
+
+
+def _links(trial: Trial) -> TrialLinks:
+    scope = {"task": trial.task_id} if trial.task_id else {"run": trial.run_id, "task_key": trial.task_key}
+    search = reverse("search")
+    return TrialLinks(
+        run=trial.run.get_absolute_url(),
+        task=trial.task.get_absolute_url() if trial.task and trial.task.edition else "",
+        json=reverse("api-trial", args=[trial.pk]),
+        run_search=f"{search}?run={trial.run_id}",
+        task_trials=f"{search}?{urlencode({**scope, 'against': trial.pk}, quote_via=quote)}",
+    )
 
 
 @require_safe
 def trial_page(request: HttpRequest, pk: int) -> HttpResponse:
     trial = get_object_or_404(whole_trials(request.user), pk=pk)
-    findings = findings_of(trial)
-    story = Story(trial, findings)
     context = {
         "section": "runs",
-        "trial": trial,
-        "story": story,
-        "verdict": story.verdict,
-        "near": neighbours_of(trial, request.user),
-        "policy": policy_of(trial, story.played, findings),
+        "story": story_of(trial),
         "markdown": Markdown(),
+        "links": _links(trial),
+        "near": neighbours_of(trial, request.user),
+        "pk": pk,
     }
     return render(request, "leaderboard/viewer/trial.html", context)
 
@@ -31,5 +56,6 @@ def side_by_side_page(request: HttpRequest, pk: int, other: int) -> HttpResponse
     context = {"section": "runs", "left": trials[0], "right": trials[1], "markdown": Markdown()}
     if not are_of_one_task(*trials):
         return render(request, "leaderboard/viewer/side_by_side.html", context, status=400)
-    context["pair"] = SideBySide(*(Story(trial, findings_of(trial)) for trial in trials))
+    pair = SideBySide(*map(story_of, trials))
+    context |= {"pair": pair, "sides": list(zip(trials, pair.stories, strict=True)), "links": _links(trials[0])}
     return render(request, "leaderboard/viewer/side_by_side.html", context)

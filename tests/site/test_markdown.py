@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leaderboard.viewer.markdown import MAX_MARKS_IN_PAGE, Markdown
+from leaderboard.markdown import MAX_MARKS_IN_PAGE, Markdown
 
 PIECES = [*'*_`[]()<>!|-#"\\\n &', "a", "img src=x", "script", "https://a.example/", "javascript:x", "~~", "1. "]
 ALLOWED = re.compile(

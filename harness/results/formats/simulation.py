@@ -9,7 +9,7 @@ from harness.results.formats.parsing import WrongTypeError, decode
 from harness.results.formats.trials import amount, count, note_error, scrub_dialogue, text
 from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, check_count, check_nesting
 from harness.results.secrets import Scrubber
-from harness.results.trajectory import Message, ToolCall, Trajectory, Verdict
+from harness.results.trajectory import JudgeVerdict, Message, ToolCall, Trajectory
 
 #: In a voice trial, this many ticks of silence end a speaker's message. A tick is about 0.2 s.
 PAUSE_TICKS = 8
@@ -44,7 +44,7 @@ class _Tick(Struct):
 
 class _Reward(Struct):
     reward: Annotated[float, Meta(ge=-1e12, le=1e12)] | None = None
-    nl_assertions: list[Verdict] | None = None
+    nl_assertions: list[JudgeVerdict] | None = None
 
 
 class _Simulation(Struct):

@@ -1,40 +1,14 @@
-"""Reads stored transcripts. A trial's diffs are not stored, but replayed when they are asked for."""
+"""Reads a stored run back into the harness's types: its header, its transcripts, and what its tasks expect."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, overload
+from typing import overload
 
 from domains import registry
-from domains.changes import Change, changes_of
 from domains.environment import SetupError
-from harness.explain.expected_calls import Matching, match_actions
 from harness.replay.expectation import Expectation, expect
-from harness.replay.grading import Grade, grade
 from harness.results.formats.stored import Header, unpack
 from harness.results.trajectory import Results, Trajectory
-from leaderboard.models import Run, StoredTask, Transcript, Trial
-
-
-class Replayed(NamedTuple):
-    trajectory: Trajectory
-    #: None when there is no replay: an unchecked run, a damaged trial, or a task that is not on record.
-    grade: Grade | None
-    matching: Matching | None = None
-
-    @property
-    def changes(self) -> list[tuple[int, Change]]:
-        """Each change to the database, with the turn whose call made it."""
-        steps = self.grade.replay.steps if self.grade else []
-        return [(step.turn, change) for step in steps for change in changes_of(step.outcome.edits)]
-
-
-def replayed(trial: Trial) -> Replayed:
-    """Select `run`, `task` and `transcript` with the trial, and this makes no query."""
-    trajectory = trial.transcript.trajectory
-    expectation = expectation_of(trial.task) if trial.task and not trajectory.damage else None
-    if expectation is None:
-        return Replayed(trajectory, None)
-    graded = grade(trajectory, expectation, solo=not trial.run.has_user)
-    return Replayed(trajectory, graded, match_actions(graded))
+from leaderboard.models import Run, StoredTask, Transcript
 
 
 def expectation_of(task: StoredTask) -> Expectation | None:

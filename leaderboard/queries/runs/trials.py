@@ -1,18 +1,14 @@
-"""One trial, and what surrounds it: its findings, its policy, and the trials to go to next."""
+"""One trial, and what surrounds it: its siblings, and the trials to go to next."""
 
 from typing import NamedTuple
 
 from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Coalesce
-from msgspec import Struct
 
 from harness.audit.fingerprints import essence
-from harness.results.formats.stored import unpack
-from harness.results.trajectory import Settings
-from leaderboard.models import Finding, Run, Trial
+from leaderboard.models import Run, Trial
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.runs.tasks import same_tasks
-from leaderboard.queries.runs.transcripts import Replayed
 
 #: A run that cannot be replayed has only the rewards that it claims.
 REWARD = Coalesce("reward", "claimed_reward", 0.0)
@@ -29,22 +25,12 @@ class Neighbours(NamedTuple):
     counterpart: int | None
 
 
-class _HeaderSettings(Struct):
-    settings: Settings
-
-
 def whole_trials(viewer: Viewer) -> QuerySet[Trial]:
     return Trial.objects.visible_to(viewer).select_related("run__model", "task", "transcript")
 
 
 def with_outcome(trials: QuerySet[Trial], *, passed: bool) -> QuerySet[Trial]:
     return trials.alias(known_reward=REWARD).filter(PASSED if passed else ~PASSED)
-
-
-def findings_of(trial: Trial) -> list[Finding]:
-    """Those on this trial, on its task, and on the policy that it was played under."""
-    own = Q(task_key=trial.task_key) & (Q(trial=trial.number) | Q(trial=None) & ~Q(task_key=""))
-    return list(Finding.objects.filter(own | Q(code="policy_changed"), run=trial.run_id))
 
 
 def neighbours_of(trial: Trial, viewer: Viewer) -> Neighbours:
@@ -70,15 +56,3 @@ def are_of_one_task(one: Trial, other: Trial) -> bool:
     """Editions correct a task and keep its id. Two domains share one where they differ only in policy."""
     shared = one.task and other.task and essence(one.task.definition) == essence(other.task.definition)
     return one.task_key == other.task_key and bool(one.run.domain == other.run.domain or shared)
-
-
-def policy_of(trial: Trial, played: Replayed, findings: list[Finding]) -> str:
-    """What the agent was given. A file records the with-user policy even when its agent had no user."""
-    trajectory = played.trajectory
-    prompt = next((message.content for message in trajectory.messages[:1] if message.role == "system"), None)
-    if own := trajectory.policy or prompt:
-        return own
-    if played.grade and all(finding.code != "policy_changed" for finding in findings):
-        return played.grade.expectation.domain.policy(solo=played.grade.replay.environment.solo)
-    header = getattr(trial.run, "header", None)
-    return (unpack(header.packed, _HeaderSettings).settings.policy or "") if header else ""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from domains.changes import Change, changes_of
 from harness.explain.expected_calls import Match
+from harness.report.recorded import Replayed
 from harness.results.trajectory import USER_STOPS, Message, ToolCall
-from leaderboard.queries.runs.transcripts import Replayed
 
 SPEAKERS = {"assistant": "agent", "user": "user", "tool": "tool", "system": "system"}
 
@@ -23,7 +23,9 @@ class Note(NamedTuple):
 
 
 @dataclass
-class Call:
+class ShownCall:
+    """A tool call, with its result and what the replay made of it."""
+
     turn: int
     speaker: str
     call: ToolCall
@@ -38,10 +40,12 @@ class Call:
 
 
 @dataclass
-class Turn:
+class ShownTurn:
+    """A message, with its calls and the notes on it."""
+
     number: int
     message: Message
-    calls: list[Call]
+    calls: list[ShownCall]
     #: Why the other side never received its text.
     withheld: str = ""
     notes: list[Note] = field(default_factory=list)
@@ -52,7 +56,7 @@ class Turn:
 
     @property
     def seen_by(self) -> str:
-        """`agent`, `user` or `both`."""
+        """Who saw the turn: `agent`, `user` or `both`."""
         if self.speaker in ("system", "tool"):
             return "agent"
         return self.speaker if self.calls or self.withheld else "both"
@@ -66,19 +70,19 @@ class Turn:
         return self.message.error or any(call.failed for call in self.calls)
 
 
-def dialogue_of(played: Replayed) -> list[Turn]:
-    """A result is a turn of its own only when it answers no call."""
-    turns: list[Turn] = []
-    waiting: dict[str, deque[Call]] = defaultdict(deque)
-    answered: dict[int, Call] = {}
+def dialogue_of(played: Replayed) -> list[ShownTurn]:
+    """Gives a trial's turns, with each result under its call. A result that answers no call is a turn of its own."""
+    turns: list[ShownTurn] = []
+    waiting: dict[str, deque[ShownCall]] = defaultdict(deque)
+    answered: dict[int, ShownCall] = {}
     messages = played.trajectory.messages
     for number, message in enumerate(messages):
         if message.role == "tool" and waiting[message.call_id]:
             call = answered[number] = waiting[message.call_id].popleft()
             call.result_turn, call.result, call.failed = number, message, message.error
             continue
-        calls = [Call(number, SPEAKERS[message.role], each) for each in message.calls]
-        turns.append(Turn(number, message, calls, _withheld(message, is_last=number == len(messages) - 1)))
+        calls = [ShownCall(number, SPEAKERS[message.role], each) for each in message.calls]
+        turns.append(ShownTurn(number, message, calls, _withheld(message, is_last=number == len(messages) - 1)))
         # A replay takes only the results that directly follow a call. In a voice trial, speech may come between.
         if message.role != "tool" and played.grade:
             waiting.clear()
@@ -96,7 +100,7 @@ def _withheld(message: Message, *, is_last: bool) -> str:
     return ""
 
 
-def _add_replay(answered: dict[int, Call], played: Replayed) -> None:
+def _add_replay(answered: dict[int, ShownCall], played: Replayed) -> None:
     if not played.grade or not played.matching:
         return
     matches = played.matching.by_result_turn
@@ -108,8 +112,8 @@ def _add_replay(answered: dict[int, Call], played: Replayed) -> None:
         call.replayed_output = step.outcome.output if step.result_turn in differing else None
 
 
-def pin(notes: list[Note], turns: list[Turn]) -> None:
-    """A note on a result goes to the turn that made the call."""
+def pin(notes: list[Note], turns: list[ShownTurn]) -> None:
+    """Adds each note to the turn that it concerns. A note on a result goes to the turn that made the call."""
     holders = {turn.number: turn for turn in turns} | {call.result_turn: turn for turn in turns for call in turn.calls}
     for note in notes:
         if note.turn is not None and note.turn in holders:

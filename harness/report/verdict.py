@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from harness.audit.auditor import TrialReport
+from harness.audit.findings import Finding
 from harness.explain.causes import CAUSES, Cause, cause_of
 from harness.explain.expected_calls import Matching
-from harness.explain.field_writers import Difference, attribute
+from harness.explain.field_writers import WrongField, attribute
 from harness.explain.flags import FLAGS
 from harness.replay.grading import CheckResult, Grade, Item
 from harness.replay.transcript import last_turn
-from leaderboard.models import Finding, Trial
-from leaderboard.queries.runs.transcripts import Replayed
-from leaderboard.viewer.dialogue import Note
+from harness.report.dialogue import Note
+from harness.report.recorded import Replayed
 
 CHECKS = {
     "DB": "End state",
@@ -25,7 +26,9 @@ CHECKS = {
 _COMPLAINTS = {"ENV_ASSERTION": "Does not hold", "ACTION": "Never called", "COMMUNICATE": "Never said"}
 
 
-class Check(NamedTuple):
+class ShownCheck(NamedTuple):
+    """One of the grader's checks, with the words that the page gives it."""
+
     name: str
     label: str
     counts: bool
@@ -43,11 +46,13 @@ class Check(NamedTuple):
 
 
 @dataclass
-class Verdict:
+class TrialVerdict:
+    """Why a trial failed, with its notes, its checks and the fields that it left wrong."""
+
     cause: Cause | None
     notes: list[Note]
-    checks: list[Check] = field(default_factory=list)
-    differences: list[Difference] = field(default_factory=list)
+    checks: list[ShownCheck] = field(default_factory=list)
+    differences: list[WrongField] = field(default_factory=list)
     #: Whether they are a reason that it failed.
     differences_count: bool = False
     #: A trial that is cut off scores 0 whatever its checks say.
@@ -71,18 +76,20 @@ class Verdict:
         return any(check.name == "DB" and check.counts for check in self.checks)
 
     @property
-    def failed_checks(self) -> list[Check]:
+    def failed_checks(self) -> list[ShownCheck]:
         return [check for check in self.checks if check.counts and not check.passed and check.items]
 
 
-def verdict_of(trial: Trial, played: Replayed, findings: Iterable[Finding]) -> Verdict:
-    grade, stored = played.grade, Cause(trial.cause, trial.explanation, trial.cause_turn) if trial.cause else None
-    cause = cause_of(grade) if grade else stored
+def verdict_of(trial: TrialReport, played: Replayed, findings: Iterable[Finding]) -> TrialVerdict:
+    """Sums up a trial from its replay. With no replay, it gives the cause that the audit recorded."""
+    grade = played.grade
+    recorded = Cause(trial.cause, trial.explanation or "", trial.turn) if trial.cause else None
+    cause = cause_of(grade) if grade else recorded
     notes = list(_notes(trial, played, cause, findings))
     if not grade or not played.matching:
-        return Verdict(cause, notes)
+        return TrialVerdict(cause, notes)
     checks = [_check(check) for check in grade.checks.values() if check.items or check.name == "DB"]
-    return Verdict(
+    return TrialVerdict(
         cause,
         notes,
         sorted(checks, key=lambda check: not check.counts),
@@ -92,16 +99,16 @@ def verdict_of(trial: Trial, played: Replayed, findings: Iterable[Finding]) -> V
     )
 
 
-def _check(check: CheckResult) -> Check:
-    return Check(check.name, CHECKS[check.name], check.counts, check.passed, check.items)
+def _check(check: CheckResult) -> ShownCheck:
+    return ShownCheck(check.name, CHECKS[check.name], check.counts, check.passed, check.items)
 
 
-def _in_order_of_interest(grade: Grade, matching: Matching, cause: Cause | None) -> list[Difference]:
-    """First what the cause left wrong. Then the records most wrong, as seat counts and balances only follow."""
+def _in_order_of_interest(grade: Grade, matching: Matching, cause: Cause | None) -> list[WrongField]:
+    """Lists the wrong fields: the cause's first, then the records most wrong, as seats and balances only follow."""
     differences = attribute(grade, matching)
     counts = Counter(each.change.path[:2] for each in differences)
 
-    def order(each: Difference) -> tuple[bool, bool, int]:
+    def order(each: WrongField) -> tuple[bool, bool, int]:
         by_turn = cause and each.step and each.step.turn == cause.turn
         by_action = cause and each.match and each.match.number == cause.action
         return not (by_turn or by_action), len(each.change.path) > 2, -counts[each.change.path[:2]]
@@ -109,7 +116,7 @@ def _in_order_of_interest(grade: Grade, matching: Matching, cause: Cause | None)
     return sorted(differences, key=order)
 
 
-def _notes(trial: Trial, played: Replayed, cause: Cause | None, findings: Iterable[Finding]) -> Iterator[Note]:
+def _notes(trial: TrialReport, played: Replayed, cause: Cause | None, findings: Iterable[Finding]) -> Iterator[Note]:
     if cause:
         yield Note("cause", cause.kind, cause.sentence, cause.turn)
     # Two trials of a faulty file may share a task and number, so the replay's own findings are the surer ones.
@@ -120,7 +127,7 @@ def _notes(trial: Trial, played: Replayed, cause: Cause | None, findings: Iterab
         of_twin = each.code == "reward_differs" and trial.reward == trial.claimed_reward
         if not of_replay and not of_twin:
             yield Note("finding", each.code, each.message, each.turn)
-    for flag in trial.flag_list:
+    for flag in trial.flags:
         at_cause = flag == "equivalent_state" and cause and cause.turn is not None
         yield Note("flag", flag, FLAGS[flag], cause.turn if cause and at_cause else last_turn(played.trajectory))
     if played.grade:

@@ -1,30 +1,44 @@
 """All that is known of one trial, each part worked out when it is first asked for."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
-from domains.tasks import Task
+from harness.audit.auditor import TrialReport
+from harness.audit.findings import Finding
 from harness.explain.expected_calls import Match
+from harness.replay.grading import Grade
 from harness.replay.transcript import Step
-from leaderboard.models import Finding, Trial
-from leaderboard.queries.runs.transcripts import replayed
-from leaderboard.viewer.dialogue import Note, Turn, dialogue_of, pin
-from leaderboard.viewer.faults import FaultHistory, fault_histories
-from leaderboard.viewer.phone import DualControl, dual_control
-from leaderboard.viewer.timeline import History, Moment, histories, moments_of
-from leaderboard.viewer.verdict import verdict_of
+from harness.report.dialogue import Note, ShownTurn, dialogue_of, pin
+from harness.report.faults import FaultHistory, fault_histories
+from harness.report.phone import DualControl, dual_control
+from harness.report.recorded import Replayed, ShownRun, ShownTask
+from harness.report.timeline import Moment, RecordHistory, histories, moments_of
+from harness.report.verdict import TrialVerdict, verdict_of
+from harness.results.trajectory import Trajectory
 
 
-class Story:
-    def __init__(self, trial: Trial, findings: list[Finding]) -> None:
-        self.trial, self.findings = trial, findings
-        self.address = trial.get_absolute_url()
-        self.played = replayed(trial)
-        self.trajectory, self.grade = self.played.trajectory, self.played.grade
-        self.verdict = verdict_of(trial, self.played, findings)
+@dataclass
+class TrialStory:
+    """Everything that a trial's page and its JSON say."""
+
+    run: ShownRun
+    #: None when the file does not hold the task.
+    task: ShownTask | None
+    report: TrialReport
+    played: Replayed
+    #: The audit's findings on this trial, on its task and on its policy.
+    findings: list[Finding]
+    policy: str
+    #: The address of the trial's own page, if it has one.
+    address: str = ""
 
     @property
-    def task(self) -> Task | None:
-        return self.trial.task.definition if self.trial.task else None
+    def trajectory(self) -> Trajectory:
+        return self.played.trajectory
+
+    @property
+    def grade(self) -> Grade | None:
+        return self.played.grade
 
     @property
     def is_replayed(self) -> bool:
@@ -32,7 +46,7 @@ class Story:
 
     @property
     def solo(self) -> bool:
-        return not self.trial.run.has_user
+        return self.run.mode.startswith("no-user")
 
     @property
     def matches(self) -> list[Match]:
@@ -47,7 +61,11 @@ class Story:
         return self.grade.expectation.domain.known_faults(self.grade.expectation.task) if self.grade else []
 
     @cached_property
-    def turns(self) -> list[Turn]:
+    def verdict(self) -> TrialVerdict:
+        return verdict_of(self.report, self.played, self.findings)
+
+    @cached_property
+    def turns(self) -> list[ShownTurn]:
         turns = dialogue_of(self.played)
         repairs = [
             Note(span.value, span.value, history.fault.label, span.moment.turn)
@@ -62,7 +80,7 @@ class Story:
         return fault_histories(self.grade, self._moments) if self.grade else []
 
     @cached_property
-    def records(self) -> list[History]:
+    def records(self) -> list[RecordHistory]:
         wrong = [(str(change.path[0]), str(change.path[1])) for change, _, _ in self.verdict.differences]
         return histories(self.grade, self._moments, wrong) if self.grade else []
 

@@ -10,8 +10,8 @@ from domains.state import Edit, Record, RecordKey, State, same
 from harness.explain.field_writers import states_of
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step
+from harness.report.dialogue import SPEAKERS
 from harness.results.trajectory import MAX_STEPS
-from leaderboard.viewer.dialogue import SPEAKERS
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Moment(NamedTuple):
 
 
 @dataclass
-class Span(Generic[T]):
+class TurnSpan(Generic[T]):
     """A value that holds from its moment until the turn `until`, or else to the end."""
 
     value: T
@@ -44,20 +44,23 @@ class Span(Generic[T]):
     until: int | None = None
 
 
-class Version(NamedTuple):
+class RecordVersion(NamedTuple):
     record: Record | None
     #: Since the task's start.
     changes: list[Change]
 
 
-class History(NamedTuple):
+class RecordHistory(NamedTuple):
     table: str
     key: str
-    versions: list[Span[Version]]
+    versions: list[TurnSpan[RecordVersion]]
 
 
 def moments_of(grade: Grade) -> list[Moment]:
-    """No official trial has more writes than `MAX_STEPS`. Of a longer one, those and the last are kept."""
+    """Gives the state at the start, and after each turn that wrote to it.
+
+    No official trial has more writes than `MAX_STEPS`. Of a longer one, those and the last are kept.
+    """
     moments = [Moment(grade.expectation.start, [])]
     for _, group in groupby(states_of(grade), lambda written: written[0].turn):
         steps, states = zip(*group, strict=True)
@@ -65,27 +68,30 @@ def moments_of(grade: Grade) -> list[Moment]:
     return moments
 
 
-def spans(values: Iterable[tuple[Moment, T]]) -> list[Span[T]]:
-    found: list[Span[T]] = []
+def spans(values: Iterable[tuple[Moment, T]]) -> list[TurnSpan[T]]:
+    found: list[TurnSpan[T]] = []
     for moment, value in values:
         if found:
             found[-1].until = moment.turn
-        found.append(Span(value, moment))
+        found.append(TurnSpan(value, moment))
     return found
 
 
-def histories(grade: Grade, moments: list[Moment], wrong: list[RecordKey]) -> list[History]:
-    """Of the `wrong` records, and then of the others that the trial wrote to."""
+def histories(grade: Grade, moments: list[Moment], wrong: list[RecordKey]) -> list[RecordHistory]:
+    """Gives the versions of the `wrong` records, and then of the others that the trial wrote to."""
     written = [(edit.table, edit.key) for step in grade.replay.steps for edit in step.outcome.edits]
-    return [History(table, key, spans(_versions(table, key, moments))) for table, key in dict.fromkeys(wrong + written)]
+    return [
+        RecordHistory(table, key, spans(_versions(table, key, moments)))
+        for table, key in dict.fromkeys(wrong + written)
+    ]
 
 
-def _versions(table: str, key: str, moments: list[Moment]) -> Iterator[tuple[Moment, Version]]:
+def _versions(table: str, key: str, moments: list[Moment]) -> Iterator[tuple[Moment, RecordVersion]]:
     # A record that the task's initial data removed is stored empty.
     first = last = moments[0].state.get(table, key) or None
-    yield moments[0], Version(first, [])
+    yield moments[0], RecordVersion(first, [])
     for moment in moments[1:]:
         record = moment.state.get(table, key) or None
         if not same(record, last):
-            yield moment, Version(record, changes_of([Edit(table, key, first, record)]))
+            yield moment, RecordVersion(record, changes_of([Edit(table, key, first, record)]))
         last = record

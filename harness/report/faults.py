@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from domains.domain import Fault
 from harness.replay.grading import Grade
-from leaderboard.viewer.timeline import Moment, Span, spans
+from harness.report.timeline import Moment, TurnSpan, spans
 
 
 class FaultHistory(NamedTuple):
     fault: Fault
     #: `present`, `fixed`, `broken` (again, after a fix) or `absent` (undone by the rest of the task's set-up).
-    states: list[Span[str]]
+    states: list[TurnSpan[str]]
 
     @property
-    def end(self) -> Span[str]:
+    def end(self) -> TurnSpan[str]:
         return self.states[-1]
 
 

@@ -10,7 +10,7 @@ from domains.telecom.domain import Telecom
 from domains.telecom.schema import DEVICE, SURROUNDINGS, Signal
 from domains.toolkit import ToolError
 from harness.replay.grading import Grade
-from leaderboard.viewer.timeline import Moment, Span, spans
+from harness.report.timeline import Moment, TurnSpan, spans
 
 #: A malformed call can leave anything in a setting, and a changed task can lack the line.
 _UNREADABLE = (KeyError, TypeError, ToolError)
@@ -37,8 +37,8 @@ class Screen(NamedTuple):
 
 
 class DualControl(NamedTuple):
-    phone: list[Span[Screen]]
-    carrier: list[Span[Screen]]
+    phone: list[TurnSpan[Screen]]
+    carrier: list[TurnSpan[Screen]]
 
 
 def dual_control(grade: Grade, moments: list[Moment]) -> DualControl | None:
