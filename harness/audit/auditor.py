@@ -18,6 +18,7 @@ from harness.explain.flags import flags_of
 from harness.replay.expectation import Expectation, expect
 from harness.replay.grading import Grade, grade
 from harness.replay.transcript import last_turn
+from harness.results.identity import calls_content
 from harness.results.limits import UnreadableError, within_memory
 from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Mode, Results, Trajectory, is_pass
 from harness.scoring.pass_k import Tally, pass_k
@@ -66,7 +67,7 @@ def transcript_digest(trajectory: Trajectory) -> str | None:
     marks = ids or [message.timestamp for message in messages if message.timestamp]
     if not marks:
         return None
-    said = [(message.role, message.content or None, message.calls) for message in messages]
+    said = [(message.role, message.content or None, calls_content(message.calls)) for message in messages]
     return hashlib.sha256(canonical([trajectory.task_id, marks, said])).hexdigest()[:32]
 
 

@@ -1,6 +1,5 @@
 """Makes task sets. A set's tasks are fixed when it is made, so that every score on its board means the same."""
 
-import hashlib
 import secrets
 from dataclasses import dataclass
 
@@ -8,10 +7,10 @@ from django.db import transaction
 
 from domains import registry
 from domains.domain import Domain
-from domains.state import canonical
 from domains.tasks import Task
 from harness.audit.task_sets import UnfitError, matching_split, vet
 from harness.results.formats.stored import pack
+from harness.results.identity import tasks_digest
 from leaderboard.models import Run, TaskSet
 from leaderboard.queries.jobs.rerun_targets import playable_editions
 from leaderboard.services.boards import baselines
@@ -78,4 +77,4 @@ def _check_slug(slug: str, domain: Domain) -> None:
 
 
 def _digest(domain: Domain, tasks: list[Task]) -> str:
-    return hashlib.sha256(canonical([domain.name, domain.edition, tasks])).hexdigest()
+    return tasks_digest(domain.name, domain.edition, tasks)

@@ -1,6 +1,5 @@
 """Turns what the audit found into rows. Nothing here touches the database."""
 
-import hashlib
 from contextlib import suppress
 from datetime import date
 from statistics import fmean
@@ -10,13 +9,13 @@ import msgspec
 
 from domains.domain import Domain, Facets
 from domains.environment import SetupError
-from domains.state import canonical
 from domains.tasks import Task
 from harness.audit.auditor import Report, TrialReport, transcript_digest
 from harness.audit.task_sets import facets_of
 from harness.replay.expectation import expect
 from harness.replay.grading import Grade
 from harness.results.formats.stored import pack
+from harness.results.identity import tasks_digest
 from harness.results.trajectory import Settings, Trajectory
 from harness.wording import clipped
 from leaderboard.models import Run, StoredTask, TaskSet, Trial
@@ -70,7 +69,7 @@ def _tool_names(names: set[str]) -> str:
 
 
 def task_row(task: Task, name: str, domain: Domain | None, task_set: TaskSet | None, *, official: bool) -> StoredTask:
-    """`domain` is None for a run that cannot be replayed."""
+    """The row of one task. `domain` is None for a run that cannot be replayed."""
     edition = domain.edition if domain else ""
     facets = facets_of(domain, task) if domain else Facets(f"Task {task.id}")
     # A task set may hold one task under several personas.
@@ -79,7 +78,7 @@ def task_row(task: Task, name: str, domain: Domain | None, task_set: TaskSet | N
     with suppress(SetupError):
         idle_passes = bool(domain and expect(domain, task).idle_passes)
     return StoredTask(
-        digest=hashlib.sha256(canonical([name, edition, task_set and task_set.pk, official, task])).hexdigest(),
+        digest=tasks_digest(name, edition, task_set and task_set.pk, official, task),
         domain=storable(name),
         edition=edition,
         task_set=task_set,

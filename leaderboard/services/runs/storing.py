@@ -1,6 +1,5 @@
 """Audits a run and stores it. The audit comes first, so that the write is one short transaction."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from django.db import IntegrityError, transaction
 from harness.audit.auditor import Audit, Report, TrialReport, tallies_of
 from harness.replay.grading import Grade
 from harness.results.formats.stored import Header, pack
+from harness.results.identity import RunDigest
 from harness.results.trajectory import Results, Trajectory
 from leaderboard.models import Finding, Run, RunHeader, StoredTask, TaskScore, TaskSet, Transcript, Trial
 from leaderboard.services.runs.rows import describe, score, storable, task_row, trial_row
@@ -33,14 +33,14 @@ class Audited:
 def audit_run(
     results: Results, *, task_set: TaskSet | None = None, progress: Callable[[], None] | None = None
 ) -> Audited:
-    """Raises `UnreadableError`. It writes nothing."""
+    """Audits a run and makes its rows, but writes nothing. Raises `UnreadableError`."""
     header = Header(results.settings, results.tasks)
-    contents = hashlib.sha256(pack(header))
+    contents = RunDigest(results.settings, results.tasks)
     trials: list[tuple[Trial, bytes]] = []
 
     def keep(trajectory: Trajectory, report: TrialReport, grade: Grade | None) -> None:
         trials.append((trial_row(len(trials), trajectory, report, grade), pack(trajectory)))
-        contents.update(trials[-1][1])
+        contents.add(trajectory)
         if progress:
             progress()
 
