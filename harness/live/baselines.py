@@ -7,7 +7,7 @@ from collections.abc import Callable
 from domains.tasks import Action, Task
 from harness.live.calls import Ask, RawCall, Reply, Request, Role
 from harness.live.dialogue import Dialogue
-from harness.live.plan import Plan
+from harness.live.plan import RunPlan
 from harness.live.specs import ModelSpec
 from harness.results.trajectory import STOP, Results
 
@@ -16,7 +16,7 @@ CEILING = "Baseline: expected actions"
 SCRIPT = "no model"
 
 
-def play_baseline(name: str, plan: Plan) -> Results | None:
+def play_baseline(name: str, plan: RunPlan) -> Results | None:
     """Plays the floor or the ceiling. Gives None for a ceiling that only a judge could confirm."""
     if name == CEILING and "judge" in plan.roles:
         return None

@@ -8,8 +8,8 @@ from domains.prompts import DONE_TOOL
 from domains.schemas import in_official_words
 from domains.state import clone
 from domains.tasks import Side
+from harness.live.agents import AGENTS
 from harness.live.calls import Ask, Chat, ContextOverflowError, Reply, Request, Role, total_cost
-from harness.live.plan import AGENTS
 from harness.live.speakers import PlayedMessage, Speaker, User
 from harness.replay.expectation import Expectation
 from harness.replay.history import history_of
@@ -36,7 +36,7 @@ class Dialogue:
         self._solo = settings.solo
         self._environment = Environment(domain, expectation.after_history().state, solo=self._solo)
         self._speakers: dict[Role, Speaker] = {
-            "agent": AGENTS[settings.agent or ""](domain, task, settings.mode),
+            "agent": AGENTS[settings.agent or ""].speaker(domain, task, settings.mode),
             "user": User(domain, task, settings.mode),
         }
         greeting = [] if self._solo else [Message(role="assistant", content=GREETING)]

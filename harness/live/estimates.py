@@ -6,10 +6,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from domains.tasks import Task
+from harness.live.agents import AGENTS
 from harness.live.calls import Role
-from harness.live.plan import AGENTS, Plan
+from harness.live.plan import RunPlan
 from harness.live.speakers import Speaker, User
-from harness.live.specs import Cast, ModelSpec
+from harness.live.specs import ModelSpec, SpecsByRole
 from harness.results.trajectory import Trajectory
 
 CHARACTERS_A_TOKEN = 4
@@ -36,12 +37,12 @@ class CostEstimate(NamedTuple):
     is_measured: bool
 
 
-def of_run(plan: Plan, cast: Cast, earlier: Sequence[Trajectory] = ()) -> list[CostEstimate]:
+def of_run(plan: RunPlan, specs: SpecsByRole, earlier: Sequence[Trajectory] = ()) -> list[CostEstimate]:
     lines = []
     for role in plan.roles:
         measured = _measured(role, earlier)
         usage = measured or _mean([_guessed(role, plan, task) for task in plan.tasks])
-        lines.append(_line(role, cast[role], usage, len(plan.tasks) * plan.trials, is_measured=bool(measured)))
+        lines.append(_line(role, specs[role], usage, len(plan.tasks) * plan.trials, is_measured=bool(measured)))
     return lines
 
 
@@ -69,10 +70,10 @@ def _measured(role: Role, trajectories: Sequence[Trajectory]) -> TrialTokens | N
     return _mean(known) if known else None
 
 
-def _guessed(role: Role, plan: Plan, task: Task) -> TrialTokens:
+def _guessed(role: Role, plan: RunPlan, task: Task) -> TrialTokens:
     if role == "judge":
         return TrialTokens(*JUDGE_TOKENS) if task.judged_assertions else TrialTokens(0, 0)
-    kind: type[Speaker] = AGENTS[plan.agent] if role == "agent" else User
+    kind: type[Speaker] = AGENTS[plan.agent].speaker if role == "agent" else User
     request = kind(plan.domain, task, plan.mode).request([], None)
     opening = len(json.dumps([request.messages, request.tools])) / CHARACTERS_A_TOKEN
     # A customer must be talked through each action of theirs, and looks around before and after it.

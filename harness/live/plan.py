@@ -10,44 +10,30 @@ from domains.domain import Domain
 from domains.environment import SetupError
 from domains.tasks import Task
 from harness.audit.editions import TaskSet, split_of
+from harness.live.agents import AGENTS
 from harness.live.calls import Role
-from harness.live.speakers import Agent
-from harness.live.specs import Cast, SpecError
-from harness.live.text_agents import ActAgent, ReActAgent
+from harness.live.options import SEED, PlayOptions
+from harness.live.specs import SpecError, SpecsByRole
 from harness.replay.expectation import Expectation, expect
 from harness.results.limits import MAX_TRIALS
-from harness.results.trajectory import MAX_ERRORS, MAX_STEPS, Mode, Settings
+from harness.results.trajectory import Mode, Settings
 from harness.wording import counted, listed
 
-SEED = 300
 NO_USER = "dummy_user"
-AGENTS: dict[str, type[Agent]] = {
-    "llm_agent": Agent,
-    "llm_agent_solo": Agent,
-    "llm_agent_gt": Agent,
-    "react": ReActAgent,
-    "act": ActAgent,
-}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """Its properties raise `SpecError`, `UnknownDomainError` or `DataError`."""
+class RunPlan(PlayOptions):
+    """A run's options, and the domain, mode and tasks that follow from them.
+
+    Its properties raise `SpecError`, `UnknownDomainError` or `DataError`.
+    """
 
     domain_name: str
-    edition: str | None = None
-    split: str = "base"
     #: Stands in for the edition and the split.
     task_set: TaskSet | None = None
-    task_ids: tuple[str, ...] = ()
-    num_tasks: int | None = None
-    agent: str = "llm_agent"
-    #: Implied by `llm_agent_solo`.
+    #: Implied by the agent of no-user mode.
     no_user: bool = False
-    trials: int = 1
-    max_steps: int = MAX_STEPS
-    max_errors: int = MAX_ERRORS
-    seed: int = SEED
 
     def __str__(self) -> str:
         size = f"{counted(len(self.tasks), 'task')}, {counted(self.trials, 'trial')} each"
@@ -63,9 +49,11 @@ class Plan:
 
     @property
     def mode(self) -> Mode:
-        if self.no_user and self.agent in ("llm_agent", "llm_agent_gt"):
-            raise SpecError(f"{self.agent} needs a user. Without one, choose llm_agent_solo, react or act.")
-        return Settings(domain=self.domain_name, agent=self.agent, user=NO_USER if self.no_user else None).mode
+        mode = self._mode_of(self.agent)
+        if self.no_user and mode != "no-user":
+            able = ", ".join(name for name in AGENTS if self._mode_of(name) == "no-user")
+            raise SpecError(f"{self.agent} needs a user. Without one, choose one of {able}.")
+        return mode
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -106,25 +94,25 @@ class Plan:
                 raise SpecError(f"Task {task.id} cannot be played: {error}.") from error
         return found
 
-    def settings(self, cast: Cast) -> Settings:
-        user = None if self.mode == "no-user" else cast["user"]
+    def settings(self, specs: SpecsByRole) -> Settings:
+        user = None if self.mode == "no-user" else specs["user"]
+        recorded = {name: value for name, value in self.keywords().items() if name in Settings.__struct_fields__}
+        recorded["edition"] = self.domain.edition
         return Settings(
+            **recorded,
             domain=self.domain.name,
-            edition=self.domain.edition,
-            agent=self.agent,
-            agent_llm=cast["agent"].name,
-            agent_args=cast["agent"].arguments,
+            agent_llm=specs["agent"].name,
+            agent_args=specs["agent"].arguments,
             user="user_simulator" if user else NO_USER,
             user_llm=user.name if user else None,
             user_args=user.arguments if user else {},
-            max_steps=self.max_steps,
-            max_errors=self.max_errors,
-            num_trials=self.trials,
-            seed=self.seed,
             policy=self.domain.policy(),
             guidelines=data.user_guidelines(),
             timestamp=datetime.now(UTC).isoformat(),
         )
+
+    def _mode_of(self, agent: str) -> Mode:
+        return Settings(domain=self.domain_name, agent=agent, user=NO_USER if self.no_user else None).mode
 
     def _chosen(self) -> list[Task]:
         known = {task.id: task for task in self.task_set.tasks} if self.task_set else self.domain.tasks

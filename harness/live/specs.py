@@ -24,7 +24,7 @@ _ADDRESS_VARIABLES = ("{}_API_BASE", "{}_BASE_URL")
 
 
 class SpecError(ValueError):
-    """The message says what to change."""
+    """A run cannot be played as it was asked for. The message says what to change."""
 
 
 class ModelSpec(Struct, kw_only=True, omit_defaults=True):
@@ -42,7 +42,7 @@ class ModelSpec(Struct, kw_only=True, omit_defaults=True):
 
     @classmethod
     def parse(cls, name: str, given: dict[str, Any], role: Role) -> tuple[Self, dict[str, str]]:
-        """From an operator's LiteLLM arguments. Also gives the variables that must carry its secrets to a worker."""
+        """Reads an operator's LiteLLM arguments. Also gives the variables that must carry their secrets to a worker."""
         if taken := [each for each in _OURS if each in given]:
             raise SpecError(f"The arguments for {name} cannot set {', '.join(taken)}.")
         if Scrubber().text(name) != name or "://" in name:
@@ -82,11 +82,11 @@ class ModelSpec(Struct, kw_only=True, omit_defaults=True):
         return found | (json.loads(_variable(self.secrets_variable)) if self.secrets_variable else {})
 
 
-Cast = dict[Role, ModelSpec]
+SpecsByRole = dict[Role, ModelSpec]
 
 
 def with_official_temperature(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Zero, unless it is given. Models that think refuse any, and null leaves it out."""
+    """Adds a temperature of zero, unless one is given. Models that think refuse any, and null leaves it out."""
     thinks = "thinking" in arguments or "reasoning_effort" in arguments
     merged = arguments if thinks else {"temperature": 0.0} | arguments
     return {name: value for name, value in merged.items() if value is not None}

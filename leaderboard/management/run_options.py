@@ -1,70 +1,57 @@
 """The flags of `run_benchmark`, which are those of `tau2 run`, and what they mean."""
 
 import json
-import math
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from harness.live.calls import ROLES, Role
-from harness.live.plan import AGENTS, NO_USER, SEED, Plan
-from harness.live.specs import DEFAULT_MODEL, Cast, ModelSpec, SpecError, with_official_temperature
-from harness.results.trajectory import MAX_ERRORS, MAX_STEPS
+from harness.live.options import DEFAULT_CONCURRENCY, Option, OptionGroup, PlayOptions, RunLimits
+from harness.live.plan import NO_USER, RunPlan
+from harness.live.specs import DEFAULT_MODEL, ModelSpec, SpecError, SpecsByRole, with_official_temperature
 from leaderboard.management.task_set_options import task_set_of
 from leaderboard.models import Job, TaskSet
 
 Options = dict[str, Any]
-DEFAULT_CONCURRENCY = 3
+_RUN_ID = Option(int, None, "Run", bounds=(1, 10**15))
+_METAVARS = {int: "N", float: "AMOUNT"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("what to play").add_argument
     add("--domain", "-d", help="airline, retail, telecom, telecom-workflow, or a plug-in")
-    add("--edition", help="2025 or 2026 (default: the domain's newest)")
-    add("--task-split-name", default="base", metavar="SPLIT", help="(default: base)")
     add("--task-set", metavar="SLUG", help="a task set of this site, in place of a domain's split")
     add("--tasks-file", type=Path, metavar="FILE", help="tasks to keep as a private set, which --task-set can name")
-    add("--task-ids", nargs="+", default=[], metavar="ID")
-    add("--num-tasks", type=_count, metavar="N", help="only the first N")
-    add("--num-trials", type=_count, default=1, metavar="N", help="trials a task (default: 1)")
-    add("--max-steps", type=_count, default=MAX_STEPS, metavar="N", help=f"(default: {MAX_STEPS})")
-    add("--max-errors", type=_count, default=MAX_ERRORS, metavar="N", help=f"(default: {MAX_ERRORS})")
-    add("--seed", type=int, default=SEED, help=f"(default: {SEED})")
+    _add_declared(add, PlayOptions)
     add = parser.add_argument_group("who plays").add_argument
-    add("--agent", choices=AGENTS, default="llm_agent", help="_solo is no-user mode, and _gt is oracle-plan mode")
     add("--user", choices=["user_simulator", NO_USER], default="user_simulator")
     for role in ROLES:
         add(f"--{role}-llm", metavar="MODEL", help=f"as LiteLLM names it (default: {DEFAULT_MODEL})")
         add(f"--{role}-llm-args", type=_json_object, metavar="JSON", help="for LiteLLM; temperature is 0 unless given")
-    add = parser.add_argument_group("how").add_argument
-    add("--max-concurrency", type=_count, metavar="N", help=f"trials at once (default: {DEFAULT_CONCURRENCY})")
-    add("--budget", type=_dollars, metavar="DOLLARS", help="no call starts once this is spent")
-    add("--token-cap", type=lambda text: _count(text, 10**15), metavar="N", help="the same, in tokens")
+    add = parser.add_argument_group(
+        "how", f"A new run plays {DEFAULT_CONCURRENCY} trials at once by default."
+    ).add_argument
+    _add_declared(add, RunLimits)
     add("--save-to", type=Path, metavar="FILE", help="also write the finished run, in the reference's format")
     add("--publish", action=BooleanOptionalAction, help="default: yes, unless your own server has a known model's name")
-    add("--resume", type=lambda text: _count(text, 10**15), metavar="RUN", help="go on with a run, by its id")
+    add("--resume", type=partial(_number, _RUN_ID), metavar="RUN", help="go on with a run, by its id")
 
 
-def plan_of(options: Options, warn: Callable[[str], None]) -> tuple[Plan, TaskSet | None]:
+def plan_of(options: Options, warn: Callable[[str], None]) -> tuple[RunPlan, TaskSet | None]:
     task_set = task_set_of(options, warn)
     if not task_set and not options["domain"]:
         raise SpecError("Give --domain, --task-set, --tasks-file or --resume.")
-    plan = Plan(
+    plan = RunPlan.from_keywords(
+        options,
         domain_name=task_set.domain if task_set else options["domain"],
-        edition=options["edition"],
-        split=options["task_split_name"],
         task_set=task_set.for_audit() if task_set else None,
-        task_ids=tuple(options["task_ids"]),
-        num_tasks=options["num_tasks"],
-        agent=options["agent"],
         no_user=options["user"] == NO_USER,
-        trials=options["num_trials"],
-        max_steps=options["max_steps"],
-        max_errors=options["max_errors"],
-        seed=options["seed"],
     )
     return plan, task_set
 
@@ -75,32 +62,34 @@ def secrets_of(options: Options) -> dict[str, str]:
     return {name: value for _, variables in parsed for name, value in variables.items()}
 
 
-def cast_of(options: Options, plan: Plan) -> Cast:
+def specs_of(options: Options, plan: RunPlan) -> SpecsByRole:
     return {role: _spec(options, role, ModelSpec(name=DEFAULT_MODEL)) for role in plan.roles}
 
 
-def resumed_cast(options: Options, job: Job) -> Cast:
-    """Addresses, keys and prices can be given anew. What would change the play cannot, apart from who judges."""
-    cast = job.specs
+def resumed_specs(options: Options, job: Job) -> SpecsByRole:
+    """The models of a resumed job. Addresses, keys, prices and the judge can be given anew, and nothing else."""
+    specs = job.specs
     for role, spec in sorted(job.specs.items()):
         given, arguments = _spec(options, role, spec), options[f"{role}_llm_args"] or {}
         if role == "judge" and given.name != spec.name:
-            cast[role] = given
+            specs[role] = given
         elif given.name != spec.name or any(spec.arguments.get(key) != given.arguments.get(key) for key in arguments):
             raise SpecError(f"A resumed run keeps its {role}: {spec.name}, with {json.dumps(spec.arguments)}.")
         elif spec.secrets_variable and not given.secrets_variable:
             raise SpecError(f"Keys are never stored, so give --{role}-llm-args again.")
         elif arguments:
-            cast[role].base_url = given.base_url or spec.base_url
-            cast[role].own_price = given.own_price or spec.own_price
-            cast[role].secrets_variable, cast[role].retries = given.secrets_variable, given.retries
-    return cast
+            specs[role].base_url = given.base_url or spec.base_url
+            specs[role].own_price = given.own_price or spec.own_price
+            specs[role].secrets_variable, specs[role].retries = given.secrets_variable, given.retries
+    return specs
 
 
 def set_limits(job: Job, options: Options) -> None:
-    job.concurrency = options["max_concurrency"] or job.concurrency or DEFAULT_CONCURRENCY
-    job.budget = options["budget"] or job.budget
-    job.token_cap = options["token_cap"] or job.token_cap
+    """Lays the limits that were given over those that the job has."""
+    job.concurrency = job.concurrency or DEFAULT_CONCURRENCY
+    for name, value in asdict(RunLimits.from_keywords(options)).items():
+        if value is not None:
+            setattr(job, name, value)
 
 
 def _spec(options: Options, role: Role, default: ModelSpec) -> ModelSpec:
@@ -108,24 +97,30 @@ def _spec(options: Options, role: Role, default: ModelSpec) -> ModelSpec:
     return ModelSpec.parse(options[f"{role}_llm"] or default.name, arguments, role)[0]
 
 
-def _count(text: str, most: int = 1_000_000) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= most:
-        raise ArgumentTypeError(f"give a whole number from 1 to {most:,}")
-    return int(text)
+def _add_declared(add: Callable[..., object], group: type[OptionGroup]) -> None:
+    for option in group.declared().values():
+        how: dict[str, Any] = {"choices": option.choices}
+        if option.kind in _METAVARS:
+            how = {"type": partial(_number, option), "metavar": _METAVARS[option.kind]}
+        elif option.kind is tuple:
+            how = {"nargs": "+"}
+        elif option.kind is bool:
+            how = {"action": BooleanOptionalAction}
+        choices = "; ".join(f"{name} is {label}" for name, label in (option.choices or {}).items())
+        default = f" (default: {option.default})" if option.default else ""
+        words = ": ".join(filter(None, [option.label, option.help, choices])) + default
+        add(f"--{option.keyword.replace('_', '-')}", help=words.replace("%", "%%"), **how)
 
 
-def _dollars(text: str) -> float:
-    try:
-        amount = float(text)
-    except ValueError:
-        amount = math.nan
-    if not 0 < amount < math.inf:
-        raise ArgumentTypeError("give an amount above 0")
-    return amount
+def _number(option: Option, text: str) -> Any:
+    with suppress(ValueError):
+        if option.accepts(number := option.kind(text)):
+            return number
+    raise ArgumentTypeError(f"give {option.wanted}")
 
 
 def _json_object(text: str) -> dict[str, Any]:
-    """The message does not quote the text, which may hold a key."""
+    """Parses a flag's JSON. The error does not quote the text, which may hold a key."""
     try:
         return msgspec.json.decode(text, type=dict[str, Any])
     except msgspec.DecodeError as error:

@@ -8,7 +8,7 @@ from typing import Any
 from domains.tasks import Instructions, Task
 from harness.audit.task_sets import UnfitError
 from harness.commands.terminal import printable
-from harness.live.plan import Plan
+from harness.live.plan import RunPlan
 from harness.live.specs import SpecError
 from harness.results.formats import task_files
 from harness.results.limits import UnreadableError
@@ -39,7 +39,7 @@ def _from_file(path: Path, options: dict[str, Any], warn: Callable[[str], None])
     try:
         with path.open("rb") as file:
             tasks = task_files.read_tasks(file.read(task_files.MAX_BYTES + 1))
-        domain = Plan(domain_name=options["domain"] or _domain_named_in(tasks), edition=options["edition"]).domain
+        domain = RunPlan(domain_name=options["domain"] or _domain_named_in(tasks), edition=options["edition"]).domain
         task_set, warnings = task_sets.holding(domain, tasks, f"The file {path.name}", options["task_set"])
     except OSError as error:
         raise SpecError(f"Cannot read {path}: {error.strerror}.") from error

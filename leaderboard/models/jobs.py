@@ -9,12 +9,11 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.db.models import Q
 
+from harness.live.options import MAX_CONCURRENCY
 from harness.live.prices import Price
-from harness.live.specs import Cast, ModelSpec, SpecError, with_official_temperature
+from harness.live.specs import ModelSpec, SpecError, SpecsByRole, with_official_temperature
 from leaderboard.models.runs import Run, Viewer
 from leaderboard.models.work import Leased
-
-MAX_CONCURRENCY = 10_000
 
 
 def may_spend(viewer: Viewer) -> bool:
@@ -142,8 +141,8 @@ class Job(Leased):
         return self.run.get_absolute_url()
 
     @property
-    def specs(self) -> Cast:
-        return msgspec.convert(self.cast, Cast)
+    def specs(self) -> SpecsByRole:
+        return msgspec.convert(self.cast, SpecsByRole)
 
     @property
     def spent(self) -> float:

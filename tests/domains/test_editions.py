@@ -10,7 +10,7 @@ from domains.tasks import Action, Criteria, Task
 from domains.toolkit import Toolkit, read, setup, write
 from harness.audit import fingerprints
 from harness.audit.auditor import audit
-from harness.live.plan import Plan
+from harness.live.plan import RunPlan
 from harness.live.specs import SpecError
 from harness.results import formats
 from tests import scripted
@@ -67,12 +67,12 @@ def results(lamps, tmp_path):
 def test_a_plug_in_whose_edition_is_called_2024_is_verified_and_can_be_run(results):
     report = audit(results)
     assert (report.status, report.edition, report.pass_k) == ("verified", "2024", {1: 1.0})
-    assert [task.id for task in Plan(domain_name="lamps").tasks] == ["a", "b", "c"]
+    assert [task.id for task in RunPlan(domain_name="lamps").tasks] == ["a", "b", "c"]
 
 
 def test_the_original_edition_says_which_can_be_run_instead():
     with pytest.raises(SpecError, match=r"The 2024 edition can be verified, but not run\. Choose 2025 or 2026\."):
-        str(Plan(domain_name="airline", edition="2024"))
+        str(RunPlan(domain_name="airline", edition="2024"))
 
 
 def test_a_second_audit_neither_hashes_a_plug_ins_tasks_nor_scans_packages(results, monkeypatch):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from harness.live.calls import RawCall, Reply
 from harness.live.dialogue import Dialogue, DialogueOverError
-from harness.live.plan import Plan
+from harness.live.plan import RunPlan
 from harness.live.specs import ModelSpec
 
 SPECS = {"agent": ModelSpec(name="scripted-agent"), "user": ModelSpec(name="scripted-user")}
@@ -23,7 +23,7 @@ CANCEL = call("cancel_reservation", reservation_id="EHGLP3")
 
 
 def dialogue_after(*replies):
-    plan = Plan(domain_name="airline", edition="2025", num_tasks=1)
+    plan = RunPlan(domain_name="airline", edition="2025", num_tasks=1)
     dialogue = Dialogue(plan.settings(SPECS), plan.expectations()["0"], seed=7)
     for reply in replies:
         dialogue.submit(reply)

@@ -13,12 +13,12 @@ from harness.audit.auditor import audit
 from harness.live.calls import CallError, ContextOverflowError, RawCall, Reply
 from harness.live.dialogue import Dialogue
 from harness.live.judge import judged
-from harness.live.plan import Plan, trial_seed
+from harness.live.plan import RunPlan, trial_seed
 from harness.live.specs import ModelSpec, SpecError, allowed_arguments, with_official_temperature
 from harness.replay.expectation import Expectation
 from harness.results.trajectory import Results, Trajectory
 
-CAST = {"agent": ModelSpec(name="scripted-agent"), "user": ModelSpec(name="scripted-user")}
+SPECS = {"agent": ModelSpec(name="scripted-agent"), "user": ModelSpec(name="scripted-user")}
 
 
 def say(text, **fields):
@@ -32,7 +32,7 @@ def call(name, arguments="{}", **fields):
 
 class Played:
     def __init__(self, agent_replies, user_replies=(), *, domain="airline", task=None, **options):
-        plan = Plan(domain_name=domain, edition="2025", **options)
+        plan = RunPlan(domain_name=domain, edition="2025", **options)
         self.task = task or plan.tasks[0]
         self.requests = {"agent": [], "user": []}
         scripts = {"agent": iter(agent_replies), "user": iter(user_replies)}
@@ -44,7 +44,7 @@ class Played:
                 raise reply
             return reply
 
-        settings = plan.settings(CAST)
+        settings = plan.settings(SPECS)
         self.trajectory = Dialogue(settings, Expectation(plan.domain, self.task), 7).play(ask, 0)
         self.ending, self.messages = self.trajectory.ending, self.trajectory.messages
         self.report = audit(Results(name="", settings=settings, tasks=[self.task], trials=[self.trajectory]))
@@ -103,7 +103,7 @@ def test_costs_are_kept_apart_and_unknown_stays_unknown():
 
 
 def test_with_no_user_the_agent_has_both_sides_tools_and_ends_by_done():
-    task = Plan(domain_name="telecom").tasks[0]
+    task = RunPlan(domain_name="telecom").tasks[0]
     solution = [call(action.name, action.arguments) for action in task.actions]
     played = Played([*solution, call("done")], domain="telecom", agent="llm_agent_solo")
     assert (played.ending, played.reward, played.report.mode) == ("agent_stop", 1, "no-user")
@@ -195,7 +195,7 @@ def test_schemas_cover_each_editions_tools():
 )
 def test_a_plan_that_cannot_be_played_is_refused(options, message):
     with pytest.raises(SpecError, match=message):
-        _ = Plan(**{"domain_name": "airline", "edition": "2025"} | options).tasks
+        _ = RunPlan(**{"domain_name": "airline", "edition": "2025"} | options).tasks
 
 
 def test_a_spec_holds_no_secret():

@@ -8,7 +8,7 @@ import pytest
 from domains import registry
 from harness.live import llm
 from harness.live.dialogue import Dialogue
-from harness.live.plan import Plan, trial_seed
+from harness.live.plan import RunPlan, trial_seed
 from harness.live.specs import ModelSpec, with_official_temperature
 from harness.replay.expectation import Expectation
 from tests.provider import Provider
@@ -44,14 +44,14 @@ def test_each_request_on_the_wire_is_the_references(shared, name, vectors, domai
 
     with Provider(lambda request: next(replies)) as provider:
         arguments = with_official_temperature({})
-        cast = {
+        specs = {
             role: ModelSpec(name=f"openai/{role}-{number}", arguments=arguments, base_url=provider.url, keyless=True)
             for role in ("agent", "user")
         }
-        settings = Plan(domain_name=domain, agent=agent).settings(cast)
+        settings = RunPlan(domain_name=domain, agent=agent).settings(specs)
         expectation = Expectation(registry.get(domain), registry.get(domain).tasks[task_id])
         dialogue = Dialogue(settings, expectation, trial_seed(settings.seed, 0))
-        trajectory = dialogue.play(lambda role, request: llm.complete(cast[role], request()), 0)
+        trajectory = dialogue.play(lambda role, request: llm.complete(specs[role], request()), 0)
 
     assert trajectory.ending in ("user_stop", "agent_stop")
     assert len(provider.requests) == len(recorded)

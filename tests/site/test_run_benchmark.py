@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -195,8 +196,15 @@ def test_a_run_outlasts_its_database_and_its_broker(tmp_path):
         ([*TEST_SPLIT, "--budget=1"], "The price of openai/agent is unknown"),
         ([*TEST_SPLIT, "--save-to=/absent/run.json"], "Cannot write"),
         (["--resume=999"], "There is no run 999"),
+        ([*TEST_SPLIT, "--task-ids=999"], "no such task in airline: 999"),
     ],
 )
 def test_what_cannot_work_is_refused_before_it_starts(site, flags, message):
-    done = site.run("run_benchmark", *flags, check=False)
-    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    command = site.start("run_benchmark", *flags)
+    process, workers = psutil.Process(command.pid), []
+    while command.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            workers += [child for child in process.children() if "worker" in child.cmdline()]
+        time.sleep(0.005)
+    assert (command.returncode, workers) == (2, []), site.log.read_text()
+    assert message in site.log.read_text()

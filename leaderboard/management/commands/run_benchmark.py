@@ -53,11 +53,11 @@ class Command(SiteCommand):
 
     def _start(self, options: Options) -> Job:
         plan, task_set = run_options.plan_of(options, lambda warning: self.stderr.write(printable(warning)))
-        cast = run_options.cast_of(options, plan)
-        publish = not starting.may_be_an_impostor(cast["agent"]) if options["publish"] is None else options["publish"]
+        specs = run_options.specs_of(options, plan)
+        publish = not starting.may_be_an_impostor(specs["agent"]) if options["publish"] is None else options["publish"]
         job = Job(queue=self._workers.queue)
         run_options.set_limits(job, options)
-        return starting.start_run(job, plan, cast, task_set=task_set, publish=publish)
+        return starting.start_run(job, plan, specs, task_set=task_set, publish=publish)
 
     def _resume(self, options: Options) -> Job:
         job = Job.objects.filter(run=options["resume"]).first()
@@ -66,7 +66,7 @@ class Command(SiteCommand):
         if job.state != Job.State.DONE:
             run_options.set_limits(job, options)
             self._workers.take_over(job)
-            control.resume(job, self._workers.queue, run_options.resumed_cast(options, job))
+            control.resume(job, self._workers.queue, run_options.resumed_specs(options, job))
         return job
 
     def _follow(self, job: Job) -> Job:

@@ -11,9 +11,11 @@ from typing import Any
 import msgspec
 
 from domains import registry
+from harness.live.agents import AGENTS, STANDARD_AGENTS
 from harness.live.calls import Role
-from harness.live.plan import AGENTS, SEED, Plan
-from harness.live.specs import Cast, SpecError, allowed_arguments
+from harness.live.options import SEED
+from harness.live.plan import RunPlan
+from harness.live.specs import SpecError, SpecsByRole, allowed_arguments
 from harness.results.trajectory import MAX_ERRORS, MAX_STEPS, Settings, Trajectory
 from harness.wording import clipped
 from leaderboard.models import Claim, Endpoint, ModelAlias, Run, TaskSet, Transcript
@@ -22,16 +24,17 @@ from leaderboard.queries.runs.details import without_seeds
 
 NOT_STATED = "not stated"
 TRANSCRIPTS_SAMPLED = 40
-_AGENT_OF_MODE = {"default": "llm_agent", "oracle-plan": "llm_agent_gt"}
 _MODELS = ("agent’s model", "user simulator")
 _AUDITED = {"policy_changed": "policy", "simulator_changed": "user’s guidelines", "tasks_changed": "tasks"}
 
 
 @dataclass
-class Entry:
+class RerunTarget:
+    """A run or a claim, with the plan that would play it again."""
+
     source: Run | Claim
     #: Of a whole rerun.
-    plan: Plan
+    plan: RunPlan
     #: What the source says of each setting. None is unknown.
     stated: dict[str, object]
     #: False where its edition or its mode cannot be played here.
@@ -41,18 +44,18 @@ class Entry:
     #: What the audit found to be other than official.
     unofficial: list[str] = field(default_factory=list)
 
-    def replan(self, trials: int, spot_check: int | None = None) -> Plan:
-        """A spot check draws its tasks blindly, since tasks picked for their results would regress to the mean."""
+    def replan(self, trials: int, spot_check: int | None = None) -> RunPlan:
+        """The plan of one rerun. A spot check draws blindly: tasks picked by result would regress to the mean."""
         keys = [task.id for task in self.plan.tasks]
         drawn = random.sample(keys, min(spot_check or len(keys), len(keys)))
         return replace(self.plan, trials=trials, task_ids=tuple(drawn))
 
-    def is_whole(self, plan: Plan) -> bool:
+    def is_whole(self, plan: RunPlan) -> bool:
         return len(plan.tasks) == len(self.plan.tasks)
 
-    def differences(self, plan: Plan, cast: Cast) -> list[dict[str, str]]:
-        ours = _described(plan.settings(cast), plan.domain.edition, plan.mode, len(plan.tasks), plan.trials)
-        ours["reasoning effort"] = cast["agent"].arguments.get("reasoning_effort")
+    def differences(self, plan: RunPlan, specs: SpecsByRole) -> list[dict[str, str]]:
+        ours = _described(plan.settings(specs), plan.domain.edition, plan.mode, len(plan.tasks), plan.trials)
+        ours["reasoning effort"] = specs["agent"].arguments.get("reasoning_effort")
         ours = without_seeds(ours) if self.task_set else ours
         found = [
             (name, _text(theirs), _text(ours[name]))
@@ -79,8 +82,8 @@ class Entry:
         return [transcript.trajectory for transcript in sample]
 
 
-def entry_of(source: Run | Claim, edition: str | None = None) -> Entry:
-    """`edition` counts only where the source's own is unknown, or cannot be played. Raises `SpecError`."""
+def target_of(source: Run | Claim, edition: str | None = None) -> RerunTarget:
+    """Plans how to play a source again, or raises `SpecError`. `edition` counts only if its own cannot be played."""
     playable = playable_editions(source.domain)
     if not playable:
         raise SpecError(f"The domain {source.domain} is not installed here, so it cannot be played.")
@@ -98,13 +101,13 @@ def playable_editions(domain: str) -> list[str]:
     return [each.edition for each in registry.editions(domain) if each.rules.is_playable]
 
 
-def _of_run(run: Run, edition: str | None) -> Entry:
+def _of_run(run: Run, edition: str | None) -> RerunTarget:
     if run.is_baseline or run.score(1) is None:
         raise SpecError("Only a model's run that has a score can be rerun.")
     settings = msgspec.convert(run.settings, Settings)
     scores = dict(run.task_scores.values_list("task_key", "trials"))
     task_set = run.task_set.for_audit() if run.task_set else None
-    plan = Plan(
+    plan = RunPlan(
         domain_name=run.domain,
         edition=edition,
         task_set=task_set,
@@ -126,7 +129,7 @@ def _of_run(run: Run, edition: str | None) -> Entry:
         stated = without_seeds(stated)
     stated |= dict(zip(_MODELS, [run.model_name, settings.user_llm or run.simulator or None], strict=True))
     codes = set(run.findings.filter(code__in=_AUDITED).values_list("code", flat=True))
-    return Entry(
+    return RerunTarget(
         source=run,
         plan=plan,
         stated=stated,
@@ -137,12 +140,12 @@ def _of_run(run: Run, edition: str | None) -> Entry:
     )
 
 
-def _of_claim(claim: Claim, edition: str | None) -> Entry:
+def _of_claim(claim: Claim, edition: str | None) -> RerunTarget:
     if claim.voice or "1" not in claim.figures:
         raise SpecError("Only a claim of pass^1 in text can be rerun.")
     mode = claim.mode or "default"
     splits = registry.get(claim.domain, edition).splits
-    plan = Plan(
+    plan = RunPlan(
         domain_name=claim.domain,
         edition=edition,
         split=claim.split if claim.split in splits else "base",
@@ -159,7 +162,7 @@ def _of_claim(claim: Claim, edition: str | None) -> Entry:
         "number of tasks": claim.tasks or len(plan.tasks),
         "trials a task": claim.trials,
     }
-    return Entry(
+    return RerunTarget(
         source=claim,
         plan=plan,
         stated=stated,
@@ -169,7 +172,7 @@ def _of_claim(claim: Claim, edition: str | None) -> Entry:
 
 
 def _agent(mode: str, own: str | None) -> str:
-    return own if own in AGENTS and mode != "oracle-plan" else _AGENT_OF_MODE.get(mode, "llm_agent_solo")
+    return own if own in AGENTS and mode != "oracle-plan" else STANDARD_AGENTS.get(mode, STANDARD_AGENTS["no-user"])
 
 
 def _described(settings: Settings, edition: str, mode: str, tasks: int, trials: int) -> dict[str, object]:
@@ -188,7 +191,7 @@ def _described(settings: Settings, edition: str, mode: str, tasks: int, trials: 
 
 
 def _same_model(theirs: object, ours: object) -> bool:
-    """With no user here, whichever the source names had no part in it."""
+    """Whether two names mean one model. With no user here, whichever the source names had no part in it."""
     if not (isinstance(theirs, str) and isinstance(ours, str)):
         return ours is None
     known = ModelAlias.objects.models_for([theirs, ours])

@@ -8,7 +8,7 @@ from django.db import transaction
 from domains import registry
 from domains.domain import Domain
 from harness.live.baselines import CEILING, FLOOR, play_baseline
-from harness.live.plan import Plan
+from harness.live.plan import RunPlan
 from leaderboard.models import Run, TaskSet
 from leaderboard.models.claims import LoadedContent
 from leaderboard.services.runs.storing import Audited, audit_run, create_run
@@ -36,7 +36,7 @@ def load() -> None:
 
 
 def of_task_set(task_set: TaskSet) -> list[Audited]:
-    plan = Plan(domain_name=task_set.domain, task_set=task_set.for_audit())
+    plan = RunPlan(domain_name=task_set.domain, task_set=task_set.for_audit())
     return _played(plan, task_set) if task_set.task_count <= MAX_TASKS_IN_A_SET else []
 
 
@@ -46,14 +46,14 @@ def publish(audits: list[Audited], task_set: TaskSet | None = None) -> None:
 
 
 def _store(domain: Domain, mark: str) -> None:
-    plans = (Plan(domain_name=domain.name, edition=domain.edition, split=split) for split in _small_splits(domain))
+    plans = (RunPlan(domain_name=domain.name, edition=domain.edition, split=split) for split in _small_splits(domain))
     audits = [audited for plan in plans for audited in _played(plan)]
     with transaction.atomic():
         if LoadedContent.objects.get_or_create(name=mark)[1]:
             publish(audits)
 
 
-def _played(plan: Plan, task_set: TaskSet | None = None) -> list[Audited]:
+def _played(plan: RunPlan, task_set: TaskSet | None = None) -> list[Audited]:
     played = (play_baseline(name, plan) for name in (FLOOR, CEILING))
     return [audit_run(results, task_set=task_set) for results in played if results]
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from harness.live.specs import Cast, SpecError
+from harness.live.specs import SpecError, SpecsByRole
 from harness.wording import counted
 from leaderboard import queues
 from leaderboard.models import Job, Play, SavedReply
@@ -72,15 +72,15 @@ def cancel(job: Job) -> None:
 
 
 @transaction.atomic
-def resume(job: Job, queue: str = queues.MODELS, cast: Cast | None = None) -> None:
+def resume(job: Job, queue: str = queues.MODELS, specs: SpecsByRole | None = None) -> None:
     """Runs a job again, with the limits that `job` has now. Only a command can take over another command's job."""
     stored = unfinished().select_for_update().filter(pk=job.pk).first()
     if stored is None:
         raise SpecError("This job has ended, and cannot be resumed.")
-    if cast is None and stored.queue != queue:
+    if specs is None and stored.queue != queue:
         raise SpecError(f"It needs its command's keys. Resume it with `tauboard run_benchmark --resume {job.run_id}`.")
     stored.budget, stored.token_cap, stored.concurrency = job.budget, job.token_cap, job.concurrency
-    stored.cast = msgspec.to_builtins(cast) if cast else stored.cast
+    stored.cast = msgspec.to_builtins(specs) if specs else stored.cast
     stored.state, stored.reason, stored.queue, stored.failures_in_a_row = Job.State.RUNNING, "", queue, 0
     check_limits(stored)
     stored.save()

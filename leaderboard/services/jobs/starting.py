@@ -7,8 +7,8 @@ from django.db import IntegrityError, transaction
 
 from harness.live import prices
 from harness.live.judge import needs_judge
-from harness.live.plan import Plan
-from harness.live.specs import Cast, ModelSpec, SpecError
+from harness.live.plan import RunPlan
+from harness.live.specs import ModelSpec, SpecError, SpecsByRole
 from harness.results.formats.stored import Header, pack
 from leaderboard import queues
 from leaderboard.models import Job, ModelAlias, Play, Run, RunHeader, TaskSet, Trial
@@ -19,12 +19,14 @@ from leaderboard.services.runs.rows import describe
 from leaderboard.services.runs.storing import BATCH
 
 
-def start_run(job: Job, plan: Plan, cast: Cast, *, task_set: TaskSet | None = None, publish: bool = False) -> Job:
+def start_run(
+    job: Job, plan: RunPlan, specs: SpecsByRole, *, task_set: TaskSet | None = None, publish: bool = False
+) -> Job:
     """Creates a run, and starts the job that plays it. On a task set, the plan holds `task_set.for_audit()`."""
-    cast = {role: cast[role] for role in plan.roles}
-    prepare(job, cast)
+    specs = {role: specs[role] for role in plan.roles}
+    prepare(job, specs)
     plan.expectations()
-    settings = plan.settings(cast)
+    settings = plan.settings(specs)
     run = Run(origin=Run.Origin.HARNESS, owner=job.started_by, task_set=task_set)
     run.edition, run.split, run.task_count = plan.domain.edition, plan.whole_split or "", len(plan.tasks)
     describe(run, settings)
@@ -61,8 +63,8 @@ def once(job: Job, start: Callable[[Job], object]) -> Job:
     return twin.get()
 
 
-def prepare(job: Job, cast: Cast) -> None:
-    job.cast, job.queue = msgspec.to_builtins(cast), job.queue or queues.MODELS
+def prepare(job: Job, specs: SpecsByRole) -> None:
+    job.cast, job.queue = msgspec.to_builtins(specs), job.queue or queues.MODELS
     control.check_limits(job)
 
 

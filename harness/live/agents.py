@@ -1,0 +1,22 @@
+"""The agents that a run can be played with."""
+
+from typing import NamedTuple
+
+from harness.live.speakers import Agent
+from harness.live.text_agents import ActAgent, ReActAgent
+from harness.results.trajectory import AGENT_MODES
+
+
+class AgentKind(NamedTuple):
+    label: str
+    speaker: type[Agent]
+
+
+#: The reference's agent for each mode. The mode that has neither a user nor a hidden solution is only verified.
+STANDARD_AGENTS: dict[str, str] = {mode: name for name, mode in AGENT_MODES.items() if mode != "no-user-oracle-plan"}
+#: By the name that `--agent` takes, and that a run records.
+AGENTS = {
+    **{name: AgentKind(f"Tool calling, {mode} mode", Agent) for mode, name in STANDARD_AGENTS.items()},
+    "react": AgentKind("ReAct (custom, never ranked)", ReActAgent),
+    "act": AgentKind("Act (custom, never ranked)", ActAgent),
+}
