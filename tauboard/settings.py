@@ -86,7 +86,11 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["django.templatetags.static", "leaderboard.templatetags.figures"],
+            "builtins": [
+                "django.templatetags.static",
+                "leaderboard.templatetags.figures",
+                "leaderboard.templatetags.markup",
+            ],
         },
     }
 ]

@@ -7,6 +7,7 @@ from rest_framework import serializers as s
 
 from harness.scoring.statistics import Estimate
 from leaderboard.models import Run
+from leaderboard.queries.runs.columns import api_fields
 from leaderboard.queries.runs.details import settings_of
 from leaderboard.queries.site.addresses import address
 
@@ -49,12 +50,6 @@ class WithEstimates(Output):
         return {str(k): each.error for k, each in self.estimates(row).items()}
 
 
-class SolvedSerializer(Output):
-    always = s.IntegerField()
-    sometimes = s.IntegerField()
-    never = s.IntegerField()
-
-
 class RunNameSerializer(Output):
     id = s.IntegerField()
     page = PageField("run", source="pk")
@@ -71,29 +66,11 @@ class RunScoreSerializer(RunNameSerializer, WithEstimates):
         return {} if row.status == Run.Status.INCOMPLETE else dict(row.pass_k)
 
 
-class RunSerializer(RunScoreSerializer):
-    organisation = s.CharField(source="maker")
-    reasoning_effort = s.CharField()
-    domain = s.CharField()
-    edition = s.CharField()
-    split = s.SerializerMethodField(help_text="Null when its tasks are no whole split.")
-    mode = s.CharField()
-    simulator = s.CharField(source="simulator_name")
-    origin = s.ChoiceField(Run.Origin.values)
-    is_public = s.BooleanField()
-    reproduced = s.BooleanField()
-    tasks = s.IntegerField(source="task_count")
-    trials = s.IntegerField(source="trial_count")
-    solved = SolvedSerializer(source="scores.solved")
-    agent_cost = s.FloatField(allow_null=True, help_text="Dollars a trial.")
-    user_cost = s.FloatField(allow_null=True)
-    judge_cost = s.FloatField(allow_null=True)
-    cost_per_pass = s.FloatField(allow_null=True)
-    turns = s.FloatField(source="mean_turns", allow_null=True)
-    date = s.DateField(allow_null=True)
+_DeclaredColumns: Any = type("_DeclaredColumns", (Output,), api_fields())
 
-    def get_split(self, run: Run) -> str | None:
-        return run.split or None
+
+class RunSerializer(RunScoreSerializer, _DeclaredColumns):  # type: ignore[misc]
+    """A run, with its scores, settings and costs."""
 
 
 class RunDetailSerializer(RunSerializer):

@@ -6,28 +6,23 @@ from typing import Any
 from django import template
 from django.conf import settings
 from django.template.loader import render_to_string
-from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from harness.claims import figures
 from leaderboard.models import LanguageModel, Run
 from leaderboard.queries.claims import ledger, lists
 from leaderboard.queries.claims.verdicts import Assessment, ClaimVerdict
+from leaderboard.templatetags.markup import draw
 
 register = template.Library()
 register.filter("brief", figures.brief)
 register.filter("in_order", figures.in_order)
-_LOOKS = {
-    ClaimVerdict.CONFIRMED: ("good", "✓"),
-    ClaimVerdict.CONTRADICTED: ("bad", "✗"),
-    ClaimVerdict.UNVERIFIED: ("", "?"),
-}
 _BOARD_ROWS = 8
 
 
 @register.filter
 def verdict_badge(verdict: ClaimVerdict) -> SafeString:
-    return format_html('<span class="badge {}"><span aria-hidden="true">{}</span> {}</span>', *_LOOKS[verdict], verdict)
+    return draw("figures", "verdict_badge", verdict)
 
 
 @register.simple_tag(takes_context=True)

@@ -1,11 +1,6 @@
 """How figures are written on every page. An unknown one is a dash, and never 0."""
 
 from django import template
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
-
-from harness.commands.terminal import MARKS
-from harness.scoring.statistics import Estimate
 
 register = template.Library()
 UNKNOWN = "–"
@@ -30,12 +25,6 @@ def dollars(value: object) -> str:
 
 
 @register.filter
-def status_badge(status: str) -> SafeString:
-    mark = MARKS.get(status, "…")
-    return format_html('<span class="badge {}"><span aria-hidden="true">{}</span> {}</span>', status, mark, status)
-
-
-@register.filter
 def points(value: object) -> str:
     """A difference of scores: 0.05 is +5.0."""
     return f"{value * 100:+.1f}".replace("-", "−") if isinstance(value, int | float) else UNKNOWN
@@ -47,8 +36,5 @@ def p_value(value: float) -> str:
 
 
 @register.filter
-def with_interval(estimate: Estimate | None) -> str:
-    if not estimate:
-        return UNKNOWN
-    ends = f"{estimate.low * 100:.0f}–{estimate.high * 100:.0f}"
-    return SafeString(f'<b>{percent(estimate.value)}</b> <small class="interval">{ends}</small>')
+def codes(names: str | list[str]) -> str:
+    return (names if isinstance(names, str) else ", ".join(names)).replace("_", " ")

@@ -119,7 +119,7 @@ def test_a_task_shows_what_it_expects_and_every_runs_trials(store, client):
     changes = client.get(f"/api/v1/tasks/{task.pk}/").json()["expected_changes"]
     assert any(each["path"].endswith(".status") and each["after"] == "cancelled" for each in changes)
     page = client.get(task.get_absolute_url()).text
-    assert all(words in page for words in ("cancel_reservation", "<ins>&quot;cancelled&quot;</ins>", "1 of 2 trials"))
+    assert all(words in page for words in ("cancel_reservation", "<ins>&#34;cancelled&#34;</ins>", "1 of 2 trials"))
     assert [f'"{run.trials.get(task=task).get_absolute_url()}"' in page for run in runs] == [True, True, False]
     assert [row["run"]["model"] for row in rows(f"tasks/{task.pk}/runs")] == ["b", "a"]
 

@@ -8,10 +8,10 @@ from rest_framework import serializers
 
 from harness.results.trajectory import AGENT_MODES
 from harness.scoring.pass_k import MAX_K
+from leaderboard.queries.runs.columns import BY_SORT
 from leaderboard.summaries import FACETS
 
 MODES = tuple(AGENT_MODES.values())
-SORTS = ("rank", "model", "trials", "cost", "cost_per_pass", "turns", "date")
 MOST_CHOSEN = 8
 LARGEST_ID = 2**63 - 1
 
@@ -93,7 +93,7 @@ class BoardKeyQuery(Query):
 class BoardQuery(BoardKeyQuery, KQuery):
     """Asks for the fullest board that fits, and says how to filter and sort its runs."""
 
-    sort = serializers.ChoiceField(SORTS, required=False)
+    sort = serializers.ChoiceField(list(BY_SORT), required=False)
     q = _text("Part of a model's name.")
     simulator = _text("The user's model, in any spelling.")
     organisation = _text("An organisation's name.")

@@ -1,7 +1,7 @@
 """Ranks a board's verified runs by pass^k, apart for each user simulator."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -12,19 +12,11 @@ from leaderboard.models.catalogue import model_key
 from leaderboard.queries.boards.choices import Choice
 from leaderboard.queries.boards.listing import Board
 from leaderboard.queries.missing import NotFoundError
+from leaderboard.queries.runs.columns import BY_SORT, RunColumn
 from leaderboard.summaries import Scores
 
 #: How many runs a chart shows until the reader chooses.
 USUAL_CHOSEN = 5
-#: Lowest first. None is unknown.
-_ORDERS: dict[str, Callable[[Run], Any]] = {
-    "model": lambda run: run.name.casefold(),
-    "trials": lambda run: -run.trial_count,
-    "cost": lambda run: run.agent_cost,
-    "cost_per_pass": lambda run: run.cost_per_pass,
-    "turns": lambda run: run.mean_turns,
-    "date": lambda run: -run.date.toordinal() if run.date else None,
-}
 
 
 @dataclass(slots=True)
@@ -114,13 +106,23 @@ def ranking(board: Board, choice: Choice) -> list[League]:
     leagues = []
     for league in leagues_of(board, choice.k):
         entries = [each for each in league.entries if fits(each.run, choice)] if choice.filters else league.entries
-        if order := _ORDERS.get(choice.sort):
-            known = [entry for entry in entries if order(entry.run) is not None]
-            unknown = [entry for entry in entries if order(entry.run) is None]
-            entries = [*sorted(known, key=lambda entry: order(entry.run)), *unknown]
+        if choice.sort != "rank":
+            entries = _sorted_by(BY_SORT[choice.sort], entries)
         if entries:
             leagues.append(League(league.simulator, league.name, entries))
     return leagues
+
+
+def _sorted_by(column: RunColumn, entries: list[RankedRun]) -> list[RankedRun]:
+    """In the order of a column's values, whatever their case. Unknown ones come last."""
+
+    def key(entry: RankedRun) -> Any:
+        value = column.read(entry.run)
+        return value.casefold() if isinstance(value, str) else value
+
+    known = [entry for entry in entries if column.read(entry.run) is not None]
+    unknown = [entry for entry in entries if column.read(entry.run) is None]
+    return [*sorted(known, key=key, reverse=column.descending), *unknown]
 
 
 def entries_of(leagues: Iterable[League]) -> list[RankedRun]:

@@ -1,0 +1,60 @@
+"""Draws the tables of runs that `queries.runs.columns` declares."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from django import template
+from django.utils.safestring import SafeString
+
+from harness.scoring.statistics import Estimate
+from leaderboard.models import Run
+from leaderboard.queries.runs.columns import BY_NAME, TABLES, RunColumn
+from leaderboard.templatetags.markup import draw, macro
+
+register = template.Library()
+
+
+class ShownColumn(NamedTuple):
+    column: RunColumn
+    #: Which of the run's scores it shows, if it is a column of scores.
+    k: int = 0
+
+
+@register.simple_tag
+def run_columns(table: str, ks: Iterable[int] = (1,), drawn: int = 0) -> list[ShownColumn]:
+    """A table's columns, with pass^k for each k. The one that is `drawn` is followed by its interval as a bar."""
+    return [shown for name in TABLES[table].split() for shown in _shown(BY_NAME[name], ks, drawn)]
+
+
+def _shown(column: RunColumn, ks: Iterable[int], drawn: int) -> Iterator[ShownColumn]:
+    if column.name != "pass_k":
+        yield ShownColumn(column)
+        return
+    for k in ks:
+        yield ShownColumn(replace(column, heading=f"pass^{k}"), k)
+        if k == drawn:
+            yield ShownColumn(replace(column, cell="bar", style="range"), k)
+
+
+@register.simple_tag
+def run_row(columns: list[ShownColumn], run: Run, /, as_baseline: bool = False, **given: Any) -> SafeString:
+    """A run's row. `given` holds, by column, the values that are not the run's own, such as its rank."""
+    cells: list[tuple[object, ...]] = []
+    for column, k in columns:
+        if as_baseline and not column.of_baselines:
+            cells.append((None, None, None))
+        else:
+            value = given[column.name] if column.name in given else column.read(run)
+            cells.append((column, macro("run_cells", column.cell), value.get(k) if k else value))
+    return draw("run_cells", "row", run, cells)
+
+
+@register.filter
+def run_status(run: Run) -> SafeString:
+    return draw("run_cells", "status", run.status, run)
+
+
+@register.filter
+def estimate(run: Run, k: int) -> Estimate | None:
+    return run.scores.estimates.get(k)

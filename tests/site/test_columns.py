@@ -1,0 +1,53 @@
+"""A column is declared once, so the headings, the rows, the downloads and the sorts agree."""
+
+import re
+
+import pytest
+
+from leaderboard.models import Run
+from leaderboard.queries.runs.columns import BY_NAME, COLUMNS, TABLES
+from leaderboard.templatetags.markup import macro
+from tests.site.boards import rows, scripted_run
+
+HOSTILE = '<img src="x">'
+
+
+def widths(table):
+    """Of each row, in columns."""
+    lines = re.findall(r"<tr\b.*?</tr>", table, re.DOTALL)
+    return [sum(int(span or 1) for span in re.findall(r'<t[hd]\b(?:[^>]*colspan="(\d+)")?', line)) for line in lines]
+
+
+@pytest.fixture
+def board(store):
+    store(scripted_run(HOSTILE, 1, trials=2, user_model="sim"))
+    store(scripted_run("second", 2, cost=0.5, user_model="sim"))
+    store(scripted_run("Baseline: expected actions"), origin=Run.Origin.BASELINE)
+    partial = scripted_run("partial")
+    del partial["simulations"][0]
+    store(partial)
+
+
+def test_every_row_is_as_wide_as_its_headings_and_names_stay_text(board, client):
+    for address in "/", "/?k=2", "/?q=nothing", "/cost/", "/reliability/", "/runs/":
+        page = client.get(address).text
+        tables = re.findall(r"<table\b.*?</table>", page, re.DOTALL)
+        assert tables, address
+        for table in tables:
+            assert len(set(widths(table))) == 1, address
+        assert "<img src" not in page, address
+    assert "&lt;img src" in client.get("/").text
+
+
+def test_the_csv_and_the_json_give_every_declared_field(board, client):
+    declared = [column.name for column in COLUMNS if column.field]
+    header = client.get("/api/v1/runs/?format=csv").text.splitlines()[0].replace('"', "").split(",")
+    assert "agent_cost" in declared
+    assert list(rows("runs")[0])[-len(declared) :] == declared
+    assert set(declared) <= {name.partition(".")[0] for name in header}
+
+
+def test_every_column_that_a_table_names_has_a_heading_and_a_macro():
+    for name in " ".join(TABLES.values()).split():
+        assert BY_NAME[name].heading, name
+        assert macro("run_cells", BY_NAME[name].cell), name
