@@ -2,45 +2,59 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import requests
 
 from domains import registry
 from tests import processes, scripted
+from tests.cache import ROOT
 from tests.processes import Site
 from tests.provider import Provider, Solver
 from tests.system.sender import Sender
 
-ROOT = Path(__file__).parents[2]
+
+def tool(*arguments):
+    subprocess.run([sys.executable, "-m", *arguments], check=True)
 
 
-def wheel(folder):
+def committed(folder):
     subprocess.run(["git", "clone", "--quiet", ROOT, folder / "source"], check=True)
-    subprocess.run(
-        [sys.executable, "-m", "build", "--outdir", folder, folder / "source"], check=True, capture_output=True
-    )
-    return str(next(folder.glob("*.whl")))
+    return folder / "source"
 
 
-def git_address(folder):
-    return f"git+{ROOT.as_uri()}"
+def wheel_from_sdist(folder, python):
+    tool("uv", "build", "--quiet", "--python", python, "--out-dir", folder, committed(folder))
+    tool("uv", "pip", "install", "--quiet", "--python", python, *folder.glob("*.whl"))
 
 
-@pytest.mark.parametrize("source", [wheel, git_address])
-def test_an_installed_tauboard_verifies_runs_and_serves(source, tmp_path, monkeypatch):
-    venv = tmp_path / "venv"
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    subprocess.run([venv / "bin/pip", "install", "--quiet", source(tmp_path)], check=True)
+def git_address(folder, python):
+    tool("uv", "pip", "install", "--quiet", "--python", python, f"git+{ROOT.as_uri()}")
+
+
+def steps_of_the_dockerfile(folder, python):
+    ignored = [line.removeprefix("**/") for line in (ROOT / ".dockerignore").read_text().split()]
+    context = shutil.copytree(committed(folder), folder / "context", ignore=shutil.ignore_patterns(*ignored))
+    tool("uv", "pip", "install", "--quiet", "--python", python, "--requirements", context / "requirements.txt")
+    tool("pip", "--python", python, "install", "--quiet", "--no-deps", context)
+
+
+@pytest.mark.parametrize("install", [wheel_from_sdist, git_address, steps_of_the_dockerfile])
+def test_an_installed_tauboard_verifies_runs_and_serves(install, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    venv, build = tmp_path / "venv", tmp_path / "build"
+    build.mkdir()
+    tool("venv", "--without-pip", venv)
+    install(build, venv / "bin/python")
+    shutil.rmtree(build)
     monkeypatch.setattr(processes, "MANAGE", [str(venv / "bin/tauboard")])
     airline = registry.get("airline", "2025")
 
-    with Site(tmp_path / "home") as site, Provider(Solver([airline.tasks["14"]])) as provider:
+    with Site(tmp_path / "home", from_scratch=True) as site, Provider(Solver([airline.tasks["14"]])) as provider:
         assert site.shell("import leaderboard; print(leaderboard.__file__)").startswith(str(venv))
         run = scripted.write(tmp_path / "run.json", scripted.whole_run())
         assert json.loads(site.run("verify", "--json", run).stdout)["status"] == "verified"
