@@ -1,5 +1,6 @@
 """The `tauboard` command. Django is loaded only for the commands that need it."""
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser
@@ -38,6 +39,8 @@ def main() -> None:
 
 
 def _run_in_django(name: str) -> None:
+    # Most of what a command makes, it keeps: modules and parsed data. The collector would walk them over and over.
+    gc.set_threshold(50_000)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
     if name in DJANGO_COMMANDS_ON_THE_DATABASE:
         import_module("django").setup()

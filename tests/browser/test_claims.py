@@ -13,9 +13,9 @@ VENDOR = "Quill Labs"
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("home")) as site:
-        site.add_user("reviewer", admin=True)
+        site.serve().add_user("reviewer", admin=True)
         site.add_user("vendor")
-        yield site.serve()
+        yield site
 
 
 @pytest.fixture

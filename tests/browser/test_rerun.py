@@ -9,8 +9,7 @@ from tests.provider import Gate, Provider, Solver
 def test_an_admin_reruns_an_upload(site, page, tmp_path):
     gate = Gate(Solver(registry.get("airline", "2025").tasks.values()), after=70)
     site.environment["SCRIPTED_KEY"] = "scripted-key"
-    site.add_user("admin", admin=True)
-    site.serve()
+    site.serve().add_user("admin", admin=True)
     sign_in(page, site, "admin")
     page.goto(f"{site.url}/submit/")
     page.set_input_files("input[type=file]", scripted.write(tmp_path / "run.json", scripted.whole_run()))

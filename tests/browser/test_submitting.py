@@ -16,8 +16,8 @@ from tests.site.sending import OFFICIAL, run_bytes
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("home")) as site:
-        site.add_user("reviewer", admin=True)
-        yield site.serve()
+        site.serve().add_user("reviewer", admin=True)
+        yield site
 
 
 def run_with_a_wrong_argument():

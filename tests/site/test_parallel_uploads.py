@@ -8,6 +8,7 @@ import requests
 
 from tests.processes import Site, wait_for
 from tests.site.sending import run_bytes
+from tests.system.sender import Sender
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +19,7 @@ def served(tmp_path_factory):
 
 
 def send_at_once(site, name, contents):
-    site.add_user(name)
-    headers = {"Authorization": f"Token {site.run('create_token', name).stdout.strip()}"}
+    headers = Sender(site, name).headers
     address = f"{site.url}/api/v1/submissions/"
 
     def send(content):
