@@ -8,7 +8,7 @@ from domains.domain import Domain
 from harness.audit.findings import Finding
 from harness.audit.fingerprints import TextPrint, guidelines_print, prints_of
 from harness.replay.transcript import Replay
-from harness.results.trajectory import AGENT_MODES, Settings, Trajectory
+from harness.results.trajectory import AGENT_MODES, SETTING_NAMES, Settings, Trajectory
 from harness.wording import counted, shown
 
 
@@ -26,18 +26,11 @@ def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
     ):
         if limit and official and limit > official:
             yield Finding("limits_raised", f"It allowed {limit:,} {name}, and the official limit is {official}.")
-    recorded = {
-        "agent": settings.agent,
-        "agent's model": settings.agent_llm,
-        "policy": settings.policy,
-        "limit on steps": settings.max_steps,
-        "limit on errors": settings.max_errors,
-    }
+    needed = ["agent", "agent_llm", "policy", "max_steps", "max_errors"]
     if not settings.solo:
         yield from _check_simulator(settings)
-        recorded |= {"user simulator": settings.user, "user's model": settings.user_llm}
-        recorded |= {"user's guidelines": settings.guidelines}
-    if unknown := [name for name, value in recorded.items() if not value]:
+        needed += ["user", "user_llm", "guidelines"]
+    if unknown := [SETTING_NAMES[name] for name in needed if not getattr(settings, name)]:
         yield Finding("settings_unknown", f"The file does not record its {', '.join(unknown)}.")
 
 

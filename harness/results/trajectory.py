@@ -117,6 +117,25 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
         return self.mode.startswith("no-user")
 
 
+#: What pages and findings call each of the `Settings`, in the order in which they are shown.
+SETTING_NAMES = {
+    "agent_llm": "agent's model",
+    "agent": "agent",
+    "agent_args": "agent's arguments",
+    "user_llm": "user's model",
+    "user": "user",
+    "user_args": "user's arguments",
+    "user_persona": "user's manner",
+    "max_steps": "limit on steps",
+    "max_errors": "limit on errors",
+    "num_trials": "trials a task",
+    "seed": "seed",
+    "commit": "commit",
+    "policy": "policy",
+    "guidelines": "user's guidelines",
+}
+
+
 class Results(Struct, kw_only=True):
     """One run. `trials` may be decoded only as each is asked for."""
 

@@ -188,7 +188,7 @@ def test_reruns_of_an_upload(start, store, provider, client, admin_client):
     rerun = work(start(address)).rerun
     assert (rerun.verdict, rerun.gap, rerun.original.reproduced) == ("reproduced", 0, True)
     assert rerun.job.run.model_name == "openai/agent"
-    assert {"setting": "agent’s model", "original": "scripted-agent", "rerun": "openai/agent"} in rerun.differences
+    assert {"setting": "agent's model", "original": "scripted-agent", "rerun": "openai/agent"} in rerun.differences
 
     provider.answer.idle_on = set(AIRLINE.tasks)
     rerun = work(start(address)).rerun

@@ -16,7 +16,7 @@ from harness.live.calls import Role
 from harness.live.options import SEED
 from harness.live.plan import RunPlan
 from harness.live.specs import SpecError, SpecsByRole, allowed_arguments
-from harness.results.trajectory import MAX_ERRORS, MAX_STEPS, Settings, Trajectory
+from harness.results.trajectory import MAX_ERRORS, MAX_STEPS, SETTING_NAMES, Settings, Trajectory
 from harness.wording import clipped
 from leaderboard.models import Claim, Endpoint, ModelAlias, Run, TaskSet, Transcript
 from leaderboard.models.catalogue import model_key
@@ -24,8 +24,14 @@ from leaderboard.queries.runs.details import without_seeds
 
 NOT_STATED = "not stated"
 TRANSCRIPTS_SAMPLED = 40
-_MODELS = ("agent’s model", "user simulator")
-_AUDITED = {"policy_changed": "policy", "simulator_changed": "user’s guidelines", "tasks_changed": "tasks"}
+_MODELS = (SETTING_NAMES["agent_llm"], SETTING_NAMES["user_llm"])
+_AUDITED = {
+    "policy_changed": SETTING_NAMES["policy"],
+    "simulator_changed": SETTING_NAMES["guidelines"],
+    "tasks_changed": "tasks",
+}
+#: The audit's findings speak for the first four, and the rest do not change what is measured.
+_NOT_COMPARED = ("user", "user_persona", "policy", "guidelines", "seed", "commit")
 
 
 @dataclass
@@ -155,12 +161,12 @@ def _of_claim(claim: Claim, edition: str | None) -> RerunTarget:
     )
     stated: dict[str, object] = {
         **dict(zip(_MODELS, [claim.model_name, claim.simulator or None], strict=True)),
-        "agent": _agent(mode, None) if claim.agent == Claim.Agent.STANDARD else claim.agent or None,
+        SETTING_NAMES["agent"]: _agent(mode, None) if claim.agent == Claim.Agent.STANDARD else claim.agent or None,
         "reasoning effort": claim.reasoning_effort or None,
         "edition": claim.edition or None,
         "mode": mode,
         "number of tasks": claim.tasks or len(plan.tasks),
-        "trials a task": claim.trials,
+        SETTING_NAMES["num_trials"]: claim.trials,
     }
     return RerunTarget(
         source=claim,
@@ -176,18 +182,9 @@ def _agent(mode: str, own: str | None) -> str:
 
 
 def _described(settings: Settings, edition: str, mode: str, tasks: int, trials: int) -> dict[str, object]:
-    return {
-        **dict(zip(_MODELS, [settings.agent_llm, settings.user_llm], strict=True)),
-        "agent": settings.agent,
-        "agent’s arguments": settings.agent_args,
-        "user’s arguments": {} if settings.solo else settings.user_args,
-        "edition": edition,
-        "mode": mode,
-        "number of tasks": tasks,
-        "trials a task": trials,
-        "limit on steps": settings.max_steps,
-        "limit on errors": settings.max_errors,
-    }
+    played = msgspec.structs.replace(settings, num_trials=trials, user_args={} if settings.solo else settings.user_args)
+    named = {label: getattr(played, name) for name, label in SETTING_NAMES.items() if name not in _NOT_COMPARED}
+    return named | {"edition": edition, "mode": mode, "number of tasks": tasks}
 
 
 def _same_model(theirs: object, ours: object) -> bool:

@@ -11,7 +11,7 @@ from django_filters.widgets import BooleanWidget
 
 from harness.audit.findings import CODES
 from harness.explain.causes import CAUSES
-from harness.results.trajectory import is_pass
+from harness.results.trajectory import SETTING_NAMES, is_pass
 from leaderboard.models import Finding, LanguageModel, Run, Trial
 from leaderboard.models.catalogue import model_key
 from leaderboard.models.runs import Viewer
@@ -20,20 +20,6 @@ from leaderboard.queries.boards.choices import MODES
 from leaderboard.queries.missing import one_of
 from leaderboard.queries.site.addresses import address
 
-_SETTINGS = {
-    "agent_llm": "Agent's model",
-    "agent": "Agent",
-    "agent_args": "Agent's arguments",
-    "user_llm": "User's model",
-    "user": "User",
-    "user_args": "User's arguments",
-    "user_persona": "User's manner",
-    "max_steps": "Limit on steps",
-    "max_errors": "Limit on errors",
-    "num_trials": "Trials a task",
-    "seed": "Seed",
-    "commit": "Commit",
-}
 _SEED = "seed"
 
 
@@ -134,7 +120,7 @@ def without_seeds(value: Any) -> Any:
 
 def settings_in_words(run: Run, *, with_seeds: bool) -> dict[str, str]:
     settings = settings_of(run, with_seeds=with_seeds)
-    return {label: _in_words(settings[name]) for name, label in _SETTINGS.items() if name in settings}
+    return {label.capitalize(): _in_words(settings[name]) for name, label in SETTING_NAMES.items() if name in settings}
 
 
 def _in_words(value: Any) -> str:
