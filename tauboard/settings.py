@@ -43,7 +43,7 @@ if TAUBOARD_URL.startswith("https://"):
 
 INSTALLED_APPS = [
     "leaderboard",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -1,6 +1,9 @@
 from django.contrib import admin
 from django.urls import include, path
 
+# Here and not at start-up, where the admin would double the time that every command and worker takes to load.
+admin.autodiscover()
+
 urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/v1/", include("leaderboard.api.urls")),
