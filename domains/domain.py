@@ -110,7 +110,7 @@ class Domain:
         return record
 
     def facets(self, task: Task) -> Facets:
-        """By default, a task's issue is the kind of writes that it expects, and its sub-tasks are their number."""
+        """How a task is titled and grouped. By default that goes by the kind and number of writes that it expects."""
         tools = self.agent_tools.tools | (self.user_tools.tools if self.user_tools else {})
         writes = [action.name for action in task.actions if action.name in tools and tools[action.name].kind == "write"]
         kinds = [name.replace("_", " ") for name in dict.fromkeys(writes)]

@@ -75,7 +75,7 @@ class Domain2024(OfficialDomain):
         return f"Unknown action {error.name}" if isinstance(error, UnknownToolError) else super().refusal(error)
 
     def same_output(self, tool: str, replayed: Any, recorded: Any) -> bool:
-        """Before January 2025, a user's address had a `province` where it now has a `state`."""
+        """Whether two outputs differ only in an address's `state`, which was `province` before January 2025."""
         if not (isinstance(recorded, dict) and isinstance(address := recorded.get("address"), dict)):
             return False
         renamed = {"state" if field == "province" else field: value for field, value in address.items()}

@@ -16,14 +16,14 @@ def persona_of(task_id: str) -> str:
 
 
 def under(task: Task, name: str, text: str | None) -> Task:
-    """A persona that the task already has gives way."""
+    """The task with this persona, in place of any that it has."""
     tag = _TAG.search(task.id)
     before, after = (task.id[: tag.start()], task.id[tag.end() :]) if tag else (task.id, "")
     return replace(task, id=f"{before}[PERSONA:{name}]{after}", user_scenario=replace(task.user_scenario, persona=text))
 
 
 def under_each(tasks: Iterable[Task], personas: Mapping[str, str | None]) -> list[Task]:
-    """Task by task, so that a run of the first few covers every persona."""
+    """Each task under each persona: task by task, so that a run of the first few covers every persona."""
     return [under(task, name, text) for task in tasks for name, text in personas.items()]
 
 

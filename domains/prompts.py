@@ -49,7 +49,7 @@ def user_prompt(domain: Domain, task: Task) -> str:
 
 
 def judge_prompts(conversation: str, assertions: list[str]) -> tuple[str, str]:
-    """The system's and the user's."""
+    """The judge's system prompt and user prompt."""
     return _text(_JUDGE, "system_prompt"), _text(_JUDGE, "user_prompt").format(conversation, assertions)
 
 

@@ -51,7 +51,7 @@ class Module:
         return [_text(node) for node in sorted(found, key=lambda node: node.lineno)]
 
     def signature(self, function: ast.AST) -> Signature:
-        """This module defines the types that the function's annotations name."""
+        """A function's signature, with the types that its annotations name taken from this module."""
         assert isinstance(function, ast.FunctionDef)
         named = [each for each in function.args.args if each.arg != "self"]
         defaults = [ast.literal_eval(each) for each in function.args.defaults]

@@ -27,7 +27,7 @@ _ITEM_DETAILS = Signature(
 
 @cache
 def tool_schemas(domain: Domain, side: Side) -> list[Schema]:
-    """An official tool is described as the reference describes it, and any other by its signature and docstring."""
+    """One side's tools: an official one as the reference describes it, and any other by its signature and docstring."""
     kit = domain.user_tools if side == "user" else domain.agent_tools
     if kit is None:
         return []
@@ -37,7 +37,7 @@ def tool_schemas(domain: Domain, side: Side) -> list[Schema]:
 
 
 def in_official_words(domain: Domain, error: str) -> str:
-    """Python's complaint at a call's arguments names the tool's class, which models read as the reference has it."""
+    """An error as the reference words it. Python's complaint at a call's arguments names the tool's class."""
     if complaint := re.match(r"Error: (\w+)\.(\w+)\(\)", error):
         for signature in (*_official(domain, "assistant"), *_official(domain, "user")):
             if signature.name == complaint[2]:

@@ -45,7 +45,7 @@ assertion = _marker("assertion")
 
 
 class Toolkit:
-    """Tools return text, or a JSON value that the environment turns into text."""
+    """One side's tools over a trial's state. Each returns text, or a JSON value that is turned into text."""
 
     #: What a model may call.
     tools: ClassVar[dict[str, Tool]] = {}

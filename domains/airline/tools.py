@@ -192,7 +192,7 @@ class AirlineTools(FlightTools):
     # The 2024 edition does each of the following differently.
 
     def _parse(self, values: Any, fields: dict[str, type]) -> Any:
-        """A list of objects is validated. Anything else passes as it is, to fail later or be stored."""
+        """Validates a list of objects. Anything else passes as it is, to fail later or be stored."""
         return [as_record(value, fields) for value in values] if _all_objects(values) else values
 
     def _legs(self, flights: Any) -> Any:

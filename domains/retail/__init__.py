@@ -29,7 +29,7 @@ class Retail(OfficialDomain):
         return database
 
     def normalise(self, table: str, record: Record) -> Record:
-        """An item's id settles its price and options, whichever swap came last."""
+        """An order with its items as ids, since an id settles price and options, whichever swap came last."""
         if table != "orders":
             return record
         return record | {"items": [item["item_id"] for item in record["items"]]}

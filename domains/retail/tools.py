@@ -195,7 +195,7 @@ class RetailTools(DeskTools):
             raise self.refuse("Insufficient gift card balance to pay for {}", purpose)
 
     def _credit(self, order: Record, method_id: str, amount: float) -> None:
-        """Only a gift card has a balance that the shop keeps."""
+        """Adds to a gift card's balance. The shop keeps none for other methods."""
         if self._method(order, method_id)["source"] == "gift_card":
             card = self.db.edit("users", order["user_id"])["payment_methods"][method_id]
             card["balance"] = round(card["balance"] + amount, 2)

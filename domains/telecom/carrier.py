@@ -10,7 +10,7 @@ _FINDERS = {"L": accounts.line, "D": accounts.device, "B": accounts.bill, "P": a
 
 
 class CarrierTools(Toolkit):
-    """Numbers outside a record are returned as text, as the reference prints them."""
+    """The agent's tools. Numbers outside a record are returned as text, as the reference prints them."""
 
     @read
     def get_customer_by_phone(self, phone_number: str) -> Record:
@@ -114,7 +114,7 @@ class CarrierTools(Toolkit):
         return f"Roaming {word} successfully"
 
     def _shown(self, customer: Record) -> Record:
-        """A new bill's id can first be seen only through its customer, so a replay adopts it here."""
+        """A customer as a tool shows them. A new bill's id is first seen here, so this is where a replay adopts it."""
         if recorded := self.hints.get("bill_ids"):
             billing.adopt_ids(self.db, customer["customer_id"], recorded)
         return self.db["customers", customer["customer_id"]]

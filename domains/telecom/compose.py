@@ -53,7 +53,7 @@ def rebuild_official() -> list[Task]:
 
 
 def official_personas() -> dict[str, str | None]:
-    """Their text, by name."""
+    """The official personas' text, by name."""
     return {name: _wording()[1][name] for name in PERSONAS}
 
 
@@ -122,7 +122,7 @@ def _wording() -> tuple[dict[tuple[str, bool], Record], dict[str, str | None]]:
 
 
 def _transfer_action() -> Action:
-    """The official one, whose summary an oracle-plan agent is shown."""
+    """The official transfer to a human, whose summary an oracle-plan agent is shown."""
     model = next(recipe for recipe in _split("base") if not recipe.fixable)
     return msgspec.convert(msgspec.to_builtins(MANUAL.tasks[model.id].actions[0]), Action)
 

@@ -40,7 +40,7 @@ class Telecom(OfficialDomain):
         synchronise(db)
 
     def merge_data(self, db: State, side: Side, data: dict[str, Any]) -> None:
-        """The phone's data is laid over its records. Each list in the carrier's data replaces a whole table."""
+        """Lays the phone's data over its records. Each list in the carrier's data replaces a whole table."""
         if not data:
             return
         if side == "user":

@@ -100,7 +100,7 @@ class Recipe(NamedTuple):
 
     @classmethod
     def parse(cls, task_id: str) -> "Recipe | None":
-        """None for an id in another form, or one that names an unknown issue or fault."""
+        """The recipe that a task's id names. None for an id in another form, or with an unknown issue or fault."""
         if not (match := _ID.match(task_id)) or match[1] not in ISSUES:
             return None
         known, names = _ATOMS[match[1]], dict.fromkeys(match[2].split("|"))

@@ -234,7 +234,7 @@ class PhoneTools(Toolkit):
         return True
 
     def _meet_leaked_vpn(self) -> None:
-        """The reference's trials share one VPN server, so another trial's set-up may slow it down at any time."""
+        """Slows the VPN where a replay asks. The reference's trials share one server, which any may slow down."""
         if self.hints.get("leaked_vpn") and self.device["vpn_details"] == self.db[VPN_SERVER]:
             self.db.edit(*DEVICE)["vpn_details"]["server_performance"] = "poor"
 

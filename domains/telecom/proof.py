@@ -11,7 +11,10 @@ class ProofError(Exception):
 
 
 def prove(domain: Domain, task: Task, working: list[Assertion]) -> None:
-    """`working` says when the customer's phone works again. A task with a fault that has no fix never gets there."""
+    """Checks that a task starts broken and needs all its actions. Raises `ProofError`.
+
+    `working` says when the customer's phone works again. A task with a fault that has no fix never gets there.
+    """
     try:
         _play(Environment.for_task(domain, task), task, working)
     except SetupError as error:

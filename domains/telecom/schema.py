@@ -222,5 +222,5 @@ def carrier_tables(data: dict[str, Any]) -> Database:
 
 
 def _moment(text: str) -> str:
-    """Tools print a time with a space where the data has a T."""
+    """A time as tools print it, with a space where the data has a T."""
     return str(datetime.fromisoformat(text))

@@ -47,7 +47,7 @@ class CarrierKit(CarrierTools):
 
     @assertion
     def assert_overdue_bill_exists(self, customer_id: str, overdue_bill_id: str) -> bool:
-        """Like the reference's, it fails where it might have answered no."""
+        """Whether the bill is overdue. Like the reference's, it fails where it might have answered no."""
         owned = overdue_bill_id in accounts.customer(self.db, customer_id)["bill_ids"]
         if not owned or accounts.bill(self.db, overdue_bill_id)["status"] != "Overdue":
             raise ValueError(f"{customer_id} has no overdue bill {overdue_bill_id}")

@@ -11,7 +11,7 @@ from domains.environment import SetupError
 from domains.state import canonical
 from domains.tasks import Task
 from harness.audit.conditions import Prompts, beyond_limits, check_header
-from harness.audit.editions import Recognition, TaskSet, candidates, recognise, split_of
+from harness.audit.editions import CustomTasks, Recognition, candidates, recognise, split_of
 from harness.audit.findings import Finding, Status, status_of, worst_first
 from harness.explain.causes import Cause, cause_of, cause_of_ending
 from harness.explain.flags import flags_of
@@ -53,7 +53,7 @@ class Report(Struct):
 OnTrial = Callable[[Trajectory, TrialReport, Grade | None], None]
 
 
-def audit(results: Results, on_trial: OnTrial | None = None, *, task_set: TaskSet | None = None) -> Report:
+def audit(results: Results, on_trial: OnTrial | None = None, *, task_set: CustomTasks | None = None) -> Report:
     return Audit(results, task_set).run(on_trial)
 
 
@@ -72,9 +72,9 @@ def transcript_digest(trajectory: Trajectory) -> str | None:
 
 
 class Audit:
-    """Raises `UnreadableError` for a file of which no trial can be read."""
+    """The audit of one run. `run` raises `UnreadableError` for a file of which no trial can be read."""
 
-    def __init__(self, results: Results, task_set: TaskSet | None = None) -> None:
+    def __init__(self, results: Results, task_set: CustomTasks | None = None) -> None:
         self.results = results
         self._task_set = task_set
         self.recognition: Recognition | None = None
@@ -170,7 +170,7 @@ class Audit:
         return graded
 
     def _absent_task(self, recognition: Recognition, trajectory: Trajectory) -> Task | None:
-        """A trial that crashed needs no task. Any other is graded on the official one, if that is at hand."""
+        """The official task, for a trial whose file lacks its own. A trial that crashed needs none."""
         if not trajectory.messages and trajectory.ending not in SCORING_ENDINGS:
             return None
         domain = recognition.domain
@@ -224,7 +224,7 @@ class Audit:
 
 
 def _is_other_world(recognition: Recognition) -> bool:
-    """A fork may keep a domain's name for a world with other data, in which alone its tasks can be set up."""
+    """Whether none of the tasks can be set up, as when a fork keeps a domain's name for a world with other data."""
     for task in recognition.tasks.values():
         with suppress(SetupError):
             expect(recognition.domain, task)

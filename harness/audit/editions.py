@@ -15,7 +15,7 @@ from harness.results.trajectory import Results
 from harness.wording import contrast, counted, listed
 
 
-class TaskSet(NamedTuple):
+class CustomTasks(NamedTuple):
     """Tasks that stand in for the official ones, with a board of their own."""
 
     name: str
@@ -38,7 +38,7 @@ def candidates(results: Results) -> list[Domain]:
     return sorted(known, key=lambda each: each.edition != settings.edition)
 
 
-def recognise(results: Results, task_set: TaskSet | None = None) -> Recognition:
+def recognise(results: Results, task_set: CustomTasks | None = None) -> Recognition:
     if task_set:
         domain = registry.get(results.settings.domain, task_set.edition)
         official = {task.id: task for task in task_set.tasks}
@@ -72,7 +72,7 @@ def _settle(
 
 
 def _as_official(task: Task, official: Task | None) -> Task:
-    """A fingerprint takes null for empty, but the grader does not, and a file's choice must not move a reward."""
+    """The task in its official form. Null and empty share a fingerprint, but could be graded differently."""
     if official is not None and essence(official) == essence(task):
         return official
     criteria = msgspec.structs.replace(task.criteria, actions=task.actions)

@@ -19,7 +19,7 @@ FILE = Path(__file__).with_name("fingerprints.json")
 
 
 class TextPrint(msgspec.Struct, frozen=True):
-    """Of a text without its whitespace. The length lets it be found at the start of a longer prompt."""
+    """The fingerprint of a text without its whitespace. Its length lets it be found at the start of a prompt."""
 
     digest: str
     length: int
@@ -102,7 +102,7 @@ def _key(domain: Domain) -> str:
 
 
 def _tasks_key(domain: Domain) -> str:
-    """Both telecom policies have the same tasks."""
+    """The key of an edition's task fingerprints, which both telecom policies share."""
     return _key(domain).replace("-workflow", "")
 
 

@@ -19,17 +19,17 @@ _MOST_PROBLEMS = 10
 
 
 class UnfitError(ValueError):
-    """Each argument is a sentence that says what to change."""
+    """Tasks cannot make a set. Each argument is a sentence that says what to change."""
 
 
 def facets_of(domain: Domain, task: Task) -> Facets:
-    """With the persona that the task's id names, of which its domain need know nothing."""
+    """A task's facets, with the persona that its id names, of which its domain need know nothing."""
     facets = domain.facets(task)
     return facets._replace(persona=persona_of(task.id) or facets.persona)
 
 
 def vet(domain: Domain, tasks: list[Task]) -> list[str]:
-    """Raises `UnfitError` unless every task can be played and graded. Gives warnings on those that may mislead."""
+    """Warnings on the tasks that may mislead. Raises `UnfitError` unless every task can be played and graded."""
     if not 0 < len(tasks) <= MAX_TASKS:
         raise UnfitError(f"A task set holds from 1 to {MAX_TASKS:,} tasks, and this has {len(tasks):,}.")
     problems = []
@@ -96,5 +96,5 @@ def _shares(domain: Domain, tasks: Collection[Task]) -> dict[object, float]:
 
 
 def _contents(tasks: Iterable[Task]) -> set[str]:
-    """A new id does not make a task fresh."""
+    """The tasks' fingerprints without their ids, since a new id does not make a task fresh."""
     return {task_print(replace(task, id="")) for task in tasks}

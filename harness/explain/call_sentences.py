@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from domains.changes import Change
+from domains.rules import TRANSFER_TOOL
 from domains.state import canonical
 from harness.explain.expected_calls import OWNER_KEYS, Match, records_of, target_key
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step
-from harness.results.trajectory import TRANSFER_TOOL
 from harness.wording import clipped, counted, listed, shown
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from domains.changes import changes_of
 from domains.environment import SetupError
+from domains.rules import TRANSFER_TOOL
 from harness.explain.call_sentences import Cause as Cause
 from harness.explain.call_sentences import (
     extra_write,
@@ -19,7 +20,7 @@ from harness.explain.expected_calls import Match, match_actions, records_of
 from harness.explain.field_writers import states_of
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step, last_turn
-from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, TRANSFER_TOOL, Trajectory
+from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Trajectory
 from harness.wording import clipped, contrast, listed, shown
 
 CAUSES = {

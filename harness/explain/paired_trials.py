@@ -5,8 +5,9 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
+from domains.rules import MAX_STEPS
 from domains.state import canonical
-from harness.results.trajectory import MAX_STEPS, ToolCall
+from harness.results.trajectory import ToolCall
 
 #: Arguments that are free prose. No two trials word them alike, and they change nothing.
 PROSE = ("summary", "thought")

@@ -4,12 +4,13 @@ import json
 from collections import deque
 from collections.abc import Callable
 
+from domains.rules import STOP
 from domains.tasks import Action, Task
 from harness.live.calls import Ask, RawCall, Reply, Request, Role
 from harness.live.dialogue import Dialogue
 from harness.live.plan import RunPlan
 from harness.live.specs import ModelSpec
-from harness.results.trajectory import STOP, Results
+from harness.results.trajectory import Results
 
 FLOOR = "Baseline: do nothing"
 CEILING = "Baseline: expected actions"

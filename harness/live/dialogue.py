@@ -5,6 +5,7 @@ from typing import Self
 
 from domains.environment import Environment
 from domains.prompts import DONE_TOOL
+from domains.rules import MAX_ERRORS, MAX_STEPS, STOP, USER_STOPS
 from domains.schemas import in_official_words
 from domains.state import clone
 from domains.tasks import Side
@@ -13,7 +14,7 @@ from harness.live.calls import Ask, Chat, ContextOverflowError, Reply, Request, 
 from harness.live.speakers import PlayedMessage, Speaker, User
 from harness.replay.expectation import Expectation
 from harness.replay.history import history_of
-from harness.results.trajectory import GREETING, MAX_ERRORS, MAX_STEPS, STOP, USER_STOPS, Message, Settings, Trajectory
+from harness.results.trajectory import GREETING, Message, Settings, Trajectory
 
 
 class DialogueOverError(RuntimeError):

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
+from domains.rules import MAX_ERRORS, MAX_STEPS
 from harness.live.agents import AGENTS, STANDARD_AGENTS
 from harness.live.specs import SpecError
 from harness.results.limits import MAX_TRIALS
-from harness.results.trajectory import MAX_ERRORS, MAX_STEPS
 
 SEED = 300
 DEFAULT_CONCURRENCY = 3

@@ -9,7 +9,7 @@ from domains import data, registry
 from domains.domain import Domain
 from domains.environment import SetupError
 from domains.tasks import Task
-from harness.audit.editions import TaskSet, split_of
+from harness.audit.editions import CustomTasks, split_of
 from harness.live.agents import AGENTS
 from harness.live.calls import Role
 from harness.live.options import SEED, PlayOptions
@@ -31,7 +31,7 @@ class RunPlan(PlayOptions):
 
     domain_name: str
     #: Stands in for the edition and the split.
-    task_set: TaskSet | None = None
+    task_set: CustomTasks | None = None
     #: Implied by the agent of no-user mode.
     no_user: bool = False
 

@@ -19,7 +19,7 @@ class _Earlier(msgspec.Struct):
 
 
 class Expectation:
-    """Shared by the trials of a task. Raises `SetupError` if the task cannot be set up."""
+    """A task's start and expected end state, shared by its trials. Raises `SetupError` if it cannot be set up."""
 
     def __init__(self, domain: Domain, task: Task) -> None:
         self.domain = domain
@@ -42,7 +42,7 @@ class Expectation:
 
     @property
     def checks_state(self) -> bool:
-        """The reference compares no state for a task that has neither actions nor assertions."""
+        """Whether end states are compared. The reference compares none for a task with no actions or assertions."""
         return self.task.criteria.actions is not None or self.task.criteria.env_assertions is not None
 
     @property
@@ -76,7 +76,7 @@ class Expectation:
 
 
 def expect(domain: Domain, task: Task) -> Expectation:
-    """Runs share their tasks, so each is worked out once. An outsize task is not kept."""
+    """A task's expectation. Runs share their tasks, so each is worked out once, unless it is outsize."""
     definition = msgspec.json.encode(task)
     return _remembered(domain, definition) if len(definition) <= _MOST_BYTES_KEPT else Expectation(domain, task)
 

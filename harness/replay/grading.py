@@ -129,7 +129,7 @@ def _facts(expectation: Expectation, trajectory: Trajectory) -> list[Item]:
 
 
 def _judged(assertions: list[str], verdicts: list[JudgeVerdict]) -> list[Item]:
-    """Judges reword what they are asked, so verdicts are matched by text where they can be, and else by order."""
+    """Each assertion with its verdict: matched by text where it can be, and else by order, as judges reword them."""
     by_text = {verdict.nl_assertion.strip(): verdict for verdict in verdicts}
     if len(verdicts) != len(assertions) or len(by_text) < len({assertion.strip() for assertion in assertions}):
         return [Item(assertion, None) for assertion in assertions]

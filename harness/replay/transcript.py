@@ -134,7 +134,7 @@ def _parsed(output: str) -> Any:
 
 
 def _same_booleans(ours: Any, theirs: Any) -> bool:
-    """Of two equal values: to Python, true equals 1."""
+    """Whether two equal values have their booleans in the same places. To Python, true equals 1."""
     if type(ours) is dict:
         return all(_same_booleans(value, theirs[key]) for key, value in ours.items() if type(value) is not str)
     if type(ours) is list:

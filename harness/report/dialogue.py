@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from domains.changes import Change, changes_of
+from domains.rules import USER_STOPS
 from harness.explain.expected_calls import Match
 from harness.report.recorded import Replayed
-from harness.results.trajectory import USER_STOPS, Message, ToolCall
+from harness.results.trajectory import Message, ToolCall
 
 SPEAKERS = {"assistant": "agent", "user": "user", "tool": "tool", "system": "system"}
 

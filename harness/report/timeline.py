@@ -6,12 +6,12 @@ from itertools import groupby
 from typing import Generic, NamedTuple, TypeVar
 
 from domains.changes import Change, changes_of
+from domains.rules import MAX_STEPS
 from domains.state import Edit, Record, RecordKey, State, same
 from harness.explain.field_writers import states_of
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step
 from harness.report.dialogue import SPEAKERS
-from harness.results.trajectory import MAX_STEPS
 
 T = TypeVar("T")
 

@@ -33,7 +33,7 @@ def check_count(count: int, limit: int, what: str) -> None:
 
 @contextmanager
 def within_memory() -> Iterator[None]:
-    """A file below every limit can still be too much for a process whose memory is capped."""
+    """Refuses a file on which memory runs out, as one below every limit still can where memory is capped."""
     try:
         yield
     except MemoryError:

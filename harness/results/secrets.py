@@ -43,7 +43,7 @@ _FIELD = re.compile(r'"[\w-]{0,30}(?:api.key|access_key|api_base|authorization)"
 
 
 class Scrubber:
-    """One per file, since a secret seen in its model arguments is then removed wherever else it shows."""
+    """Removes secrets from one file. One that is seen in its model arguments is removed wherever else it shows."""
 
     def __init__(self) -> None:
         #: The longest first, as one may hold another.
@@ -69,17 +69,17 @@ class Scrubber:
         return REMOVED
 
     def text(self, text: str) -> str:
-        """Dialogue and reasoning lose only what is certainly a secret."""
+        """Dialogue or reasoning, without what is certainly a secret."""
         for secret in self._known:
             text = text.replace(secret, REMOVED)
         return _KEY.sub(REMOVED, text)
 
     def name(self, name: str) -> str:
-        """A model's name may be, or hold, the address that serves it."""
+        """A model's name, without any address that it is or holds."""
         return _ADDRESS.sub(REMOVED, self.text(name))
 
     def diagnostic(self, text: str) -> str:
-        """An error or traceback loses anything that may be a secret or an address."""
+        """An error or traceback, without anything that may be a secret or an address."""
         return _OPAQUE.sub(REMOVED, _ASSIGNED.sub(rf"\1{REMOVED}", self.name(text)))
 
     def finds_in(self, text: str) -> bool:

@@ -20,7 +20,7 @@ class Tally(NamedTuple):
 
 
 def pass_k(tallies: Collection[Tally]) -> dict[int, float]:
-    """The mean over tasks, for each k up to the fewest trials that any task has."""
+    """pass^k as the mean over tasks, for each k up to the fewest trials that any task has."""
     most = min(min((tally.trials for tally in tallies), default=0), MAX_K)
     distinct = Counter(tallies).items()
     return {k: sum(tally.pass_k(k) * n for tally, n in distinct) / len(tallies) for k in range(1, most + 1)}

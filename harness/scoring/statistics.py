@@ -101,13 +101,13 @@ def _lower_end(mean: float, variance: float, n: int) -> float:
 
 
 def estimates(tallies: Collection[Tally], families: Sequence[int] = ()) -> dict[int, Estimate]:
-    """For each k up to the fewest trials that any task has."""
+    """pass^k and its interval, for each k up to the fewest trials that any task has."""
     most = min(min((tally.trials for tally in tallies), default=0), MAX_K)
     return {k: estimate(tallies, k, families) for k in range(1, most + 1)}
 
 
 def gap(first: Estimate, second: Estimate) -> Gap:
-    """Between scores on two unrelated sets of tasks, by Newcombe's method."""
+    """The gap between scores on two unrelated sets of tasks, by Newcombe's method."""
     difference = first.value - second.value
     below = hypot(first.value - first.low, second.high - second.value)
     above = hypot(first.high - first.value, second.value - second.low)
@@ -115,7 +115,7 @@ def gap(first: Estimate, second: Estimate) -> Gap:
 
 
 def compare(pairs: Iterable[tuple[Tally, Tally]], k: int = 1, families: Sequence[int] = ()) -> Comparison:
-    """Two runs' tallies, task by task. There must be at least one pair, and k trials in every tally.
+    """Compares two runs' tallies, task by task. There must be at least one pair, and k trials in every tally.
 
     The p-value is that of the two-sided permutation test, which with one trial a task is McNemar's exact test. The
     interval is Bonett and Price's: the normal one, after adding one task won and one lost by the widest margin seen.

@@ -5,7 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 from domains.tasks import Task
-from harness.audit import editions
+from harness.audit.editions import CustomTasks
 from harness.results.formats.stored import unpack
 from leaderboard.models.revisions import Revised
 
@@ -37,8 +37,8 @@ class TaskSet(Revised):
     def board_page(self) -> str:
         return f"{reverse('home')}?{urlencode({'domain': self.domain, 'edition': self.edition, 'split': self.slug})}"
 
-    def for_audit(self) -> editions.TaskSet:
-        return editions.TaskSet(self.slug, self.edition, unpack(self.packed_tasks, list[Task]))
+    def for_audit(self) -> CustomTasks:
+        return CustomTasks(self.slug, self.edition, unpack(self.packed_tasks, list[Task]))
 
 
 class StoredTask(models.Model):

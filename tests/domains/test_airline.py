@@ -332,6 +332,7 @@ def test_a_null_airport_matches_any_except_in_2024(now, old):
 
 def connections(desk, origin, date=DAY):
     offers = desk.answer("search_onestop_flight", origin=origin, destination="SFO", date=date)
+    assert all(first["date"] == date for first, _ in offers)
     return [(first["flight_number"], on["flight_number"], on["date"], on["prices"]["economy"]) for first, on in offers]
 
 

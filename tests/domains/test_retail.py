@@ -25,7 +25,13 @@ def order(order_id, status, *history):
 
 
 MUGS = [variant("mug", 10.1), variant("big-mug", 12.3), variant("gold-mug", 99.0), variant("old-mug", 1.0, False)]
-HATS = [variant("hat", 20.0), variant("cap", 15.0), variant("top-hat", 25.0)]
+HATS = [
+    variant("hat", 20.0),
+    variant("fez", 20.334),
+    variant("beret", 20.5),
+    variant("cap", 15.0),
+    variant("top-hat", 25.0),
+]
 ORDERS = [
     order("open", "pending"),
     order("edited", "pending (item modified)"),
@@ -195,8 +201,10 @@ def test_an_exchange_is_only_requested_and_may_be_for_the_same_item(desk):
     }
 
 
-def test_a_price_difference_is_rounded_to_cents(desk):
-    assert desk.answer(EXCHANGE, **SOUND[EXCHANGE])["exchange_price_difference"] == 2.2
+def test_an_exchanges_difference_and_a_gift_cards_balance_are_rounded_to_cents(desk):
+    fez = {"item_ids": ["hat"], "new_item_ids": ["fez"], "payment_method_id": "gift"}
+    assert desk.answer(EXCHANGE, order_id="done", **fez)["exchange_price_difference"] == 0.33
+    assert desk.changes(SWAP, order_id="open", **fez)["users.ann.payment_methods.gift.balance"] == 4.67
 
 
 @pytest.mark.parametrize("method", ["card", "gift"])
@@ -209,16 +217,17 @@ def test_a_return_is_only_requested_to_the_first_method_or_a_gift_card(desk, met
 
 
 @pytest.mark.parametrize(
-    ("new", "price", "kind", "balance"), [("top-hat", 25.0, "payment", 0.0), ("cap", 15.0, "refund", 10.0)]
+    ("new", "price", "kind", "amount", "balance"),
+    [("top-hat", 25.0, "payment", 5.0, 0.0), ("beret", 20.5, "payment", 0.5, 4.5), ("cap", 15.0, "refund", 5.0, 10.0)],
 )
-def test_a_swap_settles_the_difference_at_once(desk, new, price, kind, balance):
+def test_a_swap_settles_the_difference_at_once(desk, new, price, kind, amount, balance):
     assert desk.changes(SWAP, order_id="open", item_ids=["hat"], new_item_ids=[new], payment_method_id="gift") == {
         "users.ann.payment_methods.gift.balance": balance,
         "orders.open.status": "pending (item modified)",
         "orders.open.items[1].item_id": new,
         "orders.open.items[1].price": price,
         "orders.open.items[1].options.style": new,
-        "orders.open.payment_history[1]": moved(kind, 5.0, "gift"),
+        "orders.open.payment_history[1]": moved(kind, amount, "gift"),
     }
 
 

@@ -28,7 +28,7 @@ class Document(NamedTuple):
 
 
 def documents(path: Path, name: str) -> Iterator[Document]:
-    """A document can be loaded until the next is asked for."""
+    """Each JSON document in a file, archive or folder. One can be loaded until the next is asked for."""
     with _readable():
         if path.is_dir():
             yield from _folder(path, name)
@@ -43,7 +43,7 @@ def documents(path: Path, name: str) -> Iterator[Document]:
 
 
 def as_text(name: str) -> str:
-    """A file's name may hold bytes that are not UTF-8, and so cannot be printed or stored."""
+    """A file's name as text that can be printed and stored, though it may hold bytes that are not UTF-8."""
     return name.encode(errors="replace").decode()
 
 
@@ -60,7 +60,7 @@ def submission_of(path: Path) -> bytes | None:
 
 
 def unpacks_beyond(path: Path, limit: int) -> bool:
-    """Measured by unpacking up to the limit, since the sizes that an archive states may be false."""
+    """Whether a file unpacks to more than the limit. It is unpacked that far, since stated sizes may be false."""
     budget = _Budget(limit)
     try:
         if _is_zip(path):
@@ -169,7 +169,7 @@ def _is_zip(path: Path) -> bool:
 
 
 def _is_json(name: str) -> bool:
-    """False for the litter that macOS and Windows add, too."""
+    """Whether a name is a JSON file's, and not litter that macOS or Windows added."""
     parts = name.replace("\\", "/").split("/")
     hidden = any(part == "__MACOSX" or (part.startswith(".") and part not in (".", "..")) for part in parts)
     return not hidden and name.lower().endswith((".json", ".json.gz"))

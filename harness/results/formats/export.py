@@ -45,7 +45,7 @@ def _present(**fields: Any) -> dict[str, Any]:
 
 
 def _info(settings: Settings) -> dict[str, Any]:
-    """The reference requires these fields, so an unknown one is empty or zero, which reads back as unknown."""
+    """A file's `info`. The reference requires each field, so an unknown one is empty or zero, and reads back so."""
     return {
         "git_commit": settings.commit or "",
         "num_trials": settings.num_trials or 0,
@@ -74,7 +74,7 @@ def _info(settings: Settings) -> dict[str, Any]:
 
 
 def _with_basis(task: Task) -> Task:
-    """Some forks write a null reward basis, which the reference does not load."""
+    """The task with a reward basis. Some forks write null, which the reference does not load."""
     if not task.evaluation_criteria:
         return task
     return replace(task, evaluation_criteria=replace(task.criteria, reward_basis=list(task.basis)))

@@ -77,7 +77,7 @@ def standard_json(data: bytes) -> bytes:
 
 
 def fields_of(raw: Raw | bytes) -> Fields:
-    """All empty, for anything but an object."""
+    """An object's top-level fields. For any other value they are all empty."""
     try:
         return msgspec.json.decode(raw, type=Fields)
     except (msgspec.DecodeError, UnicodeError):
@@ -110,7 +110,7 @@ def _first_elements() -> Any:
 
 
 def _replaced(data: bytes, up_to: re.Pattern[bytes], replacement: bytes) -> bytes:
-    """`re.sub` would hold every piece at once, and try again from each byte of a file that is cut short."""
+    """Replaces each match. `re.sub` would hold every piece at once, and retry from each byte of a cut-off file."""
     written, view, position = io.BytesIO(), memoryview(data), 0
     while found := up_to.match(data, position):
         written.writelines((view[position : found.start(1)], replacement))

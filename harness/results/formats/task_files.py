@@ -11,7 +11,7 @@ MAX_BYTES = 256 * 1024**2
 
 
 def read_tasks(data: bytes) -> list[Task]:
-    """From a list, or an object with `tasks`. Raises `UnreadableError`."""
+    """The tasks in a list, or in an object with `tasks`. Raises `UnreadableError`."""
     check_count(len(data), MAX_BYTES, "bytes")
     data = standard_json(data)
     if inner := fields_of(data).tasks:
@@ -26,7 +26,7 @@ def write_tasks(tasks: list[Task]) -> bytes:
 
 
 def tasks_in(raw: Raw, where: str, *, strict: bool = True) -> list[Task]:
-    """Unless it is strict, the entries that are not in the form of a task are left out."""
+    """The tasks among some entries. Unless it is strict, those that are not in the form of a task are left out."""
     entries = decode(raw, list[Raw] | None, where) or []  # type: ignore[arg-type]
     check_count(len(entries), MAX_TASKS, "tasks")
     tasks = []

@@ -189,7 +189,7 @@ class _Graded(Struct):
 
 
 def _inferred_tasks(sources: Sources) -> list[Task]:
-    """Without its tasks, a file still names each task's criteria in the record of a graded trial."""
+    """The tasks of a file that lacks them, rebuilt from the criteria that its graded trials record."""
     tasks: dict[str, Task] = {}
     for where, load in sources:
         try:

@@ -10,13 +10,14 @@ from msgspec import Meta, Raw, Struct
 
 from domains.edition2024 import Task2024
 from domains.environment import MALFORMED
+from domains.rules import STOP, TRANSFER_TOOL
 from domains.tasks import Task
 from harness.results.formats.parsing import WrongTypeError, decode, in_list
 from harness.results.formats.task_files import check_task
 from harness.results.formats.trials import Trials, amount, note_error, scrub_dialogue, text
 from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, UnreadableError, check_count, check_nesting
 from harness.results.secrets import Scrubber
-from harness.results.trajectory import STOP, TRANSFER_TOOL, Message, Results, Settings, ToolCall, Trajectory
+from harness.results.trajectory import Message, Results, Settings, ToolCall, Trajectory
 
 API_OUTPUT = "API output: "
 TOOLS_IN_PROMPT = "#Available tools"
@@ -74,7 +75,7 @@ def read(name: str, entries: list[Raw], domain: str | None) -> Results:
 
 
 def _tasks(entries: list[Raw]) -> list[Task]:
-    """Each trial carries its own copy of its task. Every distinct copy is kept, so that an edited one shows."""
+    """Every distinct copy of a task that the trials carry, so that an edited one shows."""
     return list({msgspec.json.encode(task): task for entry in entries if (task := _task(entry))}.values())
 
 
@@ -136,7 +137,7 @@ def _is_api_output(entry: _Message) -> bool:
 
 
 def _tool_action(entry: _Message) -> Message:
-    """Only a message's first call runs."""
+    """Reads a tool-calling agent's message. Only its first call runs."""
     call = entry.tool_calls[0] if entry.tool_calls else None
     if not call or not call.function:
         return Message(role="assistant", content=entry.content)
@@ -147,7 +148,7 @@ def _tool_action(entry: _Message) -> Message:
 
 
 def _text_action(written: str) -> Message:
-    """ReAct and Act: the JSON after the last `Action:` is the call. Anything else there is said to the user."""
+    """Reads a ReAct or Act message. The JSON after the last `Action:` is the call; anything else there is said."""
     thought, _, action = written.rpartition("Action:")
     parsed = _json(action)
     if isinstance(parsed, dict) and isinstance(parsed.get("name"), str) and isinstance(parsed.get("arguments"), dict):
@@ -166,7 +167,7 @@ def _acting(call: ToolCall, content: str | None) -> Message:
 
 
 def _json(source: str) -> Any:
-    """As the reference parses it, with Python's own parser; then without the values that JSON cannot hold."""
+    """Parses JSON as the reference does, with Python's own parser, with null for what JSON cannot hold."""
     try:
         value = json.loads(source.strip(), parse_constant=lambda _: None)
         return msgspec.json.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
@@ -175,7 +176,7 @@ def _json(source: str) -> Any:
 
 
 def _ending(messages: list[Message], *, crashed: bool) -> str:
-    """The format records no ending, so it follows from the last messages."""
+    """How a trial ended, going by its last messages, since the format does not record it."""
     if crashed:
         return "infrastructure_error"
     if len(messages) > 2 and messages[-1].role == "user" and STOP in (messages[-1].content or ""):

@@ -6,10 +6,11 @@ from typing import Any, overload
 
 import msgspec
 
+from domains.rules import TRANSFER_TOOL
 from harness.results.formats.parsing import Sources, WrongTypeError, decode
 from harness.results.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, UnreadableError
 from harness.results.secrets import Scrubber, is_named_in
-from harness.results.trajectory import TRANSFER_TOOL, Trajectory
+from harness.results.trajectory import Trajectory
 
 MAX_ERROR_LENGTH = 4000
 #: Tools that take free text and make no use of it, so that it can be scrubbed and still replay.
@@ -44,7 +45,7 @@ def note_error(trajectory: Trajectory, info: Any, scrubber: Scrubber) -> None:
 
 
 def scrub_dialogue(trajectory: Trajectory, raw: bytes, scrubber: Scrubber) -> None:
-    """A tool's result is left alone: it comes from the benchmark's database, and must replay to the letter."""
+    """Removes secrets from what was said. A tool's result is left alone, since it must replay to the letter."""
     trajectory.secrets_removed |= is_named_in(raw)
     spoken = [message for message in trajectory.messages if message.role != "tool"]
     texts = [part for message in spoken for part in (message.content, message.reasoning, message.written) if part]

@@ -33,6 +33,8 @@ class TaskVersion(NamedTuple):
     edition: str
     key: str
     is_earlier: bool
+    #: Whether it was matched by its wording, and not by its id.
+    is_renumbered: bool
     #: From the earlier of the two to the later.
     changes: list[Change]
 
@@ -94,7 +96,8 @@ def _versions(task: StoredTask, home: Domain) -> Iterator[TaskVersion]:
         if not is_itself and domain.has_tasks() and (other := counterpart(task.definition, home, domain)):
             is_earlier = domain.edition <= task.edition
             earlier, later = (other, task.definition) if is_earlier else (task.definition, other)
-            yield TaskVersion(domain.edition, other.id, is_earlier, changes_between(earlier, later))
+            is_renumbered = domain.rules.task_numbering != home.rules.task_numbering
+            yield TaskVersion(domain.edition, other.id, is_earlier, is_renumbered, changes_between(earlier, later))
 
 
 def same_tasks(task: StoredTask) -> list[int]:

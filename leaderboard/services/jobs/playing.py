@@ -11,8 +11,8 @@ from django.db.models import F
 from domains import registry
 from domains.data import DataError
 from domains.tasks import Task
-from harness.audit import editions
 from harness.audit.auditor import TrialReport, audit
+from harness.audit.editions import CustomTasks
 from harness.live.calls import CallError, FatalError
 from harness.live.dialogue import Dialogue
 from harness.live.judge import judged, needs_judge
@@ -109,7 +109,7 @@ def _play(play: Play, journal: Journal) -> Store:
 
     # Alone, so that it can be read at once. The whole run is audited when it ends.
     alone = Results(name="", settings=settings, tasks=[task], trials=[trajectory])
-    audit(alone, keep, task_set=editions.TaskSet("", domain.edition, [task]))
+    audit(alone, keep, task_set=CustomTasks("", domain.edition, [task]))
     return partial(_store_trial, run, rows, task_row(task, domain.name, domain, task_set, official=True))
 
 
