@@ -13,7 +13,7 @@ from django.apps import apps
 from domains.tasks import Action, Criteria, Task
 from harness.audit.auditor import transcript_digest
 from harness.results.identity import RunDigest, tasks_digest
-from harness.results.trajectory import Message, Settings, ToolCall, Trajectory, Verdict
+from harness.results.trajectory import JudgeVerdict, Message, Settings, ToolCall, Trajectory
 from leaderboard.models import Run
 from tests import scripted
 from tests.fixtures.make_site import HERE, played
@@ -26,7 +26,7 @@ TRIAL = Trajectory(
     trial=0,
     ending="user_stop",
     messages=[Message(role="assistant", calls=[CALL]), Message(role="tool", content="ok", call_id="c")],
-    verdicts=[Verdict(met=True)],
+    verdicts=[JudgeVerdict(met=True)],
 )
 RUN = [Settings(domain="shop"), [TASK], [TRIAL]]
 
