@@ -13,8 +13,10 @@ _AGENT = "agent/llm_agent.py"
 _USER = "user/user_simulator.py"
 _JUDGE = "evaluator/evaluator_nl_assertions.py"
 _module = cache(Module)
+_guidelines = cache(data.user_guidelines)
 
 
+@cache
 def agent_prompt(domain: Domain) -> str:
     instruction = _text(_AGENT, "AGENT_INSTRUCTION")
     return _text(_AGENT, "SYSTEM_PROMPT").format(agent_instruction=instruction, domain_policy=domain.policy())
@@ -44,7 +46,7 @@ def done_schema() -> Schema:
 
 
 def user_prompt(domain: Domain, task: Task) -> str:
-    guidelines = data.user_guidelines(with_tools=domain.user_tools is not None)
+    guidelines = _guidelines(with_tools=domain.user_tools is not None)
     return _text(_USER, "SYSTEM_PROMPT").format(global_user_sim_guidelines=guidelines, instructions=task.user_scenario)
 
 

@@ -106,9 +106,9 @@ def _add_declared(add: Callable[..., object], group: type[OptionGroup]) -> None:
             how = {"nargs": "+"}
         elif option.kind is bool:
             how = {"action": BooleanOptionalAction}
-        choices = "; ".join(f"{name} is {label}" for name, label in (option.choices or {}).items())
+        choices = "; ".join(f"{name}: {label}" for name, label in (option.choices or {}).items())
         default = f" (default: {option.default})" if option.default else ""
-        words = ": ".join(filter(None, [option.label, option.help, choices])) + default
+        words = ". ".join(filter(None, [option.label, option.help, choices])) + default
         add(f"--{option.keyword.replace('_', '-')}", help=words.replace("%", "%%"), **how)
 
 
