@@ -5,11 +5,6 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from domains.rules import MAX_ERRORS as MAX_ERRORS
-from domains.rules import MAX_STEPS as MAX_STEPS
-from domains.rules import STOP as STOP
-from domains.rules import TRANSFER_TOOL as TRANSFER_TOOL
-from domains.rules import USER_STOPS as USER_STOPS
 from domains.rules import ResultsFormat
 from domains.tasks import Task
 

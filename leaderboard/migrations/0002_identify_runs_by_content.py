@@ -1,5 +1,6 @@
 """A run's identity was a hash of compressed bytes. It becomes a hash of the run's content."""
 
+from django.apps.registry import Apps
 from django.db import migrations
 
 from harness.results.formats.stored import Header, unpack
@@ -7,7 +8,7 @@ from harness.results.identity import RunDigest
 from harness.results.trajectory import Trajectory
 
 
-def identify(apps, schema_editor):
+def identify(apps: Apps, schema_editor: object) -> None:
     runs = apps.get_model("leaderboard", "Run").objects
     headers = apps.get_model("leaderboard", "RunHeader").objects
     transcripts = apps.get_model("leaderboard", "Transcript").objects.order_by("trial__position")

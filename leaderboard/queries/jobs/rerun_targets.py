@@ -11,12 +11,13 @@ from typing import Any
 import msgspec
 
 from domains import registry
+from domains.rules import MAX_ERRORS, MAX_STEPS
 from harness.live.agents import AGENTS, STANDARD_AGENTS
 from harness.live.calls import Role
 from harness.live.options import SEED
 from harness.live.plan import RunPlan
 from harness.live.specs import SpecError, SpecsByRole, allowed_arguments
-from harness.results.trajectory import MAX_ERRORS, MAX_STEPS, SETTING_NAMES, Settings, Trajectory
+from harness.results.trajectory import SETTING_NAMES, Settings, Trajectory
 from harness.wording import clipped
 from leaderboard.models import Claim, Endpoint, ModelAlias, Run, TaskSet, Transcript
 from leaderboard.models.catalogue import model_key
