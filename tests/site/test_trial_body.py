@@ -37,7 +37,7 @@ def test_a_file_is_rendered_with_no_database_and_no_link_to_a_site(tmp_path):
 
 def test_a_phone_is_drawn_with_no_database(tmp_path):
     _, failed = bodies_of(viewing.phone_run(), tmp_path)
-    assert "Airplane mode On" in words(failed)
+    assert '<dt>Airplane mode</dt><dd class="switch on">On</dd>' in failed
     assert "! Broken again" in turn(failed, 8)
 
 
