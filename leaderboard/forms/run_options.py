@@ -8,8 +8,8 @@ from harness.live.options import Option, OptionGroup
 
 
 def field_for(option: Option, **overrides: Any) -> forms.Field:
-    shown = {"label": option.label, "help_text": option.help, "initial": option.default or None, "required": False}
-    shown |= overrides
+    shown: dict[str, Any] = {"label": option.label, "help_text": option.help, "required": False}
+    shown |= {"initial": option.default or None} | overrides
     if option.choices:
         return forms.ChoiceField(choices=list(option.choices.items()), **shown)
     if option.kind in (int, float):
