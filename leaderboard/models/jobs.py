@@ -102,7 +102,7 @@ class Job(Leased):
     state = models.CharField(max_length=20, choices=State, default=State.RUNNING, db_index=True)
     reason = models.TextField(blank=True)
     #: A `harness.live.specs.ModelSpec` by role.
-    cast = models.JSONField()
+    stored_specs = models.JSONField()
     #: A command whose keys the site's workers lack has a queue of its own.
     queue = models.CharField(max_length=30)
     concurrency = models.PositiveIntegerField(
@@ -142,7 +142,7 @@ class Job(Leased):
 
     @property
     def specs(self) -> SpecsByRole:
-        return msgspec.convert(self.cast, SpecsByRole)
+        return msgspec.convert(self.stored_specs, SpecsByRole)
 
     @property
     def spent(self) -> float:

@@ -163,7 +163,7 @@ def test_only_staff_take_off_transcripts_that_have_decided(vendor, staff, upload
 
 def rerun(verdict, **of):
     run = Run.objects.create(origin=Run.Origin.HARNESS, model_name=MODEL, domain="airline", mode="default")
-    job = Job.objects.create(run=run, cast={}, concurrency=1, state=Job.State.DONE)
+    job = Job.objects.create(run=run, stored_specs={}, concurrency=1, state=Job.State.DONE)
     scores = {"original_score": 0.75, "score": 0.6, "gap": -0.15, "gap_low": -0.2, "gap_high": -0.1}
     Rerun.objects.create(job=job, is_whole=True, verdict=verdict, **scores, **of)
 

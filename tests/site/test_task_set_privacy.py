@@ -30,7 +30,7 @@ def build(admin_client, store):
     assert [run.status for run in runs] == ["verified", "verified", "nonstandard", "mismatched"]
     entry = target_of(runs[0])
     differences = entry.differences(entry.plan, {role: ModelSpec(name=role) for role in ("agent", "user")})
-    job = Job.objects.create(run=runs[1], state=Job.State.DONE, cast={}, queue="models", concurrency=1)
+    job = Job.objects.create(run=runs[1], state=Job.State.DONE, stored_specs={}, queue="models", concurrency=1)
     Rerun.objects.create(job=job, original=runs[0], is_whole=True, differences=differences)
     return task_set, runs
 

@@ -66,7 +66,7 @@ def build(store):
 
 def _ids(run: Run):
     first, second = run.trials.filter(task_key=run.trials.first().task_key)
-    job = Job.objects.create(run=run, state=Job.State.PAUSED, cast={}, queue="models", concurrency=1)
+    job = Job.objects.create(run=run, state=Job.State.PAUSED, stored_specs={}, queue="models", concurrency=1)
     for trial, state in [(first, Play.State.DONE), (second, Play.State.FAILED)]:
         job.plays.create(position=trial.position, task_key=trial.task_key, number=trial.number, state=state)
     return {"run": run.pk, "trial": first.pk, "other_trial": second.pk, "task": first.task_id, "job": job.pk}

@@ -80,7 +80,7 @@ def resume(job: Job, queue: str = queues.MODELS, specs: SpecsByRole | None = Non
     if specs is None and stored.queue != queue:
         raise SpecError(f"It needs its command's keys. Resume it with `tauboard run_benchmark --resume {job.run_id}`.")
     stored.budget, stored.token_cap, stored.concurrency = job.budget, job.token_cap, job.concurrency
-    stored.cast = msgspec.to_builtins(specs) if specs else stored.cast
+    stored.stored_specs = msgspec.to_builtins(specs) if specs else stored.stored_specs
     stored.state, stored.reason, stored.queue, stored.failures_in_a_row = Job.State.RUNNING, "", queue, 0
     check_limits(stored)
     stored.save()

@@ -64,7 +64,7 @@ def once(job: Job, start: Callable[[Job], object]) -> Job:
 
 
 def prepare(job: Job, specs: SpecsByRole) -> None:
-    job.cast, job.queue = msgspec.to_builtins(specs), job.queue or queues.MODELS
+    job.stored_specs, job.queue = msgspec.to_builtins(specs), job.queue or queues.MODELS
     control.check_limits(job)
 
 
