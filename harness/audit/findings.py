@@ -5,13 +5,16 @@ from typing import Literal
 
 from msgspec import Struct
 
-Status = Literal["verified", "nonstandard", "mismatched", "unchecked"]
+Status = Literal["verified", "nonstandard", "doubtful", "mismatched", "unchecked"]
+#: Raise it when the audit would give a stored run other rows. A site then audits its older runs again.
+AUDIT_VERSION = 1
 
 CODES: dict[str, Status] = {
     "unsupported": "unchecked",
     "reward_differs": "mismatched",
     "output_differs": "mismatched",
     "bad_transcript": "mismatched",
+    "implausible_play": "doubtful",
     "tasks_missing": "nonstandard",
     "trials_uneven": "nonstandard",
     "trials_repeated": "nonstandard",
@@ -22,6 +25,7 @@ CODES: dict[str, Status] = {
     "custom_agent": "nonstandard",
     "settings_unknown": "nonstandard",
     "judge_incomplete": "nonstandard",
+    "unusual_trials": "verified",
     "infrastructure_errors": "verified",
     "judge_trusted": "verified",
     "secrets_removed": "verified",
@@ -35,6 +39,8 @@ class Finding(Struct):
     task_id: str | None = None
     trial: int | None = None
     turn: int | None = None
+    #: For `implausible_play` and `unusual_trials`: which sign of unreal play it is.
+    sign: str | None = None
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:

@@ -13,8 +13,8 @@ from harness.explain.causes import CAUSES
 from harness.results.formats import Refusal
 from harness.wording import clipped, counted
 
-STYLES = {"verified": "green", "nonstandard": "yellow", "mismatched": "red", "unchecked": "blue"}
-MARKS = {"verified": "✓", "nonstandard": "△", "mismatched": "✗", "unchecked": "?"}
+STYLES = {"verified": "green", "nonstandard": "yellow", "doubtful": "magenta", "mismatched": "red", "unchecked": "blue"}
+MARKS = {"verified": "✓", "nonstandard": "△", "doubtful": "!", "mismatched": "✗", "unchecked": "?"}
 FINDINGS_SHOWN = 3
 SECONDS_BEFORE_PROGRESS = 0.5
 

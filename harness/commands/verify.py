@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a .json, .json.gz or .zip, or a folder")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each run")
     parser.add_argument("--domain", help="the domain of files that do not name theirs")
-    parser.epilog = "Exits with 1 if any run is mismatched, with 2 if any file is unreadable, and otherwise with 0."
+    parser.epilog = "Exits with 1 if a run is mismatched or doubtful, with 2 if a file is unreadable, else with 0."
 
 
 def run(args: Namespace) -> int:
@@ -33,7 +33,7 @@ def run(args: Namespace) -> int:
             if isinstance(outcome, Refusal):
                 code = 2
                 print_refusal(outcome)
-            elif outcome.status == "mismatched":
+            elif outcome.status in ("mismatched", "doubtful"):
                 code = max(code, 1)
             if args.json:
                 _print_json(outcome)

@@ -6,7 +6,7 @@ from leaderboard.models.personas import Persona
 from leaderboard.models.runs import Finding, Run, RunHeader, TaskScore
 from leaderboard.models.submissions import Decision, Submission, Upload
 from leaderboard.models.tasks import StoredTask, TaskSet
-from leaderboard.models.trials import Transcript, Trial
+from leaderboard.models.trials import Trace, Transcript, Trial
 from leaderboard.models.work import Heartbeat
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Submission",
     "TaskScore",
     "TaskSet",
+    "Trace",
     "Transcript",
     "Trial",
     "Upload",

@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from harness.audit.findings import CODES
 from harness.results.formats.stored import unpack
+from harness.results.trajectory import AGENT_MODES
 from leaderboard.models.catalogue import LanguageModel, model_key, without_provider
 from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.tasks import StoredTask, TaskSet
@@ -57,6 +58,7 @@ class Run(Revised):
     class Status(models.TextChoices):
         VERIFIED = "verified"
         NONSTANDARD = "nonstandard"
+        DOUBTFUL = "doubtful"
         MISMATCHED = "mismatched"
         UNCHECKED = "unchecked"
         #: Being played here, or stopped before its end. It has no score.
@@ -95,6 +97,11 @@ class Run(Revised):
     task_set = models.ForeignKey(TaskSet, models.PROTECT, null=True, blank=True, related_name="runs")
 
     status = models.CharField(max_length=20, choices=Status, default=Status.INCOMPLETE)
+    #: The `harness.audit.findings.AUDIT_VERSION` that gave its status.
+    audit_version = models.PositiveSmallIntegerField(default=0, editable=False)
+    #: The public reason for which staff set aside a doubtful run's signs, and when they did.
+    clearance = models.TextField(blank=True)
+    cleared = models.DateTimeField(null=True, blank=True)
     #: A whole rerun by this site agreed with it.
     reproduced = models.BooleanField(default=False)
     #: Recomputed, by k as text.
@@ -129,8 +136,21 @@ class Run(Revised):
         return self.origin == self.Origin.BASELINE
 
     @property
+    def is_own_play(self) -> bool:
+        """Whether this site itself called both the agent and the user. No file can give a run these origins."""
+        return self.is_baseline or (self.origin == self.Origin.HARNESS and self.settings.get("agent") in AGENT_MODES)
+
+    @property
+    def standing(self) -> str:
+        """Its status for ranking. Once reproduced or cleared, a doubtful run stands as its other findings leave it."""
+        if self.status != self.Status.DOUBTFUL or not (self.reproduced or self.cleared):
+            return self.status
+        departs = set(self.breakdowns.departures) - {"implausible_play"}
+        return self.Status.NONSTANDARD if departs else self.Status.VERIFIED
+
+    @property
     def ranks(self) -> bool:
-        return self.is_public and self.status == self.Status.VERIFIED and not self.is_baseline
+        return self.is_public and self.standing == self.Status.VERIFIED and not self.is_baseline
 
     @property
     def name(self) -> str:
@@ -189,6 +209,8 @@ class Finding(models.Model):
     task_key = models.CharField(max_length=500, blank=True)
     trial = models.PositiveIntegerField(null=True)
     turn = models.PositiveIntegerField(null=True)
+    #: Which sign of unreal play it is, if it is one.
+    sign = models.CharField(max_length=30, blank=True)
 
     class Meta:
         #: They are stored worst first.

@@ -81,3 +81,13 @@ class Transcript(models.Model):
     @cached_property
     def trajectory(self) -> Trajectory:
         return unpack(self.packed, Trajectory)
+
+
+class Trace(models.Model):
+    """A hash that a trial is likely to share with an edited copy of itself, by which one is found in another run."""
+
+    trial = models.ForeignKey(Trial, models.CASCADE, related_name="traces")
+    value = models.BigIntegerField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"Trace of trial {self.trial_id}"

@@ -16,7 +16,7 @@ from leaderboard.queries.boards.published import Snapshot
 from leaderboard.queries.missing import NotFoundError
 
 BASE = "base"
-_REPLAYED = (Run.Status.VERIFIED, Run.Status.NONSTANDARD, Run.Status.MISMATCHED)
+_REPLAYED = (Run.Status.VERIFIED, Run.Status.NONSTANDARD, Run.Status.DOUBTFUL, Run.Status.MISMATCHED)
 
 
 class BoardKey(NamedTuple):
@@ -63,8 +63,13 @@ class Board:
     @cached_property
     def nonstandard(self) -> list[Run]:
         """The nonstandard runs. Those on a whole split come first, since a few tasks give a high score easily."""
-        runs = [run for run in self.runs if run.status == Run.Status.NONSTANDARD and not run.is_baseline]
+        runs = [run for run in self.runs if run.standing == Run.Status.NONSTANDARD and not run.is_baseline]
         return sorted(runs, key=lambda run: (not run.split, -(run.score(1) or 0)))
+
+    @cached_property
+    def doubtful(self) -> list[Run]:
+        """The doubtful runs that no rerun has reproduced, and staff have not cleared."""
+        return [run for run in self.runs if run.standing == Run.Status.DOUBTFUL]
 
     @cached_property
     def mismatched(self) -> list[Run]:

@@ -13,7 +13,7 @@ from leaderboard.queries.claims.verdicts import Assessment
 _GOOD, _BAD, _WARN, _NEUTRAL = "#166c38", "#b3261e", "#7d5300", "#59626d"
 _COLOURS = {
     **dict.fromkeys(("verified", "reproduced", "confirmed"), _GOOD),
-    **dict.fromkeys(("mismatched", "not reproduced", "contradicted"), _BAD),
+    **dict.fromkeys(("mismatched", "doubtful", "not reproduced", "contradicted"), _BAD),
     "nonstandard": _WARN,
 }
 

@@ -41,7 +41,7 @@ def reverify(run: Run, *, save: bool = True) -> list[Move]:
         with transaction.atomic():
             # Afresh, since it may have been published or renamed in the meantime.
             current = Run.objects.select_for_update().get(pk=run.pk)
-            current.reproduced &= report.status == "verified"
+            current.reproduced &= report.status in ("verified", "doubtful")
             save_run(current, audited)
     return [move for move in moves if move.before != move.after]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db import IntegrityError, transaction
 
 from harness.audit.auditor import Audit, Report, TrialReport, tallies_of
+from harness.audit.findings import AUDIT_VERSION
 from harness.replay.grading import Grade
 from harness.results.formats.stored import Header, pack
 from harness.results.identity import RunDigest
@@ -84,6 +85,7 @@ def save_run(run: Run, audited: Audited) -> Run:
     counted = tallies_of(audited.report.trials) if run.status != Run.Status.UNCHECKED else {}
     tallies = {storable(key): tally for key, tally in counted.items()}
     summarise(run, tallies, trials, {task.key: task for task in audited.tasks}, audited.report.findings)
+    run.audit_version = AUDIT_VERSION
     run.save()
     RunHeader(run=run, packed=pack(audited.header)).save()
     task_ids = save_tasks(audited.tasks)
@@ -98,6 +100,7 @@ def save_run(run: Run, audited: Audited) -> Run:
                 task_key=storable(each.task_id or ""),
                 trial=each.trial,
                 turn=each.turn,
+                sign=each.sign or "",
             )
             for each in audited.report.findings
         ),

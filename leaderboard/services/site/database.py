@@ -1,4 +1,4 @@
-"""Creates and migrates the database for whichever command needs it first."""
+"""Creates the database, and brings it and its runs up to date, for whichever command needs it first."""
 
 import fcntl
 
@@ -7,6 +7,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from leaderboard.services.runs.upgrading import audit_outdated_runs
+
 
 def prepare_database() -> None:
     with (settings.TAUBOARD_HOME / ".migrating").open("w") as lock:
@@ -14,3 +16,4 @@ def prepare_database() -> None:
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        audit_outdated_runs()
