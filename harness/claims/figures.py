@@ -70,6 +70,11 @@ def brief(figure: str) -> str:
     return figure if decimals(figure) <= 2 else f"{float(figure):.2f}"
 
 
+def padded(figure: str) -> str:
+    """For showing beside scores, which all have a decimal: JSON and spreadsheets drop the zero of 98.0."""
+    return brief(figure) if decimals(figure) else f"{figure}.0"
+
+
 def as_rounded(figure: str) -> Span:
     """The scores that give this figure when rounded to the nearest, or cut off, at its last digit."""
     unit = 10.0 ** -decimals(figure if decimals(figure) <= 10 else telling_digits(figure)) / 100

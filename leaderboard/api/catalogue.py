@@ -33,11 +33,11 @@ class TaskRuns(TableView):
     serializer_class = output.AttemptSerializer
 
     def rows(self) -> Any:
-        self.same = tasks.same_tasks(tasks.visible_task(self.request.user, self.kwargs["pk"]))
-        return tasks.runs_on(self.request.user, self.same)
+        self.played = tasks.played(tasks.visible_task(self.request.user, self.kwargs["pk"]))
+        return tasks.runs_on(self.request.user, self.played)
 
     def paginate_queryset(self, queryset: Any) -> Any:
-        return tasks.attempts(super().paginate_queryset(queryset) or [], self.same)
+        return tasks.attempts(super().paginate_queryset(queryset) or [], self.played)
 
 
 @extend_schema(tags=["models"])

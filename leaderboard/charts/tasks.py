@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from leaderboard.charts.figure import Chart, text
 from leaderboard.models import Run
-from leaderboard.queries.boards.breakdowns import names_of
+from leaderboard.queries.boards.breakdowns import attempt_address, names_of
 from leaderboard.queries.boards.comparisons import RunComparison
 from leaderboard.queries.boards.task_grid import TaskRow
 from leaderboard.queries.site.addresses import address
@@ -20,7 +20,7 @@ def heatmap(runs: Sequence[Run], rows: Sequence[TaskRow]) -> Chart:
     trace = {
         "type": "heatmap",
         "z": [run.scores.rates[positions].round(3).tolist() for run in runs],
-        "customdata": [[address("run-task", run.pk, row.task.pk) for row in rows] for run in runs],
+        "customdata": [[attempt_address(run, row.task.pk, row.task.key) for row in rows] for run in runs],
         "hovertemplate": "%{x}<br>%{y}: <b>%{z:.0%}</b> of trials pass<extra></extra>",
         "colorscale": [[0, "var(--sunken)"], [0.5, "var(--halfway)"], [1, "var(--accent)"]],
         "zmin": 0,

@@ -47,7 +47,7 @@ def trials_table(lines: Iterable[TaskLine]) -> SafeString:
 
 @register.filter
 def heat_cells(row: TaskRow, runs: list[Run]) -> SafeString:
-    return draw("tasks", "heat_cells", row.task.pk, [(run, row.tally(run)) for run in runs])
+    return draw("tasks", "heat_cells", row.task.pk, row.task.key, [(run, row.tally(run)) for run in runs])
 
 
 @register.simple_tag
@@ -56,8 +56,8 @@ def pairs_table(comparison: RunComparison, pairs: list[PairedTask]) -> SafeStrin
 
 
 @register.simple_tag
-def options(labels: list[tuple[int, str]], chosen: int | None) -> SafeString:
-    return draw("tasks", "options", labels, chosen)
+def options(groups: dict[str, list[tuple[int, str]]], chosen: int | None) -> SafeString:
+    return draw("tasks", "options", groups, chosen)
 
 
 @register.simple_tag

@@ -1,7 +1,6 @@
 """Claims on the pages of boards, models and runs, and the parts of the claims' own pages."""
 
 from functools import lru_cache
-from typing import Any
 
 from django import template
 from django.conf import settings
@@ -17,7 +16,6 @@ from leaderboard.templatetags.markup import draw
 register = template.Library()
 register.filter("brief", figures.brief)
 register.filter("in_order", figures.in_order)
-_BOARD_ROWS = 8
 
 
 @register.filter
@@ -39,18 +37,6 @@ def claim_row(assessment: Assessment) -> SafeString:
 def _row(assessment: Assessment) -> SafeString:
     """An assessment is made anew whenever anything in it changes."""
     return render_to_string("leaderboard/claims/row.html", {"each": assessment, "claim": assessment.claim})
-
-
-@register.simple_tag
-def board_claims(domain: str, edition: str, mode: str) -> SafeString:
-    return _board_claims(ledger.current(), domain, edition, mode)
-
-
-@lru_cache(maxsize=16)
-def _board_claims(current: ledger.Ledger, domain: str, edition: str, mode: str) -> SafeString:
-    found = lists.of_board(current, domain, edition, mode)
-    context: dict[str, Any] = {"rows": found[:_BOARD_ROWS], "domain": domain}
-    return render_to_string("leaderboard/claims/board_claims.html", context)
 
 
 @register.simple_tag

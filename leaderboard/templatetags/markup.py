@@ -16,6 +16,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from harness.commands.terminal import MARKS
 from harness.scoring.statistics import Estimate
 from harness.wording import clipped
+from leaderboard.queries.boards.breakdowns import attempt_address
 from leaderboard.queries.boards.listing import BoardKey
 from leaderboard.queries.site.addresses import address
 from leaderboard.templatetags import figures
@@ -44,6 +45,7 @@ def _macros(file: str) -> Any:
     )
     environment.filters |= figures.register.filters | {"clipped": clipped, "truncatechars": truncatechars}
     environment.globals |= {"address": address, "board_of": BoardKey.of, "UNKNOWN": figures.UNKNOWN, "MARKS": MARKS}
+    environment.globals["attempt_address"] = attempt_address
     return environment.get_template(f"{file}.jinja").module
 
 

@@ -14,10 +14,12 @@ from leaderboard.queries.boards.choices import BoardQuery, Choice
 from leaderboard.queries.boards.listing import Board, board_for, boards_of, neighbours
 from leaderboard.queries.boards.overview import model_names, overview_of
 from leaderboard.queries.boards.published import Snapshot
+from leaderboard.queries.claims import ledger, lists
 from leaderboard.views import sections
 from leaderboard.views.refusals import reading_page
 
 _OVERVIEW_ROWS = 8
+_CLAIM_ROWS = 8
 _INDEX_ROWS = 120
 
 
@@ -40,9 +42,10 @@ TABS = {
 
 @reading_page
 def board(request: HttpRequest, tab: str) -> HttpResponse:
-    snapshot = published.current()
-    shown, body = _body(snapshot, tab, request.GET.urlencode(), request.user.is_staff)
-    context = {"board": shown, "body": body, "tab": tab, "title": TABS[tab].title, **shown.key._asdict()}
+    claims = ledger.current() if tab == "home" else None
+    snapshot = claims.snapshot if claims else published.current()
+    shown, body = _body(snapshot, claims, tab, request.GET.urlencode(), request.user.is_staff)
+    context = {"board": shown, "board_key": shown.key, "body": body, "tab": tab, "title": TABS[tab].title}
     context |= {"section": "tasks" if tab == "tasks" else "board"}
     if tab == "home":
         context["overview"] = _overview(snapshot, _OVERVIEW_ROWS)
@@ -50,7 +53,9 @@ def board(request: HttpRequest, tab: str) -> HttpResponse:
 
 
 @lru_cache(maxsize=128)
-def _body(snapshot: Snapshot, tab: str, query: str, is_staff: bool) -> tuple[Board, SafeString]:
+def _body(
+    snapshot: Snapshot, claims: ledger.Ledger | None, tab: str, query: str, is_staff: bool
+) -> tuple[Board, SafeString]:
     parameters = QueryDict(query, mutable=True)
     choice = BoardQuery.choice(parameters)
     shown = board_for(snapshot, choice)
@@ -59,6 +64,7 @@ def _body(snapshot: Snapshot, tab: str, query: str, is_staff: bool) -> tuple[Boa
         parameters[part] = value
     context = {"board": shown, "choice": choice, "parameters": parameters, "tab": tab, "tabs": TABS}
     context["neighbours"] = neighbours(snapshot, shown)
+    context["claims"] = lists.of_board(claims, shown.key, _CLAIM_ROWS) if claims else None
     if tab == "tasks" and shown.is_private and not is_staff:
         return shown, render_to_string("leaderboard/boards/tabs/private.html", context)
     context |= TABS[tab].context(snapshot, shown, choice, parameters)

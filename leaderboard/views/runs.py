@@ -9,10 +9,10 @@ from harness.report.verdict import CHECKS
 from leaderboard.charts import boards as charts
 from leaderboard.charts.tasks import margins
 from leaderboard.models import LanguageModel, Run
-from leaderboard.queries.boards import comparisons, fresh, modes, published
+from leaderboard.queries.boards import comparisons, fresh, modes, published, rivals
 from leaderboard.queries.boards.choices import MODES, OpenPairQuery, SolvedQuery
-from leaderboard.queries.boards.listing import BoardKey
-from leaderboard.queries.runs import details, tasks
+from leaderboard.queries.boards.listing import BoardKey, board_key_of
+from leaderboard.queries.runs import details, task_records, tasks
 from leaderboard.views.refusals import reading_page, reasons
 from leaderboard.views.sections import Context, breakdown_parts, contrast_parts, page_of, shown_ks
 
@@ -45,7 +45,7 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
     shown = details.visible_run(request.user, pk)
     is_open = details.is_open(shown, request.user)
     context = {"run": shown, "is_open": is_open, "settings": details.settings_in_words(shown, with_seeds=is_open)}
-    context |= {"key": BoardKey.of(shown), "has_board": shown.is_public and shown.scores.estimates}
+    context |= {"key": BoardKey.of(shown), "board_key": board_key_of(shown)}
     if estimates := shown.scores.estimates:
         context |= breakdown_parts([shown], 1, is_open=is_open) | {"ks": shown_ks(len(estimates))}
         context["curves"] = charts.curves([shown], shown.scores.floor) if len(estimates) > 1 else None
@@ -78,11 +78,11 @@ def run_on_task(request: HttpRequest, pk: int, task: int) -> HttpResponse:
 @reading_page
 def task(request: HttpRequest, pk: int) -> HttpResponse:
     shown = tasks.visible_task(request.user, pk)
-    same = tasks.same_tasks(shown)
-    page = page_of(tasks.runs_on(request.user, same), request.GET)
-    context = {"task": shown, "dossier": tasks.dossier(shown), "record": tasks.record(same), "page": page}
-    attempts = tasks.attempts(list(page), same)
-    context |= {"attempts": attempts, "causes": tasks.causes(attempts)}
+    played = tasks.played(shown)
+    page = page_of(tasks.runs_on(request.user, played), request.GET)
+    records = task_records.records(published.current(), played)
+    context = {"task": shown, "dossier": tasks.dossier(shown), "records": records, "page": page}
+    context |= {"attempts": tasks.attempts(list(page), played), "board_key": task_records.board_key_of(shown, records)}
     context["checks"] = [CHECKS.get(each, each) for each in shown.definition.basis]
     return render(request, "leaderboard/boards/task.html", context | {"section": "tasks"})
 
@@ -100,9 +100,11 @@ def model(request: HttpRequest, slug: str) -> HttpResponse:
 def compare(request: HttpRequest) -> HttpResponse:
     asked = OpenPairQuery.read(request.GET)
     chosen = [details.visible_run(request.user, asked[side]) for side in "ab" if side in asked]
-    context: Context = {"asked": asked, "rivals": comparisons.rivals(request.user, chosen), "section": "compare"}
+    first = next(iter(chosen), None)
+    context: Context = {"asked": asked, "rivals": rivals.rivals(request.user, first), "section": "compare"}
+    context["board_key"] = board_key_of(first) if first else None
     if len(chosen) < 2:
-        context["suggestions"] = comparisons.suggestions(published.current(), next(iter(chosen), None))
+        context["suggestions"] = rivals.suggestions(published.current(), first)
     else:
         try:
             comparison = comparisons.compare_runs(request.user, chosen[0], chosen[1], asked["k"])

@@ -7,11 +7,13 @@ from typing import Any
 from django.core.paginator import Page, Paginator
 from django.http import QueryDict
 
+from harness.wording import listed
 from leaderboard.charts import boards as charts
 from leaderboard.charts.tasks import heatmap
 from leaderboard.models import Run
 from leaderboard.queries.boards import breakdowns, costs, modes, ranking, task_grid
 from leaderboard.queries.boards.choices import Choice
+from leaderboard.queries.boards.lead import lead_of
 from leaderboard.queries.boards.listing import Board
 from leaderboard.queries.boards.published import Snapshot
 
@@ -21,6 +23,8 @@ _MOST_LEAGUES = 12
 _MOST_KS = 8
 _MOST_APART = 12
 _MOST_CANDIDATES = 60
+#: A chart has this many colours.
+_MOST_DRAWN = 8
 _GRID_RUNS = 16
 _GRID_TASKS = 120
 _CONTRAST_ROWS = 10
@@ -49,7 +53,8 @@ def ranking_tab(snapshot: Snapshot, board: Board, choice: Choice, parameters: Qu
     return context | {
         "ks": shown_ks(len(board.ks), choice.k),
         "apart": apart[:_MOST_APART],
-        "apart_count": len(apart),
+        "has_more_apart": len(apart) > _MOST_APART,
+        "lead": lead_of(board, choice),
         "apart_ks": shown_ks(min(4, max((len(run.pass_k) for run in apart[:_MOST_APART]), default=1))),
         "organisations": sorted({run.maker for run in board.ranked} - {""}),
         "efforts": sorted({run.reasoning_effort for run in board.ranked} - {""}),
@@ -58,9 +63,12 @@ def ranking_tab(snapshot: Snapshot, board: Board, choice: Choice, parameters: Qu
 
 
 def _picker(board: Board, choice: Choice) -> Context:
-    runs = ranking.chosen_runs(board, choice)
+    chosen = ranking.chosen_runs(board, choice)
+    runs, cautions = chosen[:_MOST_DRAWN], ranking.cautions(chosen[:_MOST_DRAWN])
+    if left_out := breakdowns.names_of(chosen)[_MOST_DRAWN:]:
+        cautions.insert(0, f"A chart has room for {_MOST_DRAWN} runs, so it leaves out {listed(left_out)}.")
     offered = dict.fromkeys([*ranking.candidates(board, choice.k)[:_MOST_CANDIDATES], *board.baselines, *runs])
-    return _named(runs) | {"candidates": list(offered), "cautions": ranking.cautions(runs)}
+    return _named(runs) | {"candidates": list(offered), "cautions": cautions, "most_drawn": _MOST_DRAWN}
 
 
 def _named(runs: list[Run]) -> Context:

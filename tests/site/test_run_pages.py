@@ -119,7 +119,11 @@ def test_a_task_shows_what_it_expects_and_every_runs_trials(store, client):
     changes = client.get(f"/api/v1/tasks/{task.pk}/").json()["expected_changes"]
     assert any(each["path"].endswith(".status") and each["after"] == "cancelled" for each in changes)
     page = client.get(task.get_absolute_url()).text
-    assert all(words in page for words in ("cancel_reservation", "<ins>&#34;cancelled&#34;</ins>", "1 of 2 trials"))
+    assert all(
+        words in page for words in ("cancel_reservation", "<ins>&#34;cancelled&#34;</ins>", "1 of 2 ranked runs")
+    )
+    assert "<b>1</b> pass in" in page
+    assert ">2 trials</a>" in page
     assert [f'"{run.trials.get(task=task).get_absolute_url()}"' in page for run in runs] == [True, True, False]
     assert [row["run"]["model"] for row in rows(f"tasks/{task.pk}/runs")] == ["b", "a"]
 
@@ -203,7 +207,7 @@ def test_a_comparison_is_suggested_and_leads_to_a_failure_beside_a_pass(store, c
     hidden = store(scripted_run("hidden"), public=False)
     assert client.get(f"/runs/{worse.pk}/tasks/{failed.task_id}/?b={hidden.pk}").status_code == 404
     assert (
-        f'cause={failed.cause}">{failed.cause.replace("_", " ")}</a> (3).'
+        f'cause={failed.cause}" >{failed.cause.replace("_", " ")} (3)</a>.'
         in client.get(f"/tasks/{failed.task_id}/").text
     )
 

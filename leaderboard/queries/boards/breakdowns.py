@@ -57,6 +57,11 @@ def trials_address(run: Run, **filters: object) -> str:
     return f"{address('search')}?{urlencode({'run': run.pk} | filters)}"
 
 
+def attempt_address(run: Run, task: int | None, key: str) -> str:
+    """Of a run's most telling trial of a task; or of all its trials of one that the site knows only by its key."""
+    return address("run-task", run.pk, task) if task else trials_address(run, task_key=key)
+
+
 def group_label(group: str | int) -> str:
     words = str(group).removesuffix("_issue").replace("_", " ")
     return "MMS" if words == "mms" else words[:1].upper() + words[1:]

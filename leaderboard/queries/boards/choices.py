@@ -12,7 +12,8 @@ from leaderboard.queries.runs.columns import BY_SORT
 from leaderboard.summaries import FACETS
 
 MODES = tuple(AGENT_MODES.values())
-MOST_CHOSEN = 8
+#: More than a page offers to tick.
+MOST_CHOSEN = 200
 LARGEST_ID = 2**63 - 1
 
 

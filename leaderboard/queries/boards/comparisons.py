@@ -1,8 +1,6 @@
 """Two runs, paired by task."""
 
 from dataclasses import dataclass
-from itertools import pairwise
-from operator import attrgetter
 from typing import NamedTuple
 
 from rest_framework.exceptions import ValidationError
@@ -14,16 +12,12 @@ from harness.wording import counted
 from leaderboard.models import Run, TaskScore
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards.breakdowns import names_of
-from leaderboard.queries.boards.listing import Board, BoardKey, boards_of
+from leaderboard.queries.boards.listing import BoardKey
 from leaderboard.queries.boards.modes import family
-from leaderboard.queries.boards.published import Snapshot
-from leaderboard.queries.boards.ranking import entries_of, leagues_of, paired
 from leaderboard.queries.runs.details import is_open, settings_in_words
 
 #: What is compared, or says nothing of how a run was played.
 _BESIDE_THE_POINT = ("Agent's model", "User's model", "Trials a task", "Commit")
-_MOST_RIVALS = 100
-_MOST_SUGGESTED = 6
 
 
 class PairedTask(NamedTuple):
@@ -39,13 +33,6 @@ class SettingDifference(NamedTuple):
     setting: str
     a: str
     b: str
-
-
-class Suggestion(NamedTuple):
-    board: Board
-    a: Run
-    b: Run
-    result: Comparison
 
 
 @dataclass
@@ -146,33 +133,3 @@ def _conditions(run: Run, *, with_seeds: bool) -> dict[str, str]:
         "Number of trials a task": str(len(run.pass_k)),
         **{name: value for name, value in settings.items() if name not in _BESIDE_THE_POINT},
     }
-
-
-def rivals(viewer: Viewer, chosen: list[Run]) -> list[tuple[int, str]]:
-    """The newest runs that could be set against those chosen, each with a label."""
-    runs = Run.objects.visible_to(viewer).exclude(status__in=[Run.Status.UNCHECKED, Run.Status.INCOMPLETE])
-    if chosen:
-        runs = runs.filter(domain__startswith=family(chosen[0].domain))
-    fields = ("pk", "model__name", "model_name", *BoardKey._fields)
-    rows = [*runs.baselines_last().values_list(*fields)[:_MOST_RIVALS]]
-    rows += [(run.pk, run.name, run.model_name, *attrgetter(*BoardKey._fields)(run)) for run in chosen]
-    rows.sort(key=lambda row: (row[3:], (row[1] or row[2]).casefold()))
-    return list({pk: f"{name or given} · {BoardKey(*key)} · #{pk}" for pk, name, given, *key in rows}.items())
-
-
-def suggestions(snapshot: Snapshot, chosen: Run | None) -> list[Suggestion]:
-    """A run against its board's leaders and floor; or else each board's leader against the runner-up."""
-    pairs: list[tuple[Board, Run, Run]] = []
-    for board in sorted(boards_of(snapshot), key=lambda board: board.prominence, reverse=True):
-        if len(pairs) >= _MOST_SUGGESTED:
-            break
-        if chosen is None:
-            field = [*_leaders(board), *board.baselines[:1]] if board.ranked else board.baselines[::-1]
-            pairs += [(board, first, second) for first, second in pairwise(field[:2])]
-        elif board.key == BoardKey.of(chosen):
-            pairs += [(board, chosen, run) for run in (*_leaders(board), *board.baselines[:1]) if run != chosen]
-    return [Suggestion(board, a, b, result) for board, a, b in pairs if (result := paired(a, b, 1))]
-
-
-def _leaders(board: Board) -> list[Run]:
-    return [entry.run for entry in entries_of(leagues_of(board, 1))[:_MOST_SUGGESTED]]

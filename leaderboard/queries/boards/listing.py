@@ -16,6 +16,7 @@ from leaderboard.queries.boards.published import Snapshot
 from leaderboard.queries.missing import NotFoundError
 
 BASE = "base"
+NAME_HELP = "Its domain, edition, split and mode, such as `airline:2025:base:default`."
 _REPLAYED = (Run.Status.VERIFIED, Run.Status.NONSTANDARD, Run.Status.DOUBTFUL, Run.Status.MISMATCHED)
 
 
@@ -33,6 +34,15 @@ class BoardKey(NamedTuple):
 
     def __str__(self) -> str:
         return " · ".join(part for part in self if part and part != "default")
+
+    @property
+    def name(self) -> str:
+        """As one parameter, by which a list of runs or trials is narrowed to this board."""
+        return ":".join(self)
+
+    @property
+    def runs_page(self) -> str:
+        return f"{reverse('runs')}?{urlencode({'board': self.name}, safe=':')}"
 
     @property
     def query(self) -> str:
@@ -73,12 +83,12 @@ class Board:
 
     @cached_property
     def mismatched(self) -> list[Run]:
-        return [run for run in self.runs if run.status == Run.Status.MISMATCHED]
+        return [run for run in self.runs if run.status == Run.Status.MISMATCHED and not run.is_baseline]
 
     @cached_property
     def reference(self) -> Run | None:
-        """A run that was graded on the board's own tasks, all of them."""
-        return next((run for run in (*self.baselines, *self.ranked) if run.scores.floor is not None), None)
+        """A run on all of the board's tasks: if possible, one whose file records every task, which gives the floor."""
+        return min((*self.baselines, *self.ranked), key=lambda run: run.scores.floor is None, default=None)
 
     @property
     def floor(self) -> float | None:
@@ -133,6 +143,16 @@ def boards_of(snapshot: Snapshot) -> list[Board]:
 
 def _mode_order(board: Board) -> int:
     return MODES.index(board.key.mode)
+
+
+def board_named(snapshot: Snapshot, name: str) -> Board:
+    """The board whose key has this `name`. One that has lost its last run is empty."""
+    return next((board for board in boards_of(snapshot) if board.key.name == name), Board(BoardKey(name, "", "", "")))
+
+
+def board_key_of(run: Run) -> BoardKey | None:
+    """The key of a board that lists the run, if one does."""
+    return BoardKey.of(run) if run.is_public and run.status in _REPLAYED else None
 
 
 def boards_fitting(snapshot: Snapshot, choice: Choice) -> list[Board]:

@@ -63,7 +63,7 @@ def _compared(first: Scores, second: Scores, k: int) -> Comparison:
 
 @lru_cache(maxsize=64)
 def leagues_of(board: Board, k: int) -> list[League]:
-    """A board's ranked runs by user simulator: the largest league first, and that of unknown simulators last."""
+    """A board's ranked runs by user simulator: the largest first, then the best, and unknown simulators last."""
     members = defaultdict(list)
     for run in board.ranked:
         members[run.simulator].append(run)
@@ -71,7 +71,11 @@ def leagues_of(board: Board, k: int) -> list[League]:
         League(simulator, min((run.simulator_name for run in runs), key=len), _ranked(runs, k))
         for simulator, runs in members.items()
     ]
-    return sorted(leagues, key=lambda league: (not league.simulator, -len(league.entries), league.simulator))
+    return sorted(leagues, key=_league_order)
+
+
+def _league_order(league: League) -> tuple[object, ...]:
+    return not league.simulator, -len(league.entries), -league.entries[0].run.pass_k["1"], league.simulator
 
 
 def _ranked(runs: list[Run], k: int) -> list[RankedRun]:
@@ -142,7 +146,7 @@ def chosen_runs(board: Board, choice: Choice) -> list[Run]:
             raise NotFoundError("There is no such run on this board.")
         return [known[pk] for pk in choice.run]
     leaders = [entry.run for entry in entries_of(ranking(board, choice)[:1])]
-    others = [run for run in board.baselines or board.nonstandard if fits(run, choice)]
+    others = [run for run in board.nonstandard or board.baselines if fits(run, choice)]
     return (leaders or others)[:USUAL_CHOSEN]
 
 

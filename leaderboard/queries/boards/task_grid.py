@@ -13,6 +13,7 @@ from leaderboard.queries.boards.ranking import entries_of, fits, ranking
 
 
 class TaskRow(NamedTuple):
+    #: Unsaved, if the site knows only its id.
     task: StoredTask
     #: Its place in each run's counts.
     position: int
@@ -37,7 +38,7 @@ def grid_of(board: Board, choice: Choice) -> Grid:
     runs = [entry.run for entry in entries_of(ranking(board, choice))]
     if choice.nonstandard or choice.run:
         runs += [run for run in board.nonstandard if run.split and fits(run, choice)]
-    reference = board.reference or next((run for run in runs if run.scores.floor is not None), None)
+    reference = board.reference or next(iter(runs), None)
     if reference is None:
         return Grid([], [], [], 0)
     runs, baselines = (
@@ -57,6 +58,11 @@ def grid_of(board: Board, choice: Choice) -> Grid:
 
 @lru_cache(maxsize=32)
 def _tasks_of(run: Run, revision: int) -> list[StoredTask]:
-    """A run's tasks, in the order of its counts. Python sorts them, as a database's order depends on its locale."""
-    tasks = StoredTask.objects.filter(scores__run=run).defer("packed", "fixable_faults")
-    return sorted(tasks, key=lambda task: task.key)
+    """A run's tasks, in the order of its counts. Python sorts them, as a database's order depends on its locale.
+
+    A 2024 file says nothing of a task whose trials all crashed, so that one is known only by its id.
+    """
+    stored = StoredTask.objects.filter(scores__run=run).defer("packed", "fixable_faults")
+    known = {task.key: task for task in stored}
+    keys = known if len(known) == len(run.scores.trials) else run.task_scores.values_list("task_key", flat=True)
+    return [known.get(key) or StoredTask(key=key, title="Not on record: its trials crashed") for key in sorted(keys)]

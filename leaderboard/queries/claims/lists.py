@@ -1,7 +1,7 @@
 """The lists of claims on the Claims page, in the API, and beside a board, model or run."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import django_filters
 from django.db.models import Q
@@ -11,6 +11,7 @@ from django_filters.utils import translate_validation
 from leaderboard.models import Claim, LanguageModel, Run
 from leaderboard.models.claims import ClaimQuerySet
 from leaderboard.models.runs import Viewer
+from leaderboard.queries.boards.listing import BASE, BoardKey
 from leaderboard.queries.claims.ledger import Ledger, assess
 from leaderboard.queries.claims.verdicts import Assessment, ClaimVerdict
 
@@ -53,16 +54,39 @@ def against_measured(assessments: Iterable[Assessment]) -> list[Assessment]:
     return sorted((each for each in wanted if each.claim.is_public and each.gap is not None), key=_by_gap)
 
 
-def of_board(ledger: Ledger, domain: str, edition: str, mode: str) -> list[Assessment]:
-    """A board's claims, vendors' measured ones first. A claim that states no edition is on each edition's board."""
+class BoardClaims(NamedTuple):
+    """The claims beside a board. The three that are named give pass^1 on its split, and are not contradicted."""
+
+    #: The highest first. They include those that are named.
+    shown: list[Assessment]
+    highest: Assessment | None
+    #: The highest of another model.
+    second: Assessment | None
+    independent: Assessment | None
+    has_contradicted: bool
+
+
+def of_board(ledger: Ledger, key: BoardKey, most: int) -> BoardClaims:
+    """A board's highest claims. A claim that states no edition is on each edition's board."""
+
+    def is_comparable(each: Assessment) -> bool:
+        return each.k == "1" and (each.claim.split or BASE) == key.split
+
     found = [
         each
         for each in ledger.claims.values()
-        if (each.claim.domain, each.claim.mode or "default") == (domain, mode)
-        and each.claim.edition in ("", edition)
+        if (each.claim.domain, each.claim.mode or "default") == (key.domain, key.mode)
+        and each.claim.edition in ("", key.edition)
         and not (each.claim.voice or each.claim.second_hand)
     ]
-    return list(dict.fromkeys([*against_measured(found), *found]))
+    found.sort(key=lambda each: (not is_comparable(each), -each.score))
+    comparable = list(filter(is_comparable, found))
+    standing = [each for each in comparable if each.verdict != ClaimVerdict.CONTRADICTED]
+    highest = next(iter(standing), None)
+    second = next((each for each in standing if each.claim.name != standing[0].claim.name), None)
+    independent = next((each for each in standing if each.is_reference), None)
+    shown = [each for place, each in enumerate(found) if place < most or each in (highest, second, independent)]
+    return BoardClaims(shown, highest, second, independent, len(standing) < len(comparable))
 
 
 def of_model(ledger: Ledger, model: LanguageModel) -> list[Assessment]:

@@ -15,8 +15,10 @@ from harness.results.trajectory import SETTING_NAMES, is_pass
 from leaderboard.models import Finding, LanguageModel, Run, Trial
 from leaderboard.models.catalogue import model_key
 from leaderboard.models.runs import Viewer
+from leaderboard.queries.boards import published
 from leaderboard.queries.boards.breakdowns import trials_address
 from leaderboard.queries.boards.choices import MODES
+from leaderboard.queries.boards.listing import NAME_HELP, board_named
 from leaderboard.queries.missing import one_of
 from leaderboard.queries.site.addresses import address
 
@@ -27,6 +29,7 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     q = django_filters.CharFilter(method="named", help_text="Part of a model's or an organisation's name.")
     model = django_filters.CharFilter(method="known_as", help_text="A model's name, in any spelling.")
     mode = django_filters.ChoiceFilter(choices=[(mode, mode) for mode in MODES])
+    board = django_filters.CharFilter(method="on_board", help_text=f"Only the runs that a board lists. {NAME_HELP}")
     baseline = django_filters.BooleanFilter(method="is_baseline", widget=BooleanWidget, help_text="Only, or none.")
 
     class Meta:
@@ -35,6 +38,9 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
 
     def is_baseline(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
         return (runs.filter if wanted else runs.exclude)(origin=Run.Origin.BASELINE)
+
+    def on_board(self, runs: QuerySet[Run], _: str, name: str) -> QuerySet[Run]:
+        return runs.filter(pk__in=[run.pk for run in board_named(published.current(), name).runs])
 
     def named(self, runs: QuerySet[Run], _: str, words: str) -> QuerySet[Run]:
         fields = ("model_name", "model__name", "organisation", "model__organisation__name")

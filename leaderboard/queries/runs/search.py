@@ -14,7 +14,7 @@ from harness.results.trajectory import Message, Trajectory
 from leaderboard.models import Run, StoredTask, Transcript, Trial
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.missing import one_of
-from leaderboard.queries.runs.tasks import same_tasks, visible_task
+from leaderboard.queries.runs.tasks import played, visible_task
 from leaderboard.queries.runs.trial_filters import ANY, SearchFilter
 
 PAGE_SIZE = 30
@@ -68,7 +68,7 @@ def scope_of(viewer: Viewer, run_id: int | None, task_id: int | None) -> Scope:
     run = None if run_id is None else one_of(Run.objects.open_to(viewer), run_id)
     task = None if task_id is None else visible_task(viewer, task_id)
     trials = Trial.objects.filter(run=run) if run else Trial.objects.visible_to(viewer)
-    return Scope(run, task, trials.filter(task__in=same_tasks(task)) if task else trials)
+    return Scope(run, task, trials.filter(played(task)) if task else trials)
 
 
 def search(scope: Scope, filters: SearchFilter) -> Found:

@@ -1,11 +1,11 @@
 """One task: what it expects, what is wrong with it, how it has changed, and how each run did."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from domains import registry
 from domains.changes import Change, changes_of
@@ -13,7 +13,7 @@ from domains.domain import Domain
 from domains.tasks import Action
 from harness.audit.lineage import changes_between, counterpart
 from harness.replay.expectation import Expectation
-from leaderboard.models import Run, StoredTask, TaskScore, Trial
+from leaderboard.models import Run, StoredTask, Trial
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.missing import NotFoundError, one_of
 from leaderboard.queries.runs.details import Mark, first_failure
@@ -108,34 +108,25 @@ def same_tasks(task: StoredTask) -> list[int]:
     return list(StoredTask.objects.filter(is_official=True, **same).values_list("pk", flat=True))
 
 
-def runs_on(viewer: Viewer, tasks: list[int]) -> QuerySet[Run]:
-    played = Trial.objects.filter(task__in=tasks).values("run")
-    return Run.objects.open_to(viewer).filter(pk__in=played).for_listing()
+def played(task: StoredTask) -> Q:
+    """Picks a task's trials, with those that crashed before their file recorded more of it than its id."""
+    recorded = Q(task__in=same_tasks(task))
+    if not task.is_official:
+        return recorded
+    runs = Run.objects.filter(domain=task.domain, edition=task.edition, task_set=task.task_set_id).values("pk")
+    return recorded | Q(pk__in=Trial.objects.filter(task=None, task_key=task.key, run__in=runs).values("pk"))
 
 
-def attempts(runs: Sequence[Run], tasks: list[int]) -> list[Attempt]:
-    trials = Trial.objects.filter(run__in=runs, task__in=tasks).order_by("number")
+def runs_on(viewer: Viewer, played: Q) -> QuerySet[Run]:
+    return Run.objects.open_to(viewer).filter(pk__in=Trial.objects.filter(played).values("run")).for_listing()
+
+
+def attempts(runs: Sequence[Run], played: Q) -> list[Attempt]:
+    trials = Trial.objects.filter(played, run__in=runs).order_by("number")
     marks = defaultdict(list)
     for run, *mark in trials.values_list("run", *Mark._fields):
         marks[run].append(Mark(*mark))
     return [Attempt(run, marks[run.pk]) for run in sorted(runs, key=lambda run: run.is_baseline)]
-
-
-def record(tasks: list[int]) -> dict[str, int]:
-    """How the runs that rank have done."""
-    scores = TaskScore.objects.filter(task__in=tasks, run__is_public=True, run__status=Run.Status.VERIFIED)
-    return scores.exclude(run__origin=Run.Origin.BASELINE).aggregate(
-        runs=Count("pk"),
-        solved_by=Count("pk", filter=Q(passes__gt=0)),
-        passed=Sum("passes", default=0),
-        played=Sum("trials", default=0),
-    )
-
-
-def causes(attempts: Sequence[Attempt]) -> list[tuple[str, int]]:
-    """Why those of the runs that rank have failed, the commonest cause first."""
-    failures = (trial for each in attempts if each.run.ranks for trial in each.trials if trial.cause)
-    return Counter(trial.cause for trial in failures).most_common()
 
 
 def telling_trial(viewer: Viewer, run: int, task: StoredTask, *, passed: bool = False) -> Trial:

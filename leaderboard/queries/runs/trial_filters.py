@@ -10,6 +10,8 @@ from drf_spectacular.utils import extend_schema_field
 from harness.explain.causes import CAUSES
 from harness.explain.flags import FLAGS
 from leaderboard.models import Trial
+from leaderboard.queries.boards import published
+from leaderboard.queries.boards.listing import NAME_HELP, board_named
 from leaderboard.queries.runs.trials import with_outcome
 
 ANY = "any"
@@ -58,8 +60,12 @@ class TrialFilter(filters.FilterSet):  # type: ignore[misc]
 class SearchFilter(TrialFilter):
     run = WholeNumberFilter(method="later", help_text="Search within this run. Give this, `task`, or both.")
     task = WholeNumberFilter(method="later", help_text="Search across the runs of this task.")
+    ranked_on = filters.CharFilter(method="by_ranking", help_text=f"Only a board's ranked runs. {NAME_HELP}")
     q = filters.CharFilter(method="later", max_length=200, help_text="Text in a message, call, result or reasoning.")
     after = WholeNumberFilter(method="later", help_text="Where to go on from, as in `next`.")
+
+    def by_ranking(self, trials: QuerySet[Trial], _: str, name: str) -> QuerySet[Trial]:
+        return trials.filter(run__in=[run.pk for run in board_named(published.current(), name).ranked])
 
     def later(self, trials: QuerySet[Trial], *_: object) -> QuerySet[Trial]:
         """`queries.search` applies these."""
