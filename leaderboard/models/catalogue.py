@@ -1,41 +1,21 @@
 """Models and who makes them. These are public, so a private run adds nothing here."""
 
-import re
 from collections.abc import Iterable
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from harness.results.model_names import model_key as model_key
+from harness.results.model_names import snapshot_of as snapshot_of
+from harness.results.model_names import spelling
+from harness.results.model_names import without_provider as without_provider
 from leaderboard.models.revisions import Revised
-
-_PROVIDER_PATH = re.compile(r"(?:[\w.:@~-]*/)+([\w.:@+-]+)/?")
-_HOSTING_PREFIX = re.compile(r"^(?:(?:us|eu|apac|global)\.)?(?:anthropic|amazon|meta|mistral|openai)\.")
-_DATED_SUFFIX = re.compile(r"(?:[-@_](?:(20\d\d-?\d\d-?\d\d)|latest))?(?:-v\d:\d)?$")
-
-
-def without_provider(name: str) -> str:
-    """Of `azure/gpt-4o`, the last part. In any other name, such as "A/B test", a slash is part of the name."""
-    path = _PROVIDER_PATH.fullmatch(name.strip())
-    return path[1] if path else name.strip()
-
-
-def model_key(name: str) -> str:
-    """One spelling for a model's names: no provider prefix, date or punctuation."""
-    bare = _HOSTING_PREFIX.sub("", without_provider(name).lower())
-    return re.sub(r"[\W_]+", "-", _DATED_SUFFIX.sub("", bare)).strip("-")[:200] or "unnamed"
-
-
-def snapshot_of(name: str) -> str:
-    """The date in a model's name, as eight digits, if it has one."""
-    suffix = _DATED_SUFFIX.search(name.strip().lower().rstrip("/"))
-    return suffix[1].replace("-", "") if suffix and suffix[1] else ""
 
 
 def alias_keys(name: str) -> list[str]:
-    """The aliases that a name goes by, closest first. One with a date sets that snapshot apart from the rest."""
-    key, snapshot = model_key(name), snapshot_of(name)
-    return [f"{key[:191]}-{snapshot}", key] if snapshot else [key]
+    """The aliases that a name goes by, closest first. A dated id that is an alias itself is set apart by it."""
+    return list(dict.fromkeys([spelling(name), model_key(name)]))
 
 
 class Organisation(Revised):
@@ -76,6 +56,13 @@ class ModelAliasQuerySet(models.QuerySet["ModelAlias"]):
         aliases = self.select_related("model__organisation").filter(key__in=set().union(*keys.values()))
         known = {alias.key: alias.model for alias in aliases}
         return {name: next((known[key] for key in keys[name] if key in known), None) for name in keys}
+
+    def same_model(self, one: str, other: str) -> bool:
+        """Whether two names are one model, by their spelling or by the catalogue. Two dated snapshots are not."""
+        if len({snapshot_of(one), snapshot_of(other)} - {""}) > 1:
+            return False
+        known = self.models_for([one, other])
+        return (known[one] or model_key(one)) == (known[other] or model_key(other))
 
 
 class ModelAlias(models.Model):

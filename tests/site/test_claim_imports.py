@@ -110,7 +110,7 @@ def test_a_bad_file_is_refused_and_the_rest_are_imported(tmp_path):
 
 
 def test_runs_and_claims_follow_the_aliases_that_staff_edit(client, admin_client, store):
-    claim, run = made(), store(run_failing(10, model="ql/q1-chat"))
+    claim, run = made(), store(run_failing(10, model="openai/q1-chat"))
     assert seen(client, claim)["measured"] is None
 
     def give_aliases(names):

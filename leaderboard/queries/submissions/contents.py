@@ -7,11 +7,12 @@ from django.db.models import Count, OuterRef, Subquery, Window
 from django.db.models.functions import RowNumber
 
 from leaderboard.models import Finding, Organisation, Run, Submission, Trial
-from leaderboard.models.catalogue import ModelAlias, model_key
+from leaderboard.models.catalogue import ModelAlias
 from leaderboard.models.runs import Viewer
 
 FINDINGS_OF_A_CODE = 2
 KS_SHOWN = 8
+_same_model = ModelAlias.objects.same_model
 
 
 @dataclass
@@ -82,14 +83,6 @@ def _copies(run: Run, model_name: str) -> list[Copy]:
     counts = dict(shared.order_by().values_list("run").annotate(Count("digest", distinct=True)))
     others = Run.objects.filter(pk__in=counts).select_related("owner")
     return [Copy(other, counts[other.pk]) for other in others if not _same_model(other.model_name, model_name)]
-
-
-def _same_model(one: str, other: str) -> bool:
-    keys = {model_key(one), model_key(other)}
-    if len(keys) == 1:
-        return True
-    models = list(ModelAlias.objects.filter(key__in=keys).values_list("model", flat=True))
-    return len(models) == 2 and models[0] == models[1]
 
 
 def _remarks(submission: Submission, run: Run) -> Iterator[str]:
