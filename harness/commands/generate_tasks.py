@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from domains.files import replacing
 from domains.tasks import Task
 from domains.telecom import compose
 from domains.telecom.issues import ISSUES, PERSONAS
@@ -30,7 +31,8 @@ def run(args: Namespace) -> int:
     except compose.RequestError as error:
         raise CommandError(str(error)) from error
     try:
-        args.out.write_bytes(write_tasks(tasks))
+        with replacing(args.out) as file:
+            file.write(write_tasks(tasks))
     except OSError as error:
         raise CommandError(f"Cannot write {args.out}: {error.strerror}.") from error
     print(f"Wrote {len(tasks):,} proved {'task' if len(tasks) == 1 else 'tasks'} to {args.out}.")

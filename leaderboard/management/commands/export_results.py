@@ -1,10 +1,12 @@
 import gzip
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
 
+from domains.files import replacing
 from harness.results.formats.export import export
 from leaderboard.management.base import SiteCommand
 from leaderboard.models import Run
@@ -13,6 +15,7 @@ from leaderboard.queries.runs.transcripts import results_of
 
 class Command(SiteCommand):
     help = "Write a stored run in the reference's format."
+    needs_site = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("run_id", metavar="RUN", type=int, help="the run's id, as in the address of its page")
@@ -28,7 +31,10 @@ class Command(SiteCommand):
 
 def write_run(run: Run, file: Path) -> None:
     try:
-        with (gzip.open if file.suffix == ".gz" else open)(file, "wb") as target:
+        with (
+            replacing(file) as draft,
+            gzip.GzipFile(file, "wb", fileobj=draft) if file.suffix == ".gz" else nullcontext(draft) as target,
+        ):
             target.writelines(export(results_of(run)))
     except OSError as error:
         raise CommandError(f"Cannot write {file} ({error.strerror}).", returncode=2) from error

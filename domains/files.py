@@ -1,0 +1,34 @@
+"""Writes a file so that it appears whole or not at all."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Gives a draft that takes the place of `path`, with its permissions, if the block ends without an error.
+
+    A link is followed. A pipe or a device, such as /dev/stdout, is written to directly.
+    """
+    if path.exists() and not path.is_file():
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target = path.resolve()
+    draft = target.with_name(f".tauboard-{os.urandom(8).hex()}.partial")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                # A rename would go over a file that its owner has protected.
+                os.close(os.open(target, os.O_WRONLY))
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
