@@ -1,6 +1,5 @@
 """The operator's way in: files, folders and URLs are verified, stored and published."""
 
-import tempfile
 import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -16,6 +15,7 @@ from leaderboard.models import Run
 from leaderboard.models.catalogue import model_key
 from leaderboard.services.runs.publishing import publish
 from leaderboard.services.runs.storing import audit_run, create_run
+from leaderboard.services.site.scratch import scratch_folder
 
 #: Given a run's name and its number of trials, it gives the function to call after each trial.
 ProgressMeter = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
@@ -42,7 +42,7 @@ def import_source(source: str, labels: Labels, progress: ProgressMeter) -> Itera
         return
     # The query and the credentials of a signed address are secrets.
     name = address.path.rpartition("/")[2] or "download"
-    with tempfile.NamedTemporaryFile() as copy:
+    with scratch_folder() as folder, (folder / "download").open("wb") as copy:
         try:
             with urllib.request.urlopen(source, timeout=60) as response:
                 while copy.tell() <= MAX_UNPACKED_BYTES and (chunk := response.read(2**20)):

@@ -3,7 +3,6 @@
 import errno
 import re
 import shutil
-import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from leaderboard.models import Upload
+from leaderboard.services.site.scratch import delete_abandoned, scratch_folder
 
 #: A younger file may belong to a request that has yet to commit.
 ORPHAN_AGE = timedelta(hours=1)
@@ -38,8 +38,8 @@ def spooled(files: Sequence["File[Any]"]) -> Iterator[list[str]]:
 @contextmanager
 def local_copy(upload: Upload) -> Iterator[Path]:
     """The store may be on another machine."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "upload")
+    with scratch_folder() as folder:
+        copy = folder / "upload"
         with upload.file.open("rb") as source, copy.open("wb") as target:
             shutil.copyfileobj(source, target)
         yield copy
@@ -51,7 +51,8 @@ def discard(upload: Upload) -> None:
 
 
 def delete_orphans() -> None:
-    """Files that a web process left when it was killed between storing one and recording it."""
+    """Deletes what killed processes left: working copies, and files that were stored but never recorded."""
+    delete_abandoned()
     with suppress(FileNotFoundError):
         stored = {name for name in default_storage.listdir("")[1] if re.fullmatch("[0-9a-f]{32}", name)}
         for name in stored - set(Upload.objects.exclude(file="").values_list("file", flat=True)):
