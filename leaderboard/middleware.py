@@ -6,10 +6,21 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from leaderboard.queries.missing import NotFoundError
+from leaderboard.queries.site.addresses import address
 from leaderboard.services.submissions.intake import MB
 from leaderboard.views.errors import error_page, not_found
+from leaderboard.views.operation import health
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def answer_health_checks(get_response: Handler) -> Handler:
+    """Answers before the checks of host and scheme, since a load balancer asks each machine at its own address."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        return health(request) if request.path_info == address("health") else get_response(request)
+
+    return middleware
 
 
 def refuse_unfit_requests(get_response: Handler) -> Handler:
@@ -37,7 +48,7 @@ def discard_partial_files(get_response: Handler) -> Handler:
         response = get_response(request)
         if request.content_type == "multipart/form-data":
             for handler in request.upload_handlers:
-                # Closing it tries to write its buffer, and deletes it even if that fails.
+                # Closing it tries to write its buffer, and frees its space even if that fails.
                 with suppress(OSError):
                     handler.upload_interrupted()
         return response

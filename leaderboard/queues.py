@@ -6,10 +6,13 @@ import sqlite3
 import uuid
 from contextlib import closing
 from functools import cache
+from pathlib import Path
 
 from celery import Celery
 from django.conf import settings
 from kombu import Queue
+
+from leaderboard.services.site.home import is_damage
 
 log = logging.getLogger(__name__)
 SMALL_UPLOADS = "small-uploads"
@@ -20,6 +23,7 @@ THREADS = {SMALL_UPLOADS: 3, LARGE_UPLOADS: 1, MODELS: 128}
 _EMBEDDED = "sqla+sqlite:///"
 #: A command whose keys the site's workers lack starts a worker for itself, on a queue whose name begins so.
 PRIVATE = "private-"
+SECONDS_TO_ANSWER = 2
 
 app = Celery("tauboard")
 app.conf.update(
@@ -52,10 +56,27 @@ def prepare_broker(*private: str) -> None:
     app.conf.broker_transport_options = {"connect_args": {"timeout": 30}}
     with (settings.TAUBOARD_HOME / ".broker").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        _discard_if_damaged()
         _on_embedded("PRAGMA journal_mode=WAL")
         with app.connection_for_write() as connection:
             for name in (*THREADS, *private):
                 app.amqp.queues[name](connection.default_channel).declare()
+
+
+def broker_answers() -> bool:
+    try:
+        if settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
+            prepare_broker()
+            _on_embedded("SELECT 1 FROM kombu_message LIMIT 1")
+        else:
+            waits = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), SECONDS_TO_ANSWER)
+            with app.connection_for_write(connect_timeout=SECONDS_TO_ANSWER, transport_options=waits) as connection:
+                # Opening a channel pings Redis.
+                connection.channel().close()
+    except Exception as error:
+        log.warning("The broker does not answer: %s", error)
+        return False
+    return True
 
 
 def new_private_queue() -> str:
@@ -79,6 +100,17 @@ def delete_delivered() -> None:
     """The embedded broker keeps each message for ever."""
     if settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
         _on_embedded("DELETE FROM kombu_message WHERE NOT visible")
+
+
+def _discard_if_damaged() -> None:
+    """The sweeper sends the lost messages again."""
+    try:
+        _on_embedded("SELECT 1 FROM sqlite_master")
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        for ending in ("", "-wal", "-shm"):
+            Path(settings.CELERY_BROKER_URL.removeprefix(_EMBEDDED) + ending).unlink(missing_ok=True)
 
 
 def _on_embedded(statement: str) -> None:

@@ -4,6 +4,9 @@ import os
 
 import django
 
+from leaderboard.services.site.supervisor import end_with_parent
+
+end_with_parent()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
 # Django's checks load every view, which a worker has no use for.
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")

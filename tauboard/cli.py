@@ -25,7 +25,13 @@ SITE = {
     "restore": "Replace a SQLite site with a backup",
     "create_token": "Print a new API token for an account",
 }
-DJANGO_COMMANDS_ON_THE_DATABASE = ("createsuperuser", "changepassword", "shell", "runserver")
+#: Django's commands that use the database, and whether each needs a site that is already there.
+DJANGO_COMMANDS = {
+    "createsuperuser": False,
+    "shell": False,
+    "runserver": False,
+    "changepassword": True,
+}
 
 
 def main() -> None:
@@ -42,10 +48,23 @@ def _run_in_django(name: str) -> None:
     # Most of what a command makes, it keeps: modules and parsed data. The collector would walk them over and over.
     gc.set_threshold(50_000)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
-    if name in DJANGO_COMMANDS_ON_THE_DATABASE:
-        import_module("django").setup()
-        import_module("leaderboard.services.site.database").prepare_database()
-    import_module("django.core.management").execute_from_command_line(["tauboard", *sys.argv[1:]])
+    import django
+    from django.core.management import CommandError, execute_from_command_line
+
+    from leaderboard.management.base import open_site, plain_errors
+    from leaderboard.services.site.home import prepare_home
+
+    try:
+        with plain_errors():
+            django.setup()
+            if name in DJANGO_COMMANDS:
+                open_site(must_exist=DJANGO_COMMANDS[name])
+            elif name == "migrate":
+                prepare_home()
+            execute_from_command_line(["tauboard", *sys.argv[1:]])
+    except CommandError as error:
+        print(f"tauboard {name}: {error}", file=sys.stderr)
+        sys.exit(error.returncode)
 
 
 def _usage() -> str:

@@ -12,16 +12,11 @@ _PACKAGE = Path(__file__).parent
 PAGES = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 
-def prepare_home(home: Path) -> Path:
-    home = home.expanduser().resolve()
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return home
-
-
 def secret_key(home: Path) -> str:
     """Made on first use. A link is atomic, so processes that start together end up with the same key."""
     path = home / "secret_key"
     if not path.exists():
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = home / f".secret_key.{os.getpid()}"
         draft.touch(mode=0o600)
         draft.write_text(secrets.token_urlsafe(50))

@@ -8,15 +8,17 @@ from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
+from django.utils.functional import SimpleLazyObject
 
-from tauboard.home import PAGES, prepare_home, secret_key, static_version
+from tauboard.address import host_of, public_address
+from tauboard.home import PAGES, secret_key, static_version
 
 env = environ.Env()
 
 _DATA_HOME = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
-TAUBOARD_HOME = prepare_home(Path(env.str("TAUBOARD_HOME", "") or _DATA_HOME / "tauboard"))
+TAUBOARD_HOME = Path(env.str("TAUBOARD_HOME", "") or _DATA_HOME / "tauboard").expanduser().resolve()
 #: The public address, such as https://tau.example.org. Without one, the site answers on loopback only.
-TAUBOARD_URL: str = env.str("TAUBOARD_URL", "").rstrip("/")
+TAUBOARD_URL: str = public_address(env.str("TAUBOARD_URL", ""))
 #: A worker that stops renewing its claim on a job loses it after this long.
 TAUBOARD_LEASE_SECONDS: float = env.float("TAUBOARD_LEASE_SECONDS", 15)
 TAUBOARD_SIGN_UP: bool = env.bool("TAUBOARD_SIGN_UP", True)
@@ -30,14 +32,16 @@ TAUBOARD_API_CALLS_PER_MINUTE: int = env.int("TAUBOARD_API_CALLS_PER_MINUTE", 30
 TAUBOARD_SIGN_UPS_PER_HOUR: int = env.int("TAUBOARD_SIGN_UPS_PER_HOUR", 30)
 TAUBOARD_RESETS_PER_HOUR: int = env.int("TAUBOARD_RESETS_PER_HOUR", 10)
 
-SECRET_KEY = env.str("TAUBOARD_SECRET_KEY", "") or secret_key(TAUBOARD_HOME)
+# Lazy, so that loading the settings writes nothing to a home that was mistyped.
+SECRET_KEY = env.str("TAUBOARD_SECRET_KEY", "") or SimpleLazyObject(lambda: secret_key(TAUBOARD_HOME))
 DEBUG = False
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [urlsplit(TAUBOARD_URL).hostname])]
+# `serve` tells its web processes the address that they listen on.
+_addresses = filter(None, [TAUBOARD_URL, env.str("TAUBOARD_LISTENS_AT", "")])
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *map(host_of, _addresses)]
 CSRF_TRUSTED_ORIGINS = [TAUBOARD_URL] if TAUBOARD_URL else []
 if TAUBOARD_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^health/$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -58,6 +62,7 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "leaderboard.middleware.answer_health_checks",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.gzip.GZipMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -128,6 +133,10 @@ WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 365 * 24 * 3600
 MEDIA_ROOT = TAUBOARD_HOME / "uploads"
 FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "leaderboard.upload_handlers.NamelessFileHandler",
+]
 STORAGES: dict[str, dict[str, Any]] = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},

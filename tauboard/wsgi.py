@@ -5,7 +5,9 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
 from domains import data, registry
+from leaderboard.services.site.supervisor import end_with_parent
 
+end_with_parent()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
 application = get_wsgi_application()
 # Views and databases are loaded before the server forks, so that no request pays for them.

@@ -21,8 +21,9 @@ def health(request: HttpRequest) -> JsonResponse:
         live, has_database = workers.live_queues(), True
     except Error:
         live, has_database = set(), False
-    is_well = live >= set(queues.THREADS)
-    report = {"ok": is_well, "database": has_database, "workers": {queue: queue in live for queue in queues.THREADS}}
+    has_broker, working = queues.broker_answers(), {queue: queue in live for queue in queues.THREADS}
+    is_well = has_broker and all(working.values())
+    report = {"ok": is_well, "database": has_database, "broker": has_broker, "workers": working}
     return JsonResponse(report, status=200 if is_well else 503)
 
 

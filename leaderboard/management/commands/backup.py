@@ -1,3 +1,4 @@
+import sqlite3
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -5,7 +6,8 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from leaderboard.management.base import SiteCommand
-from leaderboard.services.site.backups import BackupError, back_up
+from leaderboard.services.site.backups import back_up
+from leaderboard.services.site.home import whereabouts
 
 
 class Command(SiteCommand):
@@ -14,11 +16,12 @@ class Command(SiteCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE", type=Path, help="a zip to write")
 
+    def prepare(self, options: dict[str, Any]) -> None:
+        """Migrates nothing, so that a backup made before an upgrade holds the site as it was."""
+
     def handle(self, *, file: Path, **_: Any) -> None:
         try:
             back_up(file)
-        except BackupError as error:
-            raise CommandError(str(error), returncode=2) from error
-        except OSError as error:
-            raise CommandError(f"Cannot write {file} ({error.strerror}).", returncode=2) from error
-        self.stdout.write(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB).")
+        except (OSError, sqlite3.Error) as error:
+            raise CommandError(f"Cannot write {file} ({getattr(error, 'strerror', error)}).", returncode=2) from error
+        self.stdout.write(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB), from {whereabouts()}.")

@@ -10,6 +10,7 @@ from leaderboard.services.site import tokens
 
 class Command(SiteCommand):
     help = "Print a new API token for an account. It is shown only this once."
+    needs_site = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username")

@@ -1,3 +1,4 @@
+import sqlite3
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -5,22 +6,28 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from leaderboard.management.base import SiteCommand
-from leaderboard.services.site.backups import BackupError, restore
+from leaderboard.services.site.home import whereabouts
+from leaderboard.services.site.restoring import restore
 
 
 class Command(SiteCommand):
-    help = "Replace a SQLite site, running or not, with a backup. What it held is backed up first."
+    help = "Replace a SQLite site, running, damaged or gone, with a backup. What it held is kept."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE", type=Path, help="a zip that `backup` wrote")
 
+    def prepare(self, options: dict[str, Any]) -> None:
+        """Opens nothing, since the database may be damaged."""
+
     def handle(self, *, file: Path, **_: Any) -> None:
         try:
             restored = restore(file)
-        except BackupError as error:
-            raise CommandError(str(error), returncode=2) from error
-        except OSError as error:
-            raise CommandError(f"Cannot restore {file} ({error.strerror}).", returncode=2) from error
-        self.stdout.write(f"Restored {file}. What the site held before is in {restored.replaced}.")
-        if restored.has_new_key:
-            self.stdout.write("The backup has another secret key: if the site is running, restart it.")
+        except (OSError, sqlite3.Error) as error:
+            raise CommandError(f"Cannot restore {file} ({getattr(error, 'strerror', error)}).", returncode=2) from error
+        self.stdout.write(f"Restored {file} to {whereabouts()}.")
+        if restored.replaced:
+            self.stdout.write(f"What the site held before is in {restored.replaced}.")
+        for run_id in restored.paused_run_ids:
+            self.stdout.write(f"The job of run {run_id} was running, and is now paused. Its page can resume it.")
+        if restored.needs_restart:
+            self.stdout.write("If the site is running, restart it.")

@@ -13,6 +13,7 @@ from leaderboard.services.runs.reverifying import reverify
 
 class Command(SiteCommand):
     help = "Verify stored runs again with today's grader and domains, and report what moved."
+    needs_site = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("ids", metavar="RUN", nargs="*", type=int, help="default: every finished run")

@@ -2,6 +2,7 @@ import os
 import socket
 import sys
 from argparse import ArgumentParser
+from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
@@ -14,7 +15,7 @@ from leaderboard import queues
 from leaderboard.management.base import SiteCommand
 from leaderboard.services.jobs.workers import worker_command
 from leaderboard.services.site import first_start
-from leaderboard.services.site.supervisor import Supervisor
+from leaderboard.services.site.supervisor import Supervisor, tied_to_this_process
 
 
 class Command(SiteCommand):
@@ -29,20 +30,41 @@ class Command(SiteCommand):
         data.load(data.WHEEL)
         first_start.load_built_ins()
         queues.prepare_broker()
-        try:
-            listener = socket.create_server((host, port), backlog=2048)
-        except (OSError, OverflowError) as error:
-            raise CommandError(f"Cannot listen on port {port} ({error}). Choose another with --port.") from error
-        workers = [] if no_worker else [worker_command(queue) for queue in queues.THREADS]
-        with listener, Supervisor([_web_command(listener), *workers], pass_fds=(listener.fileno(),)) as supervisor:
-            address = settings.TAUBOARD_URL or f"http://{host}:{listener.getsockname()[1]}"
+        listener = _listen(host, port)
+        local = _local_address(host, listener)
+        commands = [_web_command(listener), *(worker_command(queue) for queue in queues.THREADS if not no_worker)]
+        variables = tied_to_this_process() | {"TAUBOARD_LISTENS_AT": local}
+        with listener, Supervisor(commands, pass_fds=(listener.fileno(),), variables=variables) as supervisor:
+            address = settings.TAUBOARD_URL or local
             self.stdout.write(f"Tauboard is at {address}/ (Ctrl-C stops it)")
+            if _is_on_every_address(listener) and not settings.TAUBOARD_URL:
+                self.stdout.write("To open it from other machines, set TAUBOARD_URL to the address that they use.")
             if first_start.needs_admin():
                 link = address + reverse("setup", args=[first_start.setup_token()])
                 self.stdout.write(f"Create the first admin with this one-time link: {link}")
             self.stdout.flush()
             connection.close()
             supervisor.watch()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on port {port} of {host} ({error}). Change --port or --host.") from error
+
+
+def _local_address(host: str, listener: socket.socket) -> str:
+    """Where a browser on this machine finds the site."""
+    is_ipv6 = listener.family == socket.AF_INET6
+    if _is_on_every_address(listener):
+        host = "::1" if is_ipv6 else "127.0.0.1"
+    return f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}"
+
+
+def _is_on_every_address(listener: socket.socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_unspecified
 
 
 def _web_command(listener: socket.socket) -> list[str]:

@@ -7,7 +7,7 @@ from domains import data
 from leaderboard import queues
 from leaderboard.management.base import SiteCommand
 from leaderboard.services.jobs.workers import worker_command
-from leaderboard.services.site.supervisor import Supervisor
+from leaderboard.services.site.supervisor import Supervisor, tied_to_this_process
 
 
 class Command(SiteCommand):
@@ -21,7 +21,7 @@ class Command(SiteCommand):
         queues.prepare_broker()
         connection.close()
         served = queue or list(queues.THREADS)
-        with Supervisor([worker_command(name) for name in served]) as supervisor:
+        with Supervisor([worker_command(name) for name in served], variables=tied_to_this_process()) as supervisor:
             self.stdout.write(f"Working on {', '.join(served)} (Ctrl-C stops it)")
             self.stdout.flush()
             supervisor.watch()

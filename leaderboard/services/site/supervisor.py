@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,26 @@ log = logging.getLogger(__name__)
 #: Work in hand is leased and saved as it goes, so nothing is lost by not waiting for it.
 SECONDS_TO_STOP = 3
 SECONDS_BETWEEN_STARTS = 2
+_PARENT = "TAUBOARD_PARENT"
+
+
+def tied_to_this_process() -> dict[str, str]:
+    """The variables for children that must not outlive this process, even if it is killed."""
+    return {_PARENT: str(os.getpid())}
+
+
+def end_with_parent() -> None:
+    """In a child that was tied to its parent, stops this process as the parent would have, once that is gone."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(SECONDS_TO_STOP)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    if parent := os.environ.pop(_PARENT, ""):
+        threading.Thread(target=watch, args=[int(parent)], name="parent", daemon=True).start()
 
 
 class Supervisor:

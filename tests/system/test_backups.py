@@ -1,0 +1,110 @@
+"""Backups of a SQLite site, made and restored when things have gone wrong."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from domains import registry
+from tests.fixtures.make_site import HERE
+from tests.processes import Site, wait_for
+from tests.provider import Gate, Provider, Solver
+
+FILE = "tauboard.sqlite3"
+
+
+def query(home, statement):
+    with closing(sqlite3.connect(home / FILE)) as database, database:
+        return database.execute(statement).fetchall()
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """A home that holds a site with one account, and its backup."""
+    folder = tmp_path_factory.mktemp("original")
+    with Site(folder / "home", DATABASE_URL="") as site:
+        site.add_user("kept")
+        site.run("backup", folder / "site.zip")
+    return folder
+
+
+@pytest.fixture
+def copy(original, tmp_path):
+    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
+    with Site(tmp_path / "home", from_scratch=True, DATABASE_URL="") as site:
+        yield site
+
+
+def cut_short(file):
+    file.write_bytes(file.read_bytes()[:50_000])
+
+
+def overwritten(file):
+    file.write_bytes(b"not a database" * 1000)
+
+
+def rotted(file):
+    """Spoils one table, which opening the file does not read."""
+    [(page,)] = query(file.parent, "SELECT rootpage FROM sqlite_master WHERE name = 'leaderboard_trial'")
+    [(size,)] = query(file.parent, "PRAGMA page_size")
+    with file.open("r+b") as stream:
+        stream.seek((page - 1) * size)
+        stream.write(b"\xff" * size)
+
+
+def gone_but_for_its_log(file):
+    with closing(sqlite3.connect(file)) as database:
+        with database:
+            database.execute("UPDATE auth_user SET username = 'stale'")
+        log = file.with_name(f"{FILE}-wal").read_bytes()
+    file.unlink()
+    file.with_name(f"{FILE}-wal").write_bytes(log)
+
+
+@pytest.mark.parametrize("damage", [cut_short, overwritten, rotted, gone_but_for_its_log])
+def test_a_damaged_site_replaces_no_backup_and_is_restored_from_one(copy, tmp_path, damage):
+    backup = tmp_path / "site.zip"
+    whole = backup.read_bytes()
+    damage(copy.home / FILE)
+    remains = {path.name: path.read_bytes() for path in copy.home.glob(f"{FILE}*")}
+
+    refused = copy.run("backup", backup, check=False)
+    assert (refused.returncode, backup.read_bytes()) == (2, whole), refused.stderr
+    assert "is damaged" in refused.stderr or "There is no site" in refused.stderr
+
+    copy.run("restore", backup)
+    assert query(copy.home, "SELECT username FROM auth_user") == [("kept",)]
+    assert query(copy.home, "PRAGMA integrity_check") == [("ok",)]
+    [kept] = copy.home.glob("before-restore-*")
+    assert {name: (kept / name).read_bytes() for name in remains} == remains
+
+
+def test_a_backup_of_the_first_release_is_restored_over_a_damaged_site(copy):
+    cut_short(copy.home / FILE)
+    copy.run("restore", HERE / "site-format-1.zip")
+    assert "operator" in copy.shell("print(User.objects.get(), list(Run.objects.all()))")
+
+
+def test_a_job_that_was_running_comes_back_paused_and_calls_nobody_until_it_is_resumed(copy, tmp_path):
+    gate = Gate(Solver(registry.get("airline", "2025").tasks.values()), after=3)
+    with Provider(gate) as provider:
+        # On a busy machine, a late heartbeat must not look like a dead worker.
+        copy.environment |= {"OPENAI_API_BASE": provider.url, "OPENAI_API_KEY": "any", "TAUBOARD_LEASE_SECONDS": "20"}
+        copy.start("worker", "--queue=models")
+        wait_for(lambda: query(copy.home, "SELECT 1 FROM leaderboard_heartbeat"))
+        flags = ["--domain=airline", "--edition=2025", "--num-tasks=2", "--agent-llm=openai/agent"]
+        command = copy.start("run_benchmark", *flags, "--user-llm=openai/user")
+        wait_for(lambda: len(gate.held) == 2)
+        copy.run("backup", tmp_path / "during.zip")
+        gate.opened.set()
+        assert command.wait(120) == 0, copy.log.read_text()
+        calls = len(provider.requests)
+
+        assert "run 1 was running, and is now paused" in copy.run("restore", tmp_path / "during.zip").stdout
+        copy.shell("from leaderboard.services.jobs import control; control.sweep('models')")
+        assert query(copy.home, "SELECT state, queue FROM leaderboard_job") == [("paused", "models")]
+        assert query(copy.home, "SELECT DISTINCT state, lease FROM leaderboard_play") == [("waiting", "")]
+        assert len(provider.requests) == calls
+        assert "pass^1 100.0%" in copy.run("run_benchmark", "--resume=1").stdout
+    assert len(provider.requests) == 2 * calls - 3
