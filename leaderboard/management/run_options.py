@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     ).add_argument
     _add_declared(add, RunLimits)
     add("--save-to", type=Path, metavar="FILE", help="also write the finished run, in the reference's format")
-    add("--publish", action=BooleanOptionalAction, help="default: yes, unless your own server has a known model's name")
+    add("--publish", action=BooleanOptionalAction, help="show the run to everyone; with --resume, a finished one too")
     add("--resume", type=partial(_number, _RUN_ID), metavar="RUN", help="go on with a run, by its id")
 
 

@@ -156,13 +156,23 @@ def test_a_sites_worker_is_used_only_if_it_has_the_commands_keys(site):
         site.environment["TAUBOARD_LEASE_SECONDS"] = "60"
         worker = site.start("worker", "--queue=models")
         wait_for(lambda: site.shell("print(Heartbeat.objects.count())") != "0")
-        assert queue_of_a_run() == "models True"
+        assert queue_of_a_run("--publish") == "models True"
         point(site, ours.url)
         calls = len(theirs.requests)
         assert queue_of_a_run("--agent-llm=openai/gpt-4o") == "private False"
         assert len(theirs.requests) == len(ours.requests) == calls
         site.kill(worker)
         site.shell("Heartbeat.objects.all().delete()")
+
+
+def test_a_run_is_private_until_it_is_published(site):
+    with Provider(Solver(AIRLINE.tasks.values())) as provider:
+        point(site, provider.url)
+        said = site.run("run_benchmark", *TEST_SPLIT, "--num-tasks=1", "--agent-llm=openai/checkpoint-7").stdout
+    seen = "print(Run.objects.first().is_public, LanguageModel.objects.filter(name='checkpoint-7').exists())"
+    assert site.shell(seen) == "False False"
+    site.run(*re.search(r"To publish it: tauboard (.+)", said)[1].split())
+    assert site.shell(seen) == "True True"
 
 
 def test_a_run_outlasts_its_database_and_its_broker(tmp_path):

@@ -13,7 +13,14 @@ from tests.processes import Site
 
 @pytest.mark.parametrize(
     "command",
-    ["backup keep", "export_results 1 keep", "reverify", "create_token someone", "changepassword someone"],
+    [
+        "backup keep",
+        "export_results 1 keep",
+        "reverify",
+        "create_token someone",
+        "changepassword someone",
+        "run_benchmark --resume=1",
+    ],
 )
 def test_a_mistyped_home_is_refused_and_nothing_is_written(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)

@@ -12,16 +12,18 @@ from harness.commands.terminal import MARKS, printable
 from harness.live.specs import SpecError
 from harness.wording import counted
 from leaderboard.management import run_options
-from leaderboard.management.base import SiteCommand
+from leaderboard.management.base import SiteCommand, open_site
 from leaderboard.management.commands.export_results import write_run
 from leaderboard.management.run_options import Options
 from leaderboard.management.watching import spending, summary, watch
 from leaderboard.models import Job, Run
 from leaderboard.services.jobs import control, starting
 from leaderboard.services.jobs.command_workers import CommandWorkers
+from leaderboard.services.runs import publishing
 from leaderboard.templatetags.figures import dollars, percent
 
 FINDINGS_SHOWN = 5
+PRIVATE = "  It is private, so only staff can open it. To publish it: tauboard run_benchmark --resume {} --publish"
 
 
 class Command(SiteCommand):
@@ -29,6 +31,9 @@ class Command(SiteCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         run_options.add_arguments(parser)
+
+    def prepare(self, options: Options) -> None:
+        open_site(must_exist=bool(options["resume"] or (options["task_set"] and not options["tasks_file"])))
 
     def execute(self, *args: Any, **options: Any) -> Any:
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -54,10 +59,9 @@ class Command(SiteCommand):
     def _start(self, options: Options) -> Job:
         plan, task_set = run_options.plan_of(options, lambda warning: self.stderr.write(printable(warning)))
         specs = run_options.specs_of(options, plan)
-        publish = not starting.may_be_an_impostor(specs["agent"]) if options["publish"] is None else options["publish"]
         job = Job(queue=self._workers.queue)
         run_options.set_limits(job, options)
-        return starting.start_run(job, plan, specs, task_set=task_set, publish=publish)
+        return starting.start_run(job, plan, specs, task_set=task_set, publish=bool(options["publish"]))
 
     def _resume(self, options: Options) -> Job:
         job = Job.objects.filter(run=options["resume"]).first()
@@ -67,6 +71,8 @@ class Command(SiteCommand):
             run_options.set_limits(job, options)
             self._workers.take_over(job)
             control.resume(job, self._workers.queue, run_options.resumed_specs(options, job))
+        if options["publish"] is not None:
+            (publishing.publish if options["publish"] else publishing.unpublish)(job.run)
         return job
 
     def _follow(self, job: Job) -> Job:
@@ -105,6 +111,6 @@ class Command(SiteCommand):
             f"  {scores}",
             f"  {spending(job)}{'' if job.unpriced_replies else shares}",
             *(f"  {finding.code}: {finding.message}" for finding in run.findings.all()[:FINDINGS_SHOWN]),
-            *([] if run.is_public else ["  The run is private. An admin can publish it."]),
+            *([] if run.is_public else [PRIVATE.format(run.pk)]),
         ]
         self.stdout.write("\n".join(map(printable, lines)))

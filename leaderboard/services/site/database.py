@@ -8,9 +8,11 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from leaderboard.services.runs.upgrading import audit_outdated_runs
+from leaderboard.services.site.home import prepare_home
 
 
 def prepare_database() -> None:
+    prepare_home()
     with (settings.TAUBOARD_HOME / ".migrating").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         executor = MigrationExecutor(connection)
