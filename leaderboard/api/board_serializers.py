@@ -10,17 +10,17 @@ from leaderboard.api.run_serializers import (
     FaultCountSerializer,
     GroupSerializer,
     Output,
-    PageField,
     RunNameSerializer,
     RunScoreSerializer,
     RunSerializer,
-    TrialMarkSerializer,
     interval_field,
 )
 from leaderboard.models import Run
 from leaderboard.queries.boards.listing import Board
 from leaderboard.queries.boards.ranking import RankedRun, leagues_of
 from leaderboard.queries.boards.task_grid import TaskRow
+from leaderboard.queries.columns import serializer_of
+from leaderboard.queries.runs.task_columns import BOARD_TASKS, TASK_FACTS, TrialMarkSerializer
 from leaderboard.queries.runs.tasks import Dossier
 
 _LEADERS = 5
@@ -105,20 +105,7 @@ class ArmSerializer(Output):
     gain = GainSerializer(source="arm.gain", allow_null=True, help_text="Against the first arm, paired by task.")
 
 
-class TaskSerializer(Output):
-    id = s.IntegerField(source="task.pk")
-    page = PageField("task", source="task.pk")
-    task_id = s.CharField(source="task.key")
-    title = s.CharField(source="task.title")
-    persona = s.CharField(source="task.persona")
-    issue = s.CharField(source="task.issue")
-    subtasks = s.IntegerField(source="task.subtasks")
-    idle_passes = s.BooleanField(source="task.idle_passes")
-
-
-class TaskRowSerializer(TaskSerializer):
-    pass_1 = s.FloatField(source="rate", allow_null=True, help_text="The mean over the runs that count.")
-    solved_by = s.IntegerField()
+class TaskRowSerializer(serializer_of(BOARD_TASKS.columns)):  # type: ignore[misc]
     runs = s.SerializerMethodField(help_text="The share of trials passed, by run id: the leaders, or those in `run`.")
 
     def get_runs(self, row: TaskRow) -> dict[str, float]:
@@ -139,7 +126,7 @@ class VersionSerializer(Output):
     changes = TaskChangeSerializer(many=True)
 
 
-class DossierSerializer(TaskSerializer):
+class DossierSerializer(serializer_of(TASK_FACTS)):  # type: ignore[misc]
     domain = s.CharField(source="task.domain")
     edition = s.CharField(source="task.edition")
     is_official = s.BooleanField(source="task.is_official")

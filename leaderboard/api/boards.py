@@ -52,7 +52,9 @@ class _OfBoard(TableView):
 
     @cached_property
     def board(self) -> Board:
-        return board_for(self.snapshot, self.choice)
+        board = board_for(self.snapshot, self.choice)
+        self.about = str(board.key)
+        return board
 
     def open_board(self) -> Board:
         if not self.board.is_open_to(self.request.user):
@@ -129,15 +131,15 @@ class Tasks(_OfBoard):
     """A board's tasks, hardest first."""
 
     serializer_class = output.TaskRowSerializer
-    grid = task_grid.Grid([], [], [], 0)
 
     def rows(self) -> Any:
-        self.grid = task_grid.grid_of(self.open_board(), self.choice)
-        return self.grid.rows
+        grid = task_grid.grid_of(self.open_board(), self.choice)
+        runs = grid.runs if "format" in self.request.query_params else grid.runs[:_MOST_COLUMNS]
+        self.runs_by_field = {f"runs.{run.pk}": run for run in (*runs, *grid.baselines)}
+        return grid.rows
 
     def get_serializer_context(self) -> dict[str, Any]:
-        runs = self.grid.runs if "format" in self.request.query_params else self.grid.runs[:_MOST_COLUMNS]
-        return {"runs": [*runs, *self.grid.baselines]}
+        return {"runs": list(self.runs_by_field.values())}
 
 
 urlpatterns = [

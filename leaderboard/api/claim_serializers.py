@@ -6,8 +6,10 @@ from rest_framework.serializers import Serializer
 from harness.claims.figures import share
 from leaderboard.models import Claim
 from leaderboard.queries.claims.checks import Code
-from leaderboard.queries.claims.evidence import Effect, Kind
-from leaderboard.queries.claims.verdicts import Assessment, ClaimVerdict
+from leaderboard.queries.claims.columns import CLAIMS, MeasureSerializer
+from leaderboard.queries.claims.evidence import Effect
+from leaderboard.queries.claims.verdicts import Assessment
+from leaderboard.queries.columns import serializer_of
 from leaderboard.queries.site.addresses import address
 
 
@@ -15,13 +17,6 @@ class SettingDifferenceSerializer(Serializer[Any]):
     setting = fields.CharField()
     claimed = fields.CharField(allow_blank=True, help_text="Empty where it is not stated.")
     other = fields.CharField(allow_blank=True)
-
-
-class MeasureSerializer(Serializer[Any]):
-    kind = fields.ChoiceField(get_args(Kind))
-    by = fields.CharField()
-    page = fields.CharField(allow_null=True)
-    score = fields.FloatField(allow_null=True, help_text="At the claim's `k`, from 0 to 1.")
 
 
 class EvidenceSerializer(MeasureSerializer):
@@ -53,17 +48,8 @@ class ClaimSettingsSerializer(Serializer[Any]):
     reasoning_effort = fields.CharField(allow_blank=True)
 
 
-class ClaimGapSerializer(Serializer[Any]):
-    id = fields.IntegerField(source="claim.pk")
-    page = fields.CharField()
-    model = fields.CharField(source="claim.name")
-    domain = fields.CharField(source="claim.domain")
-    claimant = fields.CharField(source="claim.claimant", allow_blank=True)
-    verdict = fields.ChoiceField(ClaimVerdict.values)
-    k = fields.IntegerField(help_text="The lowest that it gives, which is nearly always 1.")
-    claimed = fields.FloatField(source="score", help_text="From 0 to 1.")
-    measured = MeasureSerializer(allow_null=True, help_text="What decides it, or else the nearest independent figure.")
-    gap = fields.FloatField(allow_null=True, help_text="Measured minus claimed.")
+class ClaimGapSerializer(serializer_of(CLAIMS.columns)):  # type: ignore[misc]
+    """A claim, beside what was measured."""
 
 
 class ClaimSerializer(ClaimGapSerializer):
@@ -73,7 +59,7 @@ class ClaimSerializer(ClaimGapSerializer):
     pass_k = fields.SerializerMethodField(help_text="From 0 to 1, by k.")
     figures = fields.DictField(source="claim.figures", child=fields.CharField(), help_text="In percent, as written.")
     measured_by = fields.ChoiceField(Claim.Party.values, source="claim.measured_by")
-    source = fields.CharField(source="claim.source")  # type: ignore[assignment]
+    source = fields.CharField(source="claim.source")
     source_url = fields.CharField(source="claim.source_url", allow_blank=True)
     date = fields.CharField(source="claim.when", allow_blank=True, help_text="A day, or only a month.")
     second_hand = fields.BooleanField(source="claim.second_hand")

@@ -2,29 +2,19 @@
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
 from harness.scoring.statistics import Estimate
 from leaderboard.models import Run
-from leaderboard.queries.runs.columns import api_fields
+from leaderboard.queries.boards.breakdown_columns import CAUSE_COUNTS, FAULTS, GROUPS
+from leaderboard.queries.columns import PageField, serializer_of
+from leaderboard.queries.runs.columns import COLUMNS
 from leaderboard.queries.runs.details import settings_of
-from leaderboard.queries.site.addresses import address
+from leaderboard.queries.runs.task_columns import PAIRED_TASKS, RUN_TASKS
 
 
 class Output(s.Serializer[Any]):
     """Only ever written out."""
-
-
-class PageField(s.CharField):
-    """The address of a page, from the id in its route."""
-
-    def __init__(self, route: str, **options: Any) -> None:
-        super().__init__(**options)
-        self.route = route
-
-    def to_representation(self, value: Any) -> str:
-        return address(self.route, value)
 
 
 def interval_field(**options: Any) -> s.ListField:
@@ -66,10 +56,7 @@ class RunScoreSerializer(RunNameSerializer, WithEstimates):
         return {} if row.status == Run.Status.INCOMPLETE else dict(row.pass_k)
 
 
-_DeclaredColumns: Any = type("_DeclaredColumns", (Output,), api_fields())
-
-
-class RunSerializer(RunScoreSerializer, _DeclaredColumns):  # type: ignore[misc]
+class RunSerializer(RunScoreSerializer, serializer_of(COLUMNS)):  # type: ignore[misc]
     """A run, with its scores, settings and costs."""
 
 
@@ -95,59 +82,24 @@ class AuditFindingSerializer(Output):
     page = s.CharField()
 
 
-@extend_schema_field({"oneOf": [{"type": "string"}, {"type": "integer"}]})
-class GroupField(s.ReadOnlyField):
-    """A number of sub-tasks stays a number."""
+class GroupSerializer(WithEstimates, serializer_of(GROUPS.columns)):  # type: ignore[misc]
+    """A run's scores on one group of tasks."""
 
 
-class GroupSerializer(WithEstimates):
-    group = GroupField()
-    tasks = s.IntegerField()
+class FaultCountSerializer(serializer_of(FAULTS.columns)):  # type: ignore[misc]
+    """The trials that began with a fault, and those that ended without it."""
 
 
-class FaultCountSerializer(Output):
-    fault = s.CharField()
-    label = s.CharField()  # type: ignore[assignment]
-    trials = s.IntegerField()
-    fixed = s.IntegerField()
-    rate = s.FloatField()
+class CauseCountSerializer(serializer_of(CAUSE_COUNTS.columns)):  # type: ignore[misc]
+    """The trials that failed for one cause."""
 
 
-class CauseCountSerializer(Output):
-    cause = s.CharField()
-    trials = s.IntegerField()
-    share = s.FloatField()
-    page = s.CharField()
+class TaskLineSerializer(serializer_of(RUN_TASKS.columns)):  # type: ignore[misc]
+    """A task, with one run's trials of it."""
 
 
-class TrialMarkSerializer(Output):
-    id = s.IntegerField()
-    page = s.CharField()
-    trial = s.IntegerField(source="number")
-    reward = s.FloatField(allow_null=True)
-    cause = s.CharField()
-
-
-class TaskNameSerializer(Output):
-    task_id = s.CharField(source="key")
-    page = PageField("task", source="task", allow_null=True)
-    title = s.CharField()
-
-
-class TaskLineSerializer(TaskNameSerializer):
-    passes = s.IntegerField()
-    trials = TrialMarkSerializer(many=True)
-
-
-class TallySerializer(Output):
-    passes = s.IntegerField()
-    trials = s.IntegerField()
-
-
-class PairSerializer(TaskNameSerializer):
-    a = TallySerializer()
-    b = TallySerializer()
-    difference = s.FloatField(source="margin")
+class PairSerializer(serializer_of(PAIRED_TASKS.columns)):  # type: ignore[misc]
+    """A task, with two runs' counts on it."""
 
 
 class DuelSerializer(Output):

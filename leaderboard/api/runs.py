@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from leaderboard.api import run_serializers as output
-from leaderboard.api.tables import RENDERERS, TableView
+from leaderboard.api.tables import RENDERERS, OfOpenRun, TableView, file_name_of
 from leaderboard.models import Run
 from leaderboard.queries.boards import comparisons
 from leaderboard.queries.boards.choices import FacetQuery, PairQuery, SolvedQuery
@@ -23,7 +23,7 @@ class Runs(TableView):
     """Every run that you may see, newest first."""
 
     serializer_class = output.RunSerializer
-    filter_backends = (DjangoFilterBackend,)  # type: ignore[assignment]
+    filter_backends = (DjangoFilterBackend,)
     filterset_class = details.RunFilter
 
     def get_queryset(self) -> Any:
@@ -50,16 +50,13 @@ class RunBreakdown(TableView):
 
     def rows(self) -> Any:
         facet = FacetQuery.read(self.request.query_params)["by"]
-        return details.visible_run(self.request.user, self.kwargs["pk"]).breakdowns.groups.get(facet, [])
-
-
-class _OfOpenRun(TableView):
-    def run(self) -> Run:
-        return details.open_run(self.request.user, self.kwargs["pk"])
+        run = details.visible_run(self.request.user, self.kwargs["pk"])
+        self.about = f"{file_name_of(run)} by {facet}"
+        return run.breakdowns.groups.get(facet, [])
 
 
 @extend_schema(tags=_TAGS)
-class RunFindings(_OfOpenRun):
+class RunFindings(OfOpenRun):
     """The audit report, worst first."""
 
     serializer_class = output.AuditFindingSerializer
@@ -73,7 +70,7 @@ class RunFindings(_OfOpenRun):
 
 
 @extend_schema(tags=_TAGS, parameters=[SolvedQuery])
-class RunTasks(_OfOpenRun):
+class RunTasks(OfOpenRun):
     """Its tasks, those with the most failures first."""
 
     serializer_class = output.TaskLineSerializer
@@ -83,7 +80,7 @@ class RunTasks(_OfOpenRun):
 
 
 @extend_schema(tags=_TAGS)
-class RunCauses(_OfOpenRun):
+class RunCauses(OfOpenRun):
     """Its failed trials, counted by cause."""
 
     serializer_class = output.CauseCountSerializer
@@ -93,7 +90,7 @@ class RunCauses(_OfOpenRun):
 
 
 @extend_schema(tags=_TAGS)
-class RunFaults(_OfOpenRun):
+class RunFaults(OfOpenRun):
     """How often each fault gets fixed."""
 
     serializer_class = output.FaultCountSerializer
@@ -124,9 +121,12 @@ class CompareTasks(TableView):
     serializer_class = output.PairSerializer
 
     def rows(self) -> Any:
-        if pairs := _comparison(self.request).pairs:
-            return pairs
-        raise NotFound
+        comparison = _comparison(self.request)
+        if not comparison.pairs:
+            raise NotFound
+        self.about = f"{file_name_of(comparison.a)} against {file_name_of(comparison.b)}"
+        self.runs_by_field = {"a": comparison.a, "b": comparison.b}
+        return comparison.pairs
 
 
 urlpatterns = [

@@ -8,8 +8,8 @@ from rest_framework import serializers
 
 from domains import registry
 from harness.claims.figures import Figures, figures_of
-from leaderboard.api.run_serializers import PageField
 from leaderboard.models import Decision, Finding, Run, Submission, Upload
+from leaderboard.queries.columns import PageField
 from leaderboard.queries.submissions import contents as queries
 
 _SPELLINGS = {

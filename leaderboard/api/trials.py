@@ -1,10 +1,11 @@
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.urls import path
+from django_filters.rest_framework import DjangoFilterBackend
 from django_filters.utils import translate_validation
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import ValidationError
-from rest_framework.generics import GenericAPIView, ListAPIView
+from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
@@ -12,8 +13,9 @@ from rest_framework.views import APIView
 
 from harness.report.side_by_side import SideBySide
 from leaderboard.api.search_serializers import SearchSerializer, SideBySideSerializer
+from leaderboard.api.tables import OfOpenRun
 from leaderboard.api.trial_serializers import TrialDetailSerializer, TrialSerializer
-from leaderboard.models import Run, Trial
+from leaderboard.models import Trial
 from leaderboard.queries.runs.search import scope_of, search
 from leaderboard.queries.runs.stories import story_of
 from leaderboard.queries.runs.trial_filters import SearchFilter, TrialFilter
@@ -21,15 +23,16 @@ from leaderboard.queries.runs.trials import are_of_one_task, whole_trials
 
 
 @extend_schema(tags=["trials"])
-class RunTrials(ListAPIView[Trial]):
+class RunTrials(OfOpenRun):
     """A run's trials, in the order of its file."""
 
     queryset = Trial.objects.none()
     serializer_class = TrialSerializer
+    filter_backends = (DjangoFilterBackend,)
     filterset_class = TrialFilter
 
     def get_queryset(self) -> QuerySet[Trial]:
-        return get_object_or_404(Run.objects.open_to(self.request.user), pk=self.kwargs["pk"]).trials.all()
+        return self.run().trials.all()
 
 
 class TrialDetail(APIView):

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from django import template
@@ -11,11 +10,8 @@ from django.utils.safestring import SafeString
 
 from domains.changes import Change
 from harness.wording import clipped
-from leaderboard.models import Run
 from leaderboard.queries.boards.breakdowns import group_label
-from leaderboard.queries.boards.comparisons import PairedTask, RunComparison
-from leaderboard.queries.boards.task_grid import TaskRow
-from leaderboard.queries.runs.details import Mark, TaskLine
+from leaderboard.queries.runs.details import Mark
 from leaderboard.queries.site import addresses
 from leaderboard.templatetags.markup import draw
 
@@ -33,26 +29,6 @@ def address(pk: int, name: str) -> str:
 @register.filter
 def marks(trials: list[Mark]) -> SafeString:
     return draw("tasks", "marks", trials)
-
-
-@register.filter
-def short_id(key: str) -> SafeString:
-    return draw("tasks", "short_id", key)
-
-
-@register.simple_tag
-def trials_table(lines: Iterable[TaskLine]) -> SafeString:
-    return draw("tasks", "trials_table", lines)
-
-
-@register.filter
-def heat_cells(row: TaskRow, runs: list[Run]) -> SafeString:
-    return draw("tasks", "heat_cells", row.task.pk, row.task.key, [(run, row.tally(run)) for run in runs])
-
-
-@register.simple_tag
-def pairs_table(comparison: RunComparison, pairs: list[PairedTask]) -> SafeString:
-    return draw("tasks", "pairs_table", comparison, pairs)
 
 
 @register.simple_tag

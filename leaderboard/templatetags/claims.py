@@ -1,10 +1,7 @@
 """Claims on the pages of boards, models and runs, and the parts of the claims' own pages."""
 
-from functools import lru_cache
-
 from django import template
 from django.conf import settings
-from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from harness.claims import figures
@@ -26,17 +23,6 @@ def verdict_badge(verdict: ClaimVerdict) -> SafeString:
 @register.simple_tag(takes_context=True)
 def site_address(context: template.RequestContext) -> str:
     return settings.TAUBOARD_URL or context["request"].build_absolute_uri("/").rstrip("/")
-
-
-@register.simple_tag
-def claim_row(assessment: Assessment) -> SafeString:
-    return _row(assessment)
-
-
-@lru_cache(maxsize=512)
-def _row(assessment: Assessment) -> SafeString:
-    """An assessment is made anew whenever anything in it changes."""
-    return render_to_string("leaderboard/claims/row.html", {"each": assessment, "claim": assessment.claim})
 
 
 @register.simple_tag

@@ -15,7 +15,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from harness.commands.terminal import MARKS
 from harness.scoring.statistics import Estimate
-from harness.wording import clipped
+from harness.wording import clipped, counted
 from leaderboard.queries.boards.breakdowns import attempt_address
 from leaderboard.queries.boards.listing import BoardKey
 from leaderboard.queries.site.addresses import address
@@ -35,6 +35,12 @@ def macro(file: str, name: str) -> Callable[..., str]:
 
 
 @cache
+def cell_macro(file: str, name: str) -> Callable[..., str]:
+    """A table's own macro for a kind of value, or else the one that all tables share."""
+    return macro(file if hasattr(_macros(file), name) else "cells", name)
+
+
+@cache
 def _macros(file: str) -> Any:
     environment = Environment(
         loader=FileSystemLoader(settings.PAGES / "templates/leaderboard/macros"),
@@ -43,7 +49,11 @@ def _macros(file: str) -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= figures.register.filters | {"clipped": clipped, "truncatechars": truncatechars}
+    environment.filters |= figures.register.filters | {
+        "clipped": clipped,
+        "counted": counted,
+        "truncatechars": truncatechars,
+    }
     environment.globals |= {"address": address, "board_of": BoardKey.of, "UNKNOWN": figures.UNKNOWN, "MARKS": MARKS}
     environment.globals["attempt_address"] = attempt_address
     return environment.get_template(f"{file}.jinja").module

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 from harness.scoring.statistics import Estimate
 from leaderboard.models import Run
 from leaderboard.queries.runs.columns import BY_NAME, TABLES, RunColumn
-from leaderboard.templatetags.markup import draw, macro
+from leaderboard.templatetags.markup import cell_macro, draw
 
 register = template.Library()
 
@@ -46,8 +46,8 @@ def run_row(columns: list[ShownColumn], run: Run, /, as_baseline: bool = False, 
             cells.append((None, None, None))
         else:
             value = given[column.name] if column.name in given else column.read(run)
-            cells.append((column, macro("run_cells", column.cell), value.get(k) if k else value))
-    return draw("run_cells", "row", run, cells)
+            cells.append((column, cell_macro("run_cells", column.cell), value.get(k) if k else value))
+    return draw("cells", "row", run, cells)
 
 
 @register.filter

@@ -116,5 +116,6 @@ def compare(request: HttpRequest) -> HttpResponse:
         }
         context["sides"] = zip(comparison.names, (comparison.a, comparison.b), comparison.estimates, strict=True)
         context["outcomes"] = zip(comparison.names, (comparison.won, comparison.lost), strict=True)
+        context["named"] = list(zip(comparison.names, chosen, strict=True))
         context["most_pairs"] = f":{_MOST_PAIRS}"
     return render(request, "leaderboard/boards/compare.html", context)

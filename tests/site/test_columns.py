@@ -6,7 +6,7 @@ import pytest
 
 from leaderboard.models import Run
 from leaderboard.queries.runs.columns import BY_NAME, COLUMNS, TABLES
-from leaderboard.templatetags.markup import macro
+from leaderboard.templatetags.markup import cell_macro
 from tests.site.boards import rows, scripted_run
 
 HOSTILE = '<img src="x">'
@@ -50,4 +50,4 @@ def test_the_csv_and_the_json_give_every_declared_field(board, client):
 def test_every_column_that_a_table_names_has_a_heading_and_a_macro():
     for name in " ".join(TABLES.values()).split():
         assert BY_NAME[name].heading, name
-        assert macro("run_cells", BY_NAME[name].cell), name
+        assert cell_macro("run_cells", BY_NAME[name].cell), name

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from harness.scoring.statistics import Estimate
 from leaderboard.models import Run
 from leaderboard.queries.site.addresses import address
-from leaderboard.summaries import FACETS, Facet, FaultCount
+from leaderboard.summaries import FACETS, Facet, FaultCount, Group
 
 #: One run is shown at this many values of k, at most.
 _MOST_KS = 4
@@ -33,11 +33,8 @@ class GroupScore(NamedTuple):
 class GroupRow(NamedTuple):
     label: str
     cells: list[GroupScore]
-
-    @property
-    def tasks(self) -> str:
-        counts = sorted({cell.tasks for cell in self.cells if cell.tasks})
-        return f"{counts[0]}–{counts[-1]}" if len(counts) > 1 else str(counts[0])
+    #: Of the series that have the group.
+    records: list[Group]
 
 
 class BreakdownTable(NamedTuple):
@@ -51,6 +48,10 @@ class FaultRow(NamedTuple):
     label: str
     #: By run, with the address of the trials that left it unfixed.
     cells: list[tuple[FaultCount | None, str]]
+
+    @property
+    def records(self) -> list[FaultCount]:
+        return [count for count, _ in self.cells if count]
 
 
 def trials_address(run: Run, **filters: object) -> str:
@@ -95,7 +96,7 @@ def _rows(facet: Facet, series: list[Series], link_trials: bool) -> list[GroupRo
             cells.append(
                 GroupScore(group.estimates.get(line.k), group.tasks, trials) if group else GroupScore(None, 0, "")
             )
-        rows.append(GroupRow(group_label(name), cells))
+        rows.append(GroupRow(group_label(name), cells, [known[name] for known in groups if name in known]))
     return rows
 
 

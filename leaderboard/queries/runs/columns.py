@@ -1,45 +1,26 @@
 """The columns of the tables of runs, each declared once for the pages, the CSV, the JSON and the ranking's sorts.
 
-To add one, declare it in `COLUMNS`, and name it in those of the `TABLES` that are to show it. If no macro in
-`templates/leaderboard/macros/run_cells.jinja` draws its kind of value, add one there.
+To add one, declare it in `COLUMNS`, and name it in those of the `TABLES` that are to show it. If no macro draws its
+kind of value, add one to `templates/leaderboard/macros/run_cells.jinja`.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from operator import attrgetter
+from functools import partial
 from typing import Any
 
 from rest_framework import serializers as s
 
 from leaderboard.models import Run
-
-ApiField = s.Field[Any, Any, Any, Any]
+from leaderboard.queries.columns import Column, maybe_number
 
 
 @dataclass(frozen=True)
-class RunColumn:
-    #: Its key in the JSON, and its header in the CSV.
-    name: str
-    #: Its type in the API. None for what only pages show.
-    field: Callable[..., ApiField] | None = None
-    #: Empty for what only the API gives.
-    heading: str = ""
-    #: The macro that draws its value, and the CSS class of its cells.
-    cell: str = "text"
-    style: str = ""
-    #: The attribute of a run that holds its value, if that is not its name. It may be dotted.
-    source: str | None = None
-    help_text: str | None = None
+class RunColumn(Column):
     #: The `sort` parameter that orders a ranking by it.
     sort: str = ""
     descending: bool = False
     #: Whether a ranking fills it in for the baselines too.
     of_baselines: bool = False
-
-    @cached_property
-    def read(self) -> Callable[[Run], Any]:
-        return attrgetter(self.source or self.name)
 
 
 class SolvedSerializer(s.Serializer[Any]):
@@ -54,20 +35,19 @@ class _TextOrNull(s.CharField):
 
 
 _maybe_text = partial(_TextOrNull, allow_null=True, read_only=True)
-_maybe_number = partial(s.FloatField, allow_null=True)
 _maybe_date = partial(s.DateField, allow_null=True)
 _words = partial(RunColumn, field=s.CharField, style="short")
 _count = partial(RunColumn, field=s.IntegerField, cell="count", style="num")
-_cost = partial(RunColumn, field=_maybe_number, cell="cost", style="num")
+_cost = partial(RunColumn, field=maybe_number, cell="cost", style="num")
 
 #: In the order of the API's fields.
 COLUMNS = (
     # A row is given these three, since they depend on the other runs in the table.
     RunColumn("rank", None, "Rank", "rank", "rank", sort="rank"),
-    RunColumn("run", None, "Run", "name", "name"),
+    RunColumn("run", None, "Run", "name", "name", names_row=True),
     RunColumn("on_frontier", None, "Frontier", "yes"),
     # Wherever the API mentions a run, it gives its name, status and scores, so these three need no field.
-    RunColumn("model", None, "Model", "name", "name", source="name", sort="model", of_baselines=True),
+    RunColumn("model", None, "Model", "name", "name", source="name", names_row=True, sort="model", of_baselines=True),
     RunColumn("status", None, "Status", "status", of_baselines=True),
     RunColumn("pass_k", None, "pass^k", "score", "score", source="scores.estimates", of_baselines=True),
     _words("organisation", heading="Organisation", source="maker"),
@@ -87,7 +67,7 @@ COLUMNS = (
     _cost("user_cost"),
     _cost("judge_cost"),
     _cost("cost_per_pass", heading="$/pass", sort="cost_per_pass"),
-    _count("turns", field=_maybe_number, heading="Turns", source="mean_turns", sort="turns"),
+    _count("turns", field=maybe_number, heading="Turns", source="mean_turns", sort="turns"),
     RunColumn("date", _maybe_date, "Date", style="num date", sort="date", descending=True),
     # Other views of what the API gives above.
     RunColumn("board", None, "Board", "board", "name", source="domain"),
@@ -110,7 +90,3 @@ TABLES = {
     "reliability": "run pass_k",
     "solved": "run always sometimes never trials_a_task",
 }
-
-
-def api_fields() -> dict[str, ApiField]:
-    return {each.name: each.field(source=each.source, help_text=each.help_text) for each in COLUMNS if each.field}

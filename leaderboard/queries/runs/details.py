@@ -93,6 +93,15 @@ class Located(NamedTuple):
     page: str
 
 
+class CauseCount(NamedTuple):
+    cause: str
+    label: str
+    trials: int
+    #: Of the run's failures.
+    share: float
+    page: str
+
+
 def first_failure(trials: Iterable[Mark]) -> Mark | None:
     return next((trial for trial in trials if trial.cause), None)
 
@@ -175,15 +184,9 @@ def located(run: Run, findings: Sequence[Finding]) -> list[Located]:
     return [Located(finding, page(finding)) for finding in findings]
 
 
-def causes_of(run: Run) -> list[dict[str, Any]]:
+def causes_of(run: Run) -> list[CauseCount]:
     failures = sum(run.breakdowns.causes.values())
     return [
-        {
-            "cause": cause,
-            "label": CAUSES.get(cause, cause),
-            "trials": count,
-            "share": count / failures,
-            "page": trials_address(run, cause=cause),
-        }
+        CauseCount(cause, CAUSES.get(cause, cause), count, count / failures, trials_address(run, cause=cause))
         for cause, count in run.breakdowns.causes.items()
     ]
