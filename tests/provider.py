@@ -20,6 +20,13 @@ class Failure(NamedTuple):
     headers: tuple = ()
 
 
+class Wire(NamedTuple):
+    """A response in a provider's own format, sent as it is."""
+
+    status: int
+    body: dict
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
@@ -28,7 +35,7 @@ class _Server(ThreadingHTTPServer):
 
 
 class Provider:
-    """`answer` takes a request, and gives a message or a `Failure`."""
+    """`answer` takes a request, and gives a message, a `Failure` or a `Wire`."""
 
     def __init__(self, answer):
         self.answer = answer
@@ -46,7 +53,7 @@ class Provider:
                 status, headers, body = provider._respond(
                     json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 )
-                content = json.dumps(body).encode()
+                content = json.dumps(body, indent=None if status == 200 else 2).encode()
                 with suppress(ConnectionError):
                     self.send_response(status)
                     for header in (*headers, ("Content-Type", "application/json"), ("Content-Length", len(content))):
@@ -82,10 +89,13 @@ class Provider:
         answer = self.answer(request)
         with self._lock:
             self.in_flight -= 1
+        if isinstance(answer, Wire):
+            return answer.status, (), answer.body
         if isinstance(answer, Failure):
             return answer.status, answer.headers, {"error": {"message": answer.message, "type": "error"}}
         self.answered.append(request)
-        choice = {"index": 0, "message": {"role": "assistant"} | answer, "finish_reason": "stop"}
+        message = {"role": "assistant"} | answer
+        choice = {"index": 0, "finish_reason": message.pop("finish_reason", "stop"), "message": message}
         usage = {"prompt_tokens": PROMPT_TOKENS, "completion_tokens": COMPLETION_TOKENS}
         usage["total_tokens"] = PROMPT_TOKENS + COMPLETION_TOKENS
         body = {"id": "reply", "object": "chat.completion", "created": 0, "model": request["model"]}

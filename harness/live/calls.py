@@ -7,6 +7,8 @@ from msgspec import Struct
 
 Role = Literal["agent", "user", "judge"]
 ROLES: tuple[Role, ...] = ("agent", "user", "judge")
+#: Why a reply is lost or partial, by its finish reason or by the provider's error.
+Fault = Literal["filtered", "cut_off", "overflow", "malformed"]
 #: A message in OpenAI's chat format.
 Chat = dict[str, Any]
 
@@ -32,12 +34,19 @@ class Reply(Struct, kw_only=True, omit_defaults=True):
     reasoning: str | None = None
     #: Reasoning blocks and their signatures, which go back to the model that wrote them, and to no other.
     private: dict[str, Any] = {}
+    fault: Fault | None = None
+    #: What the provider said of the fault, with no secret in it.
+    error: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     #: In dollars. None is unknown.
     cost: float | None = None
     seconds: float | None = None
     timestamp: str | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.calls and not (self.content or "").strip()
 
     @property
     def tokens(self) -> int:
@@ -56,17 +65,13 @@ class CallError(Exception):
 class TransientError(CallError):
     """The same call may succeed later."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, retry_after: float | None = None, status: int | None = None) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after, self.status = retry_after, status
 
 
 class FatalError(CallError):
     """Every call to this model will fail: the key is bad, or there is no such model."""
-
-
-class ContextOverflowError(CallError):
-    """The dialogue is too long for the model, which is a result and not an accident."""
 
 
 def total_cost(replies: list[Reply]) -> float | None:

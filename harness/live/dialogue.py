@@ -10,8 +10,8 @@ from domains.schemas import in_official_words
 from domains.state import clone
 from domains.tasks import Side
 from harness.live.agents import AGENTS
-from harness.live.calls import Ask, Chat, ContextOverflowError, Reply, Request, Role, total_cost
-from harness.live.speakers import PlayedMessage, Speaker, User
+from harness.live.calls import Ask, Chat, Reply, Request, Role, total_cost
+from harness.live.speakers import PlayedMessage, Speaker, User, without_private
 from harness.replay.expectation import Expectation
 from harness.replay.history import history_of
 from harness.results.trajectory import GREETING, Message, Settings, Trajectory
@@ -34,11 +34,12 @@ class Dialogue:
         #: Why it ended, as a trajectory says it. None while it goes on.
         self.ending: str | None = None
         self._error: str | None = None
+        self._refused = False
         self._solo = settings.solo
         self._environment = Environment(domain, expectation.after_history().state, solo=self._solo)
         self._speakers: dict[Role, Speaker] = {
             "agent": AGENTS[settings.agent or ""].speaker(domain, task, settings.mode),
-            "user": User(domain, task, settings.mode),
+            "user": User(domain, task, settings.mode, terse=settings.user_persona.get("verbosity") == "minimal"),
         }
         greeting = [] if self._solo else [Message(role="assistant", content=GREETING)]
         self._played = [PlayedMessage(message) for message in history_of(task) or greeting]
@@ -47,6 +48,7 @@ class Dialogue:
         # An agent that opens the dialogue itself takes no step to do so.
         self._steps = 0 if self._played else -1
         self._errors = 0
+        self._seconds = 0.0
         if self._played and self._played[-1].message.calls:
             self._run_calls(self._played[-1].message)
             self.ending = self._limit_reached()
@@ -74,21 +76,34 @@ class Dialogue:
         return speaker.request(clone(chats), self.seed)
 
     def submit(self, reply: Reply) -> list[Message]:
-        """Takes the reply of `next_role` and runs its calls. Returns its message, and then the calls' results."""
-        turn = len(self._played)
-        message = self._speakers[self.next_role].read(reply, turn)
+        """Takes the reply of `next_role` and runs its calls. Returns its message, and then the calls' results.
+
+        A reply that was lost, to a filter, an overflow or a call that the provider could not read, ends it.
+        """
+        turn, role = len(self._played), self.next_role
+        if reply.fault not in (None, "cut_off"):
+            self._refused = role == "agent" and reply.fault == "filtered"
+            self.end("context_window_exceeded" if reply.fault == "overflow" else f"{role}_error", reply.error)
+            return []
+        message = self._speakers[role].read(reply, turn)
         if self._solo and _is_done(message):
             message.content, message.calls = STOP, []
-        self._played.append(PlayedMessage(message, reply))
+        self._played.append(PlayedMessage(message, reply if self.settings.sends_reasoning else without_private(reply)))
         self._steps += 1
+        self._seconds += reply.seconds or 0
+        if self.settings.enforce_communication_protocol and message.calls and (message.content or "").strip():
+            self.end(f"{role}_error", "A reply held both text and calls, which this run's protocol forbids.")
+            return [message]
         if message.calls:
             self._run_calls(message)
         # As in the reference, a limit that is reached by the very last message still ends the trial as cut off.
         self.ending = self._limit_reached() or (None if message.calls else self._ending_by(message))
+        if not self.ending and self.settings.timeout and self._seconds >= self.settings.timeout:
+            self.ending = "timeout"
         return [each.message for each in self._played[turn:]]
 
     def end(self, ending: str, error: str | None = None) -> None:
-        """Ends it for a reason that is not in a reply, such as a context overflow."""
+        """Ends it for a reason that is not in a reply."""
         self._check_open()
         self.ending, self._error = ending, error
 
@@ -110,19 +125,17 @@ class Dialogue:
             messages=[message for message, _ in self._played],
             seed=self.seed,
             started=replies[0].timestamp if replies else None,
-            seconds=round(sum(reply.seconds or 0 for reply in replies), 3) or None,
+            seconds=round(self._seconds, 3) or None,
             agent_cost=self._cost("assistant"),
             user_cost=self._cost("user"),
             error=self._error,
+            refused=self._refused,
         )
 
     def play(self, ask: Ask, trial: int) -> Trajectory:
-        """Steps it to its end with the replies of `ask`. Raises whatever that raises, apart from a context overflow."""
-        try:
-            while self.ending is None:
-                self.submit(ask(self.next_role, self.request))
-        except ContextOverflowError as overflow:
-            self.end("context_window_exceeded", str(overflow))
+        """Steps it to its end with the replies of `ask`. Raises whatever that raises."""
+        while self.ending is None:
+            self.submit(ask(self.next_role, self.request))
         return self.trajectory(trial)
 
     def _check_open(self) -> None:

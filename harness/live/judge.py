@@ -11,7 +11,12 @@ from harness.live.calls import Ask, CallError, Reply, Request, total_cost
 from harness.results.trajectory import SCORING_ENDINGS, JudgeVerdict, Trajectory
 from harness.wording import counted
 
+#: Of one call whose reply cannot be used.
 TRIES = 3
+
+
+class NoVerdictsError(CallError):
+    """The judge answered, but not with one verdict for each assertion."""
 
 
 class _Result(msgspec.Struct, rename="camel"):
@@ -30,7 +35,7 @@ def needs_judge(task: Task, ending: str) -> bool:
 
 
 def judged(trajectory: Trajectory, assertions: list[str], ask: Ask) -> Trajectory:
-    """The trial with new verdicts. Raises `CallError` if the judge does not give them."""
+    """The trial with new verdicts. Raises `NoVerdictsError` if the judge does not give them."""
     conversation = "\n".join(f"{message.role}: {message.content}" for message in trajectory.messages)
     system, question = judge_prompts(conversation, assertions)
     request = Request([{"role": "system", "content": system}, {"role": "user", "content": question}])
@@ -39,7 +44,8 @@ def judged(trajectory: Trajectory, assertions: list[str], ask: Ask) -> Trajector
         replies.append(ask("judge", lambda: request))
         if verdicts := _verdicts(replies[-1].content or "", assertions):
             return msgspec.structs.replace(trajectory, verdicts=verdicts, judge_cost=total_cost(replies))
-    raise CallError(f"In {TRIES} tries, the judge gave no verdict on each of {counted(len(assertions), 'assertion')}.")
+    asked = counted(len(assertions), "assertion")
+    raise NoVerdictsError(f"In {TRIES} tries, the judge gave no verdict on each of {asked}.")
 
 
 def _verdicts(answer: str, assertions: list[str]) -> list[JudgeVerdict] | None:

@@ -16,6 +16,8 @@ from harness.results.limits import MAX_TRIALS
 SEED = 300
 DEFAULT_CONCURRENCY = 3
 MAX_CONCURRENCY = 10_000
+MAX_RESTARTS = 3
+RESTART_DELAY_SECONDS = 1.0
 COUNT = (1, 1_000_000)
 _WANTED = {int: "a whole number", float: "a number", str: "text", bool: "true or false", tuple: "a list of texts"}
 
@@ -97,6 +99,19 @@ class PlayOptions(OptionGroup):
     max_steps: int = option(int, MAX_STEPS, "Limit on steps", bounds=COUNT)
     max_errors: int = option(int, MAX_ERRORS, "Limit on errors", bounds=COUNT)
     seed: int = option(int, SEED, "Seed", "The trials' seeds come from it.", bounds=(-(2**63), 2**63 - 1))
+    timeout: float | None = option(
+        float, None, "Time limit", "Seconds of the models' time after which a trial fails.", bounds=(0.001, 10**7)
+    )
+    max_retries: int = option(
+        int, MAX_RESTARTS, "Restarts", "Of a trial, for faults that are not the agent's.", bounds=(0, 100)
+    )
+    retry_delay: float = option(float, RESTART_DELAY_SECONDS, "Wait before a restart", "In seconds.", bounds=(0, 3600))
+    enforce_communication_protocol: bool = option(
+        bool, False, "Enforce the protocol", "A reply of the agent's with both text and calls fails its trial."
+    )
+    send_reasoning: bool = option(
+        bool, True, "Send reasoning back", "To the model that wrote it. The reference sends none."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

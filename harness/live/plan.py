@@ -1,15 +1,17 @@
 """What a run is to play: its settings, and its tasks. What can be refused is refused here, before any cost."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any
 
 from domains import data, registry
 from domains.domain import Domain
 from domains.environment import SetupError
 from domains.tasks import Task
 from harness.audit.editions import CustomTasks, split_of
+from harness.live import personas
 from harness.live.agents import AGENTS
 from harness.live.calls import Role
 from harness.live.options import SEED, PlayOptions
@@ -34,6 +36,8 @@ class RunPlan(PlayOptions):
     task_set: CustomTasks | None = None
     #: Implied by the agent of no-user mode.
     no_user: bool = False
+    #: As `--user-persona` takes it.
+    user_persona: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         size = f"{counted(len(self.tasks), 'task')}, {counted(self.trials, 'trial')} each"
@@ -106,6 +110,7 @@ class RunPlan(PlayOptions):
             user="user_simulator" if user else NO_USER,
             user_llm=user.name if user else None,
             user_args=user.arguments if user else {},
+            user_persona=personas.resolve(self.user_persona, self.seed) if user else {},
             policy=self.domain.policy(),
             guidelines=data.user_guidelines(),
             timestamp=datetime.now(UTC).isoformat(),

@@ -16,6 +16,12 @@ from harness.live.calls import Chat, RawCall, Reply, Request
 from harness.results.limits import LimitError, check_nesting
 from harness.results.trajectory import Message, Mode, ToolCall
 
+#: Tauboard's own words, so the audit finds a run that uses them to have a changed simulator.
+_TERSE = (
+    "Be as brief as you can. Answer in a word or two wherever that will do, and otherwise in a short phrase. "
+    "Leave out greetings, thanks and explanations that nobody asked for."
+)
+
 
 class PlayedMessage(NamedTuple):
     """A message of a dialogue, with the reply that it was read from."""
@@ -95,9 +101,13 @@ class Speaker:
 class User(Speaker):
     side = "user"
 
+    def __init__(self, domain: Domain, task: Task, mode: Mode, *, terse: bool = False) -> None:
+        super().__init__(domain, task, mode)
+        self._terse = terse
+
     @cached_property
     def prompt(self) -> str:
-        return prompts.user_prompt(self.domain, self.task)
+        return prompts.user_prompt(self.domain, self.task) + (f"\n\n{_TERSE}" if self._terse else "")
 
 
 class Agent(Speaker):
@@ -117,6 +127,12 @@ class Agent(Speaker):
     def tools(self) -> list[Schema]:
         own = super().tools
         return [*own, *tool_schemas(self.domain, "user"), prompts.done_schema()] if self.mode == "no-user" else own
+
+
+def without_private(reply: Reply) -> Reply:
+    """The reply with nothing in it that would take its reasoning back to its model."""
+    calls = [RawCall(call.id, call.name, call.arguments) for call in reply.calls]
+    return msgspec.structs.replace(reply, private={}, calls=calls)
 
 
 def arguments_of(written: str) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import re
 from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.live.calls import FatalError, Role
 from harness.live.prices import Price, list_price
@@ -16,6 +17,7 @@ from harness.results.secrets import Scrubber
 DEFAULT_MODEL = "gpt-4.1-2025-04-14"
 #: All that may be taken from an upload: how to sample, and never where to send or what to answer.
 _NUMBERS = ("temperature", "top_p", "top_k", "max_tokens", "max_completion_tokens")
+_REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
 _WORDS = ("reasoning_effort", "verbosity")
 _LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _OURS = ("model", "messages", "tools", "tool_choice", "stream", "n", "mock_response", "mock_tool_calls")
@@ -71,6 +73,13 @@ class ModelSpec(Struct, kw_only=True, omit_defaults=True):
         providers = [provider] if provider else ["OPENAI", "ANTHROPIC"]
         redirected = any(os.environ.get(each.format(name)) for each in _ADDRESS_VARIABLES for name in providers)
         return bool(self.base_url) or redirected
+
+    @property
+    def limits_replies(self) -> bool:
+        return any(name in self.arguments for name in _REPLY_LIMITS)
+
+    def without_reply_limit(self) -> Self:
+        return replace(self, arguments={key: each for key, each in self.arguments.items() if key not in _REPLY_LIMITS})
 
     def connection(self) -> dict[str, Any]:
         """The arguments that say where to call, and as whom."""

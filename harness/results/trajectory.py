@@ -51,6 +51,13 @@ class JudgeVerdict(Struct, kw_only=True):
     justification: str | None = None
 
 
+class Restart(Struct):
+    """Why a dialogue was thrown away, and its trial begun afresh."""
+
+    role: Literal["agent", "user", "judge"]
+    reason: str
+
+
 class Trajectory(Struct, kw_only=True, omit_defaults=True):
     #: Empty only in a trial too damaged to name its task.
     task_id: str
@@ -65,6 +72,11 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     agent_cost: float | None = None
     user_cost: float | None = None
     judge_cost: float | None = None
+    restarts: list[Restart] = []
+    #: Of the replies that were asked for again or lost to a restart. The three costs above leave them out.
+    discarded_cost: float | None = None
+    #: The agent's provider would not answer, however often the trial was restarted.
+    refused: bool = False
     #: Why the run itself failed, in the words of whatever ran it.
     error: str | None = None
     #: Why the trial could not be read.
@@ -94,6 +106,11 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
     max_errors: int | None = None
     num_trials: int | None = None
     seed: int | None = None
+    timeout: float | None = None
+    max_retries: int | None = None
+    retry_delay: float | None = None
+    enforce_communication_protocol: bool = False
+    send_reasoning: bool | None = None
     policy: str | None = None
     guidelines: str | None = None
     commit: str | None = None
@@ -106,6 +123,13 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
     @property
     def mode(self) -> Mode:
         return AGENT_MODES.get(self.agent or "") or ("no-user" if self.user == "dummy_user" else "default")
+
+    @property
+    def sends_reasoning(self) -> bool:
+        """Whether models got their reasoning back. Unrecorded, they did if Tauboard played it, and else did not."""
+        if self.send_reasoning is None:
+            return self.format == "tau2" and self.edition is not None
+        return self.send_reasoning
 
     @property
     def solo(self) -> bool:
@@ -123,6 +147,9 @@ SETTING_NAMES = {
     "user_persona": "user's manner",
     "max_steps": "limit on steps",
     "max_errors": "limit on errors",
+    "timeout": "time limit, in seconds",
+    "enforce_communication_protocol": "protocol enforced",
+    "send_reasoning": "reasoning sent back",
     "num_trials": "trials a task",
     "seed": "seed",
     "commit": "commit",

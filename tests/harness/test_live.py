@@ -10,7 +10,7 @@ from domains.environment import MALFORMED
 from domains.schemas import tool_schemas
 from domains.tasks import InitialState
 from harness.audit.auditor import audit
-from harness.live.calls import CallError, ContextOverflowError, RawCall, Reply
+from harness.live.calls import CallError, RawCall, Reply
 from harness.live.dialogue import Dialogue
 from harness.live.judge import judged
 from harness.live.plan import RunPlan, trial_seed
@@ -39,10 +39,7 @@ class Played:
 
         def ask(role, request):
             self.requests[role].append(request())
-            reply = next(scripts[role])
-            if isinstance(reply, Exception):
-                raise reply
-            return reply
+            return next(scripts[role])
 
         settings = plan.settings(SPECS)
         self.trajectory = Dialogue(settings, Expectation(plan.domain, self.task), 7).play(ask, 0)
@@ -69,7 +66,7 @@ def test_an_empty_reply_is_its_speakers_failure(content):
 
 
 def test_a_context_overflow_ends_the_trial_and_keeps_its_transcript():
-    played = Played([say("Yes?"), ContextOverflowError("too long")], [say("Hello"), say("Well")])
+    played = Played([say("Yes?"), Reply(fault="overflow", error="too long")], [say("Hello"), say("Well")])
     assert (played.ending, played.trajectory.error, len(played.messages)) == ("context_window_exceeded", "too long", 4)
 
 

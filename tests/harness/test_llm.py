@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from harness.live import llm
-from harness.live.calls import CallError, ContextOverflowError, FatalError, Request, TransientError
+from harness.live.calls import CallError, FatalError, Request, TransientError
 from harness.live.prices import Price, list_price
 from harness.live.retries import call_patiently
 from harness.live.specs import ModelSpec
@@ -60,7 +60,6 @@ def test_retries_come_to_an_end(ask, server):
         (Failure(401, f"Not a key: {KEY}"), FatalError, "key for openai/agent is missing or was refused"),
         (Failure(404, "No such thing"), FatalError, "model openai/agent is unknown"),
         (Failure(429, "insufficient_quota"), FatalError, "out of credit"),
-        (Failure(400, "This model's maximum context length is 8192 tokens"), ContextOverflowError, "8192"),
         (Failure(400, "Bad tools"), CallError, "refused the call"),
     ],
 )
@@ -69,6 +68,12 @@ def test_what_cannot_succeed_is_not_retried(ask, server, failure, kind, words):
         ask(failure)
     assert (raised.type, len(server.requests)) == (kind, 1)
     assert KEY not in str(raised.value)
+
+
+def test_an_overflow_is_a_lost_reply_and_is_not_retried(ask, server):
+    reply = ask(Failure(400, "This model's maximum context length is 8192 tokens"))
+    assert (reply.fault, len(server.requests)) == ("overflow", 1)
+    assert "8192" in reply.error
 
 
 def test_a_model_with_no_provider_and_a_missing_key_are_fatal(ask, server, monkeypatch):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from harness.live.specs import SpecError, SpecsByRole
 from harness.wording import counted
 from leaderboard import queues
-from leaderboard.models import Job, Play, SavedReply
+from leaderboard.models import Job, Play
 from leaderboard.services.jobs import leases
 from leaderboard.services.runs.rows import storable
 
@@ -84,10 +84,7 @@ def resume(job: Job, queue: str = queues.MODELS, specs: SpecsByRole | None = Non
     stored.state, stored.reason, stored.queue, stored.failures_in_a_row = Job.State.RUNNING, "", queue, 0
     check_limits(stored)
     stored.save()
-    failed = stored.plays.filter(state=Play.State.FAILED)
-    # They gave no verdicts, and would use up the judge's tries again.
-    SavedReply.objects.filter(play__in=failed, role="judge").delete()
-    failed.update(state=Play.State.WAITING, error="")
+    stored.plays.filter(state=Play.State.FAILED).update(state=Play.State.WAITING, error="")
     stored.plays.filter(state=Play.State.ACTIVE, lease_until__lte=timezone.now()).update(state=Play.State.WAITING)
     advance(job.pk)
 

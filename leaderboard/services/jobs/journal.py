@@ -4,14 +4,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from functools import partial
 
 from django.db import connection
 from django.db.models import F
 
 from harness.live import llm
 from harness.live.calls import Reply, Request, Role
-from harness.live.retries import call_patiently
+from harness.live.trial import LiveModels
 from harness.results.formats.stored import pack, unpack
 from leaderboard.models import Job, Play, SavedReply
 from leaderboard.services.jobs import control, database_threads
@@ -34,28 +33,32 @@ class HaltedError(Exception):
 
 
 class Journal:
-    """A trial's saved replies, and its way to new ones."""
+    """A trial's saved replies, and its way to new ones. It is a `ReplySource`."""
 
     def __init__(self, play: Play, lease: Lease) -> None:
         """Loads the saved replies, so it is to be called on a database thread."""
         self._play, self._lease = play, lease
-        self._job, self._specs = play.job, play.job.specs
+        self._job, self._models = play.job, LiveModels(play.job.specs, self._wait)
+        self.is_replaying = False
         self._saved = deque(unpack(reply.packed, Reply) for reply in play.replies.order_by("number"))
         self._count = len(self._saved)
 
     def ask(self, role: Role, request: Callable[[], Request]) -> Reply:
+        self.is_replaying = bool(self._saved)
         if self._saved:
             return self._saved.popleft()
         self._check()
         with warming:
             llm.load()
             built = request()
-        spec = self._specs[role]
-        reply = call_patiently(partial(llm.complete, spec), built, self._wait, spec.retries)
+        reply = self._models.ask(role, lambda: built)
         database_threads.run_statement(self._charge, role, reply)
         database_threads.run_statement(self._save, role, pack(reply))
         self._count += 1
         return reply
+
+    def restarting(self, delay: float) -> None:
+        self._wait(delay)
 
     def _check(self) -> None:
         if stopping.is_set() or self._job.state != Job.State.RUNNING:

@@ -13,10 +13,8 @@ from domains.data import DataError
 from domains.tasks import Task
 from harness.audit.auditor import TrialReport, audit
 from harness.audit.editions import CustomTasks
+from harness.live import trial as live
 from harness.live.calls import CallError, FatalError
-from harness.live.dialogue import Dialogue
-from harness.live.judge import judged, needs_judge
-from harness.live.plan import trial_seed
 from harness.replay.expectation import expect
 from harness.replay.grading import Grade, grade
 from harness.results.formats.stored import pack
@@ -97,10 +95,8 @@ def _play(play: Play, journal: Journal) -> Store:
     settings, tasks, task_set = database_threads.run(_run_setup, run, run.created)
     with warming:
         domain, task = registry.get(settings.domain, settings.edition), tasks[play.task_key]
-        dialogue = Dialogue(settings, expect(domain, task), trial_seed(settings.seed, play.number))
-    trajectory = dialogue.play(journal.ask, play.number)
-    if needs_judge(task, trajectory.ending):
-        trajectory = judged(trajectory, task.judged_assertions, journal.ask)
+        expectation = expect(domain, task)
+    trajectory = live.play_trial(settings, expectation, play.number, journal)
     rows: list[tuple[Trial, bytes]] = []
 
     def keep(trajectory: Trajectory, report: TrialReport, graded: Grade | None) -> None:
@@ -125,7 +121,7 @@ def _judge_again(play: Play, journal: Journal) -> Store:
     if expectation is None:
         raise CallError("Its task cannot be set up.")
     old = trial.transcript.trajectory
-    new = judged(old, expectation.task.judged_assertions, journal.ask)
+    new = live.Referee(journal).judge(old, expectation.task.judged_assertions)
     # The file's reward rested on the old verdicts, and must not be held against it. One that was false stays so.
     solo = not run.has_user
     before = grade(old, expectation, solo=solo)
