@@ -1,6 +1,7 @@
-"""A PostgreSQL and a Redis of a test's own, on loopback, that it may stop and start."""
+"""A PostgreSQL, a Redis and an nginx of a test's own, on loopback."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -10,12 +11,18 @@ from pathlib import Path
 import pytest
 import redis
 
+from tests.cache import ROOT
 from tests.processes import wait_for
 
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def answers(host, port):
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
 
 
 class Postgres:
@@ -69,7 +76,7 @@ class Redis:
         """It saves nothing, so it always starts empty."""
         command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
         self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        wait_for(self._answers)
+        wait_for(lambda: answers("127.0.0.1", self._port))
 
     def crash(self):
         self._process.kill()
@@ -78,6 +85,37 @@ class Redis:
     def length(self, queue):
         return redis.Redis.from_url(self.url).llen(queue)
 
-    def _answers(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+class Nginx:
+    """Ends TLS in front of `site_port`, with the configuration that the docs give and a certificate of its own."""
+
+    # Not an address that a site would answer to anyway.
+    HOST = "127.0.0.2"
+
+    def __init__(self, folder):
+        self._program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
+        if not self._program:
+            pytest.skip("nginx is not installed")
+        self._folder, self._port, self.site_port = folder, free_port(), free_port()
+        self.url, self.certificate = f"https://{self.HOST}:{self._port}", folder / "certificate.pem"
+
+    def __enter__(self):
+        sign = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key.pem -out certificate.pem -subj /CN=test"
+        name = f"subjectAltName=IP:{self.HOST}"
+        subprocess.run([*sign.split(), "-addext", name], cwd=self._folder, check=True, capture_output=True)
+        server = (
+            re.search(r"```nginx(.*?)```", (ROOT / "docs" / "deploying.md").read_text(), re.S)[1]
+            .replace("443", f"{self.HOST}:{self._port}")
+            .replace(":8000", f":{self.site_port}")
+            .replace("/etc/tauboard", str(self._folder))
+        )
+        paths = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        settings = f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {paths} {server} }}"
+        (self._folder / "nginx.conf").write_text(settings)
+        self._process = subprocess.Popen([self._program, "-p", self._folder, "-c", "nginx.conf", "-e", "stderr"])
+        wait_for(lambda: answers(self.HOST, self._port))
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()

@@ -26,7 +26,10 @@ def committed(folder):
     return folder / "source"
 
 
-def wheel_from_sdist(folder, python):
+def wheel_on_the_lowest_versions(folder, python):
+    """The other two installs get the newest."""
+    lowest = ["--resolution=lowest-direct", "--requirements", ROOT / "requirements.txt"]
+    tool("uv", "pip", "install", "--quiet", "--python", python, *lowest)
     tool("uv", "build", "--quiet", "--python", python, "--out-dir", folder, committed(folder))
     tool("uv", "pip", "install", "--quiet", "--python", python, *folder.glob("*.whl"))
 
@@ -42,7 +45,7 @@ def steps_of_the_dockerfile(folder, python):
     tool("pip", "--python", python, "install", "--quiet", "--no-deps", context)
 
 
-@pytest.mark.parametrize("install", [wheel_from_sdist, git_address, steps_of_the_dockerfile])
+@pytest.mark.parametrize("install", [wheel_on_the_lowest_versions, git_address, steps_of_the_dockerfile])
 def test_an_installed_tauboard_verifies_runs_and_serves(install, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)

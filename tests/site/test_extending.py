@@ -23,7 +23,7 @@ def site(tmp_path_factory, hotel_installed):
 def play(site, solver, *flags):
     """Gives the run, as the API has it."""
     with Provider(solver) as provider:
-        done = site.run("run_benchmark", *flags, *provider.flags, "--max-concurrency=8")
+        done = site.run("run_benchmark", *flags, *provider.flags, "--max-concurrency=8", "--publish")
     return get(site, f"/api/v1/runs/{re.match(r'Run ([0-9]+)', done.stdout)[1]}/").json()
 
 

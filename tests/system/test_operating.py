@@ -11,7 +11,6 @@ import requests
 
 from tests import scripted
 from tests.processes import PASSWORD, Site, wait_for
-from tests.servers import free_port
 from tests.system.sender import Sender, uploaded_counts
 
 
@@ -96,20 +95,6 @@ def test_the_link_to_the_first_admin_works_once(new_site):
     session.post(link, fields | {"csrfmiddlewaretoken": session.cookies["csrftoken"]})
     assert session.get(f"{site.url}/admin/", allow_redirects=False).status_code == 200
     assert requests.get(link).status_code == 404
-
-
-def test_a_public_site_is_safe_behind_tls(tmp_path):
-    with Site(tmp_path, TAUBOARD_URL="https://tau.example.org") as site:
-        site.run("check", "--deploy", "--fail-level=WARNING")
-        port = free_port()
-        site.serve("--no-worker", f"--port={port}")
-        login = f"http://127.0.0.1:{port}/accounts/login/"
-        assert requests.get(login, allow_redirects=False).headers["Location"].startswith("https://")
-        assert requests.get(login, headers={"Host": "other.example.org"}, allow_redirects=False).status_code == 400
-        headers = requests.get(login, headers={"Host": "tau.example.org", "X-Forwarded-Proto": "https"}).headers
-        assert "Secure" in headers["Set-Cookie"]
-        assert "max-age" in headers["Strict-Transport-Security"]
-        assert "default-src 'self'" in headers["Content-Security-Policy"]
 
 
 def test_logs_hold_no_secrets(tmp_path):
