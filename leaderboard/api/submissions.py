@@ -12,13 +12,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
-from leaderboard.api.pagination import Pages
 from leaderboard.api.submission_serializers import (
     DecisionInputSerializer,
     SubmissionDetailSerializer,
     SubmissionInputSerializer,
     SubmissionSerializer,
 )
+from leaderboard.api.tables import RENDERERS, WholePages
 from leaderboard.models import Submission
 from leaderboard.queries.runs.trial_filters import WholeNumberFilter
 from leaderboard.services.submissions import intake, review
@@ -32,7 +32,7 @@ class SubmissionFilter(django_filters.FilterSet):  # type: ignore[misc]
     review = django_filters.ChoiceFilter(choices=Submission.Review.choices)
 
 
-class _Pages(Pages):
+class _Pages(WholePages):
     """A submission is several lists in one."""
 
     page_size = 25
@@ -44,6 +44,7 @@ class Submissions(ReadOnlyModelViewSet[Submission]):
     queryset = Submission.objects.none()
     filterset_class = SubmissionFilter
     pagination_class = _Pages
+    renderer_classes = RENDERERS
     permission_classes = [IsAuthenticatedOrReadOnly]
     parser_classes = [MultiPartParser, JSONParser, FormParser]
 

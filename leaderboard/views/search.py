@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from leaderboard.models import Run, Trial
+from leaderboard.queries.boards.listing import board_key_of
 from leaderboard.queries.runs.search import Scope, scope_of, search
 from leaderboard.queries.runs.trial_filters import ANY, SearchFilter, WholeNumberFilter, options_in
 
@@ -36,6 +37,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
         context["runs"] = Run.objects.open_to(request.user).for_listing()[:RECENT_RUNS]
     else:
         scope = context["scope"] = scope_of(request.user, asked.get("run"), asked.get("task"))
+        context["board_key"] = board_key_of(scope.run) if scope.run else None
         context["menus"] = _menus(scope, asked)
         if not filters.errors:
             context["found"] = search(scope, filters)

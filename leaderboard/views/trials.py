@@ -9,6 +9,7 @@ from django.views.decorators.http import require_safe
 from harness.report.side_by_side import SideBySide
 from leaderboard.markdown import Markdown
 from leaderboard.models import Trial
+from leaderboard.queries.boards.listing import board_key_of
 from leaderboard.queries.runs.stories import story_of
 from leaderboard.queries.runs.trials import are_of_one_task, neighbours_of, whole_trials
 
@@ -46,6 +47,7 @@ def trial_page(request: HttpRequest, pk: int) -> HttpResponse:
         "links": _links(trial),
         "near": neighbours_of(trial, request.user),
         "pk": pk,
+        "board_key": board_key_of(trial.run),
     }
     return render(request, "leaderboard/viewer/trial.html", context)
 
@@ -54,6 +56,7 @@ def trial_page(request: HttpRequest, pk: int) -> HttpResponse:
 def side_by_side_page(request: HttpRequest, pk: int, other: int) -> HttpResponse:
     trials = [get_object_or_404(whole_trials(request.user), pk=each) for each in (pk, other)]
     context = {"section": "runs", "left": trials[0], "right": trials[1], "markdown": Markdown()}
+    context["board_key"] = board_key_of(trials[0].run)
     if not are_of_one_task(*trials):
         return render(request, "leaderboard/viewer/side_by_side.html", context, status=400)
     pair = SideBySide(*map(story_of, trials))

@@ -35,3 +35,9 @@ def rows(path, **query):
     response = Client().get(f"/api/v1/{path}/", query)
     assert response.status_code == 200, response.text
     return response.json()["results"]
+
+
+def lead_in(page):
+    """The words with which a board opens."""
+    words = re.sub("<[^>]*>", "", page.text.split('id="lead">')[1].split("</div>")[0])
+    return " ".join(words.split())

@@ -29,6 +29,7 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     q = django_filters.CharFilter(method="named", help_text="Part of a model's or an organisation's name.")
     model = django_filters.CharFilter(method="known_as", help_text="A model's name, in any spelling.")
     mode = django_filters.ChoiceFilter(choices=[(mode, mode) for mode in MODES])
+    status = django_filters.ChoiceFilter(choices=Run.Status.choices, method="with_status")
     board = django_filters.CharFilter(method="on_board", help_text=f"Only the runs that a board lists. {NAME_HELP}")
     baseline = django_filters.BooleanFilter(method="is_baseline", widget=BooleanWidget, help_text="Only, or none.")
 
@@ -40,7 +41,12 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
         return (runs.filter if wanted else runs.exclude)(origin=Run.Origin.BASELINE)
 
     def on_board(self, runs: QuerySet[Run], _: str, name: str) -> QuerySet[Run]:
-        return runs.filter(pk__in=[run.pk for run in board_named(published.current(), name).runs])
+        status, listed = self.form.cleaned_data["status"], board_named(published.current(), name).runs
+        return runs.filter(pk__in=[run.pk for run in listed if status in ("", run.standing)])
+
+    def with_status(self, runs: QuerySet[Run], _: str, status: str) -> QuerySet[Run]:
+        """A board lists a run under its standing, which `on_board` applies."""
+        return runs if self.form.cleaned_data["board"] else runs.filter(status=status)
 
     def named(self, runs: QuerySet[Run], _: str, words: str) -> QuerySet[Run]:
         fields = ("model_name", "model__name", "organisation", "model__organisation__name")
