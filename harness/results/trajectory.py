@@ -58,6 +58,13 @@ class Restart(Struct):
     reason: str
 
 
+class Inconsistency(Struct):
+    """A place where a file disagrees with itself, in a field that is read but not kept."""
+
+    kind: Literal["turn_gap", "edited_reply", "contrary_breakdown"]
+    turn: int
+
+
 class Trajectory(Struct, kw_only=True, omit_defaults=True):
     #: Empty only in a trial too damaged to name its task.
     task_id: str
@@ -77,6 +84,7 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     discarded_cost: float | None = None
     #: The agent's provider would not answer, however often the trial was restarted.
     refused: bool = False
+    inconsistencies: list[Inconsistency] = []
     #: Why the run itself failed, in the words of whatever ran it.
     error: str | None = None
     #: Why the trial could not be read.
