@@ -10,7 +10,8 @@ from itertools import groupby
 from harness.audit.auditor import Report
 from harness.audit.findings import CODES, Finding
 from harness.explain.causes import CAUSES
-from harness.results.formats import Refusal
+from harness.results.formats import PassedOver, Refusal
+from harness.results.formats.containers import abridged
 from harness.wording import clipped, counted
 
 STYLES = {"verified": "green", "nonstandard": "yellow", "doubtful": "magenta", "mismatched": "red", "unchecked": "blue"}
@@ -26,6 +27,11 @@ def printable(text: str) -> str:
 
 def print_refusal(refusal: Refusal) -> None:
     print(printable(f"{refusal.name}: refused. {refusal.reason}"), file=sys.stderr)
+
+
+def print_passed_over(files: list[PassedOver]) -> None:
+    for file in abridged(files):
+        print(printable(f"{file.name}: passed over. {file.reason}"), file=sys.stderr)
 
 
 def print_report(report: Report) -> None:

@@ -8,17 +8,18 @@ from pathlib import Path
 import msgspec
 
 from harness.audit.auditor import Report, audit
-from harness.commands.terminal import print_refusal, print_report, progress
+from harness.commands.terminal import print_passed_over, print_refusal, print_report, progress
 from harness.results import formats
-from harness.results.formats import Refusal
+from harness.results.formats import PassedOver, Refusal
 from harness.results.limits import UnreadableError
 from harness.results.trajectory import Results
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a .json, .json.gz or .zip, or a folder")
+    parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a results file, an archive or a folder")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each run")
     parser.add_argument("--domain", help="the domain of files that do not name theirs")
+    parser.add_argument("--edition", help="the edition of files that do not hold their tasks")
     parser.epilog = "Exits with 1 if a run is mismatched or doubtful, with 2 if a file is unreadable, else with 0."
 
 
@@ -27,7 +28,8 @@ def run(args: Namespace) -> int:
     gc.set_threshold(200_000)
     code = 0
     for path in args.paths:
-        for found in formats.read(path, domain=args.domain):
+        passed_over: list[PassedOver] = []
+        for found in formats.read(path, domain=args.domain, edition=args.edition, on_passed_over=passed_over.append):
             outcome = found if isinstance(found, Refusal) else _audit(found)
             del found
             if isinstance(outcome, Refusal):
@@ -39,6 +41,7 @@ def run(args: Namespace) -> int:
                 _print_json(outcome)
             elif isinstance(outcome, Report):
                 print_report(outcome)
+        print_passed_over(passed_over)
     return code
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 MAX_UNPACKED_BYTES = 1024**3
 MAX_FILES = 50_000
+#: An archive in an archive is at depth 2.
+MAX_ARCHIVE_DEPTH = 4
 MAX_TRIALS = 50_000
 MAX_TASKS = 20_000
 #: Actions, assertions and facts in one task. Each is set against every message of a trial.

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from harness.audit.auditor import Report
 from harness.results import formats
-from harness.results.formats import Refusal, containers
+from harness.results.formats import Refusal, containers, unpacking
 from harness.results.formats.export import export
 from harness.results.formats.parsing import standard_json
 from tests import scripted
@@ -80,8 +80,8 @@ def test_a_zip_gives_each_of_its_runs_and_none_of_its_litter(run, tmp_path):
         (b'{\n "a": 1,\n "b": }', "line 3, column 7"),
         (b'{"simulations": [', "cut short"),
         (b'["NaN' + b'\\"' * 500_000, "cut short"),
-        (b"task,reward\n1,0", "not valid JSON"),
-        (b"42", "neither an object nor a list"),
+        (b"task,reward\n1,0", "it is a CSV table"),
+        (b"42", "it is plain text"),
         (b'{"name": "package"}', "no `simulations`"),
         (b'{"model_name": "x", "results": {}}', "submission.json"),
         (b'{"simulations": 5}', "got `int` at `$.simulations`"),
@@ -100,12 +100,12 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(containers, "MAX_UNPACKED_BYTES", 10_000)
+    monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 10_000)
     assert "limit of 1 GiB" in verify(gzip.compress(b" " * 10_001)).reason
 
 
 def test_a_file_too_large_to_read_in_one_pass_is_read_whole(run, monkeypatch):
-    monkeypatch.setattr(containers, "_READ_ONCE", 1000)
+    monkeypatch.setattr(unpacking, "_READ_ONCE", 1000)
     assert verify(gzip.compress(json.dumps(run).encode())).pass_k == {1: 0.875, 2: 0.75}
 
 

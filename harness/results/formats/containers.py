@@ -1,45 +1,70 @@
-"""Finds the JSON documents in a file, a gzip, a zip or a folder."""
+"""Finds the JSON documents in a file, a folder or an archive, and in the archives that those hold."""
 
-import gzip
-import lzma
-import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
-from harness.results.limits import MAX_FILES, MAX_UNPACKED_BYTES, LimitError, UnreadableError, check_count
+from harness.results.formats import kinds
+from harness.results.formats.unpacking import Budget, Content, Member, Opener, archive, kind_of, readable
+from harness.results.limits import MAX_ARCHIVE_DEPTH, LimitError, UnreadableError
 
 Loader = Callable[[], bytes]
-Opener = Callable[[], IO[bytes]]
 SUBMISSION = "submission.json"
-_CHUNK = 1024**2
-_READ_ONCE = 32 * _CHUNK
+_LISTED_FOR_A_REASON = 20
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_LITTER = ("__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 class Document(NamedTuple):
     name: str
     load: Loader
-    #: The files of `simulations/` by name, for a run in the folder form.
-    parts: Sequence[tuple[str, Loader]]
+    #: The files of `simulations/` by name, for a run in the folder form. None is held in memory.
+    parts: Sequence[tuple[str, Loader]] = ()
+    #: False where its name does not say JSON, so that a fault in it may only mean that it is something else.
+    is_named_json: bool = True
+    is_submission: bool = False
 
 
-def documents(path: Path, name: str) -> Iterator[Document]:
-    """Each JSON document in a file, archive or folder. One can be loaded until the next is asked for."""
-    with _readable():
+class PassedOver(NamedTuple):
+    """A file that holds no run."""
+
+    name: str
+    reason: str
+
+
+class NotResultsError(UnreadableError):
+    def __init__(self, why: str, advice: str = kinds.WHAT_TO_SEND) -> None:
+        #: Enough for a file that lies beside runs, where nothing else need be sent.
+        self.brief = f"It is not a τ-bench results file: {why}."
+        super().__init__(f"{self.brief} {advice}")
+
+
+def documents(path: Path, name: str, budget: Budget | None = None) -> Iterator[Document | PassedOver]:
+    """Each file at a path, as a document or with why it is none. One can be loaded until the next is asked for.
+
+    Raises `UnreadableError` if the path itself is no JSON, folder or archive.
+    """
+    with readable():
         if path.is_dir():
-            yield from _folder(path, name)
-        elif _is_zip(path):
-            with _archive(path) as members:
-                yield from _group(members, lambda member: f"{name}/{member}", _Budget())
-        else:
-            budget = _Budget()
-            parts = sorted(path.parent.glob("simulations/*")) if path.name.startswith("results") else []
-            loaders = [(part.name, partial(budget.load, _opener(part))) for part in parts if _is_json(part.name)]
-            yield Document(name, partial(budget.load, _opener(path)), loaders)
+            yield from _among(_members(path, "**/*"), str(Path(name)), budget, 0)
+            return
+        budget = budget or Budget()
+        beside = _members(path.parent, "simulations/*") if path.name.startswith("results") else []
+        parts = [_part(member, budget) for member in beside if _is_json(member)]
+        yield from _inside(partial(path.open, "rb"), Document(name, bytes, parts), budget, 0)
+
+
+def abridged(files: list[PassedOver]) -> list[PassedOver]:
+    """The files by reason, with a count for those past the first few, as a voice run has thousands of recordings."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for file in files:
+        names[file.reason].append(file.name)
+    for alike in names.values():
+        if len(alike) > _LISTED_FOR_A_REASON + 1:
+            alike[_LISTED_FOR_A_REASON:] = [f"{len(alike) - _LISTED_FOR_A_REASON:,} more files"]
+    return [PassedOver(name, reason) for reason, alike in names.items() for name in alike]
 
 
 def as_text(name: str) -> str:
@@ -48,148 +73,119 @@ def as_text(name: str) -> str:
 
 
 def submission_of(path: Path) -> bytes | None:
-    """The official submission.json that a zip or folder holds beside its runs."""
-    with _readable():
-        if path.is_dir():
-            return _Budget().load(_opener(path / SUBMISSION)) if (path / SUBMISSION).is_file() else None
-        if not _is_zip(path):
-            return None
-        with _archive(path) as members:
-            found = [member for member in members if member.name == SUBMISSION and _is_json(str(member))]
-            return _Budget().load(members[found[0]]) if found else None
+    """The official submission.json that a folder or archive holds beside its runs."""
+    if path.is_dir():
+        file = path / SUBMISSION
+        return Content(partial(file.open, "rb"), Budget())() if file.is_file() else None
+    found = (each.load() for each in documents(path, "") if isinstance(each, Document) and each.is_submission)
+    try:
+        return next(found, None)
+    except NotResultsError:
+        return None
 
 
 def unpacks_beyond(path: Path, limit: int) -> bool:
     """Whether a file unpacks to more than the limit. It is unpacked that far, since stated sizes may be false."""
-    budget = _Budget(limit)
     try:
-        if _is_zip(path):
-            with _readable(), _archive(path) as members:
-                for member in filter(_is_json, map(str, members)):
-                    budget.load(members[PurePosixPath(member)])
-        else:
-            budget.load(_opener(path))
+        for document in documents(path, "", Budget(limit)):
+            if isinstance(document, Document):
+                for load in (document.load, *(load for _, load in document.parts)):
+                    _load_within_limits(load)
     except UnreadableError as error:
         return isinstance(error, LimitError)
     return False
 
 
-def _folder(path: Path, name: str) -> Iterator[Document]:
-    files = {PurePosixPath(file.relative_to(path).as_posix()): file for file in sorted(path.rglob("*"))}
-    members = {member: _opener(file) for member, file in files.items() if file.is_file()}
-    yield from _group(members, lambda member: as_text(str(Path(name, member))), None)
+def _load_within_limits(load: Loader) -> None:
+    try:
+        load()
+    except UnreadableError as error:
+        if isinstance(error, LimitError):
+            raise
+
+
+def _inside(opener: Opener, document: Document, budget: Budget, depth: int) -> Iterator[Document | PassedOver]:
+    """The document itself, with its content, or else what it holds as an archive."""
+    kind = kind_of(opener)
+    if kind == kinds.JSON:
+        yield document._replace(load=Content(opener, budget))
+        return
+    if kind not in (kinds.ZIP, kinds.TAR):
+        raise NotResultsError(f"it is {kind}")
+    if depth == MAX_ARCHIVE_DEPTH:
+        raise LimitError(f"Its archives are nested too deeply: the limit is {MAX_ARCHIVE_DEPTH} levels.")
+    with archive(opener, kind, budget) as members:
+        if any(str(member.path) in ("[Content_Types].xml", "META-INF/manifest.xml") for member in members):
+            raise NotResultsError("it is a spreadsheet or another office document")
+        yield from _among(members, document.name, budget, depth + 1)
+
+
+def _among(members: list[Member], name: str, shared: Budget | None, depth: int) -> Iterator[Document | PassedOver]:
+    """Each run of a folder has a budget of its own, and those of an archive share one."""
+    headers = {member.path.parent: member for member in members if _is_header(member)}
+    parts: dict[PurePosixPath, list[Member]] = defaultdict(list)
+    others = []
     for member in members:
-        if member.suffix.lower() == ".zip" and not member.name.startswith("."):
-            label = as_text(str(Path(name, member)))
+        folder = member.path.parent
+        is_part = folder.name == "simulations" and folder.parent in headers and _is_json(member)
+        (parts[folder.parent] if is_part else others).append(member)
+    hidden = set()
+    for member in others:
+        path, budget = member.path, shared or Budget()
+        label = as_text(f"{name}/{path}")
+        if any(part in _LITTER or part.startswith("._") for part in path.parts):
+            continue
+        if top := _hidden_part(path):
+            if top not in hidden:
+                hidden.add(top)
+                yield PassedOver(as_text(f"{name}/{top}"), "It is hidden, as its name begins with a dot.")
+        elif not member.open:
+            yield PassedOver(label, "It is a link, or something else that is not a file.")
+        else:
+            own = [_part(part, budget) for part in parts[path.parent]] if headers.get(path.parent) is member else []
+            document = Document(label, bytes, own, _is_json(member), path.name == SUBMISSION)
             try:
-                yield from documents(files[member], label)
+                yield from _inside(member.open, document, budget, depth)
+            except NotResultsError as error:
+                # One that is called JSON was surely meant as a run, so it is refused and not just listed.
+                refused = UnreadableError(error) if document.is_named_json else error
+                yield Document(label, partial(_refuse, refused))
             except UnreadableError as error:
-                yield Document(label, partial(_refuse, error), [])
+                yield Document(label, partial(_refuse, error))
 
 
 def _refuse(error: UnreadableError) -> bytes:
-    """Stands for a zip that cannot be opened, which must not cost the rest of its folder."""
+    """Stands for a file that cannot be opened, which must not cost the others."""
     raise error
 
 
-def _group(
-    members: dict[PurePosixPath, Opener], label: Callable[[PurePosixPath], str], shared: "_Budget | None"
-) -> Iterator[Document]:
-    wanted = [member for member in members if _is_json(str(member)) and member.name != SUBMISSION]
-    parts = defaultdict(list)
-    for member in wanted:
-        if member.parent.name == "simulations":
-            parts[member.parent.parent].append(member)
-    headers = {member.parent: member for member in wanted if member.parent in parts and _is_header(member)}
-    for member in wanted:
-        if headers.get(member.parent.parent) and member.parent.name == "simulations":
-            continue
-        budget = shared or _Budget()
-        own = parts[member.parent] if headers.get(member.parent) == member else []
-        loaders = [(part.name, partial(budget.load, members[part])) for part in own]
-        yield Document(label(member), partial(budget.load, members[member]), loaders)
+def _members(folder: Path, pattern: str) -> list[Member]:
+    return [
+        Member(PurePosixPath(file.relative_to(folder).as_posix()), partial(file.open, "rb") if file.is_file() else None)
+        for file in sorted(folder.glob(pattern))
+        if file.is_symlink() or not file.is_dir()
+    ]
 
 
-@contextmanager
-def _archive(path: Path) -> Iterator[dict[PurePosixPath, Opener]]:
-    with zipfile.ZipFile(path) as archive:
-        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
-        check_count(len(entries), MAX_FILES, "files")
-        if sum(entry.file_size for entry in entries if _is_json(entry.filename)) > MAX_UNPACKED_BYTES:
-            raise _too_large()
-        if any(entry.flag_bits & 1 for entry in entries):
-            raise UnreadableError("The zip is encrypted. Pack it again without a password.")
-        names = {PurePosixPath(entry.filename.replace("\\", "/")): entry for entry in entries}
-        yield {member: partial(archive.open, names[member]) for member in sorted(names)}
+def _part(member: Member, budget: Budget) -> tuple[str, Loader]:
+    assert member.open
+    return as_text(member.path.name), Content(member.open, budget)
 
 
-class _Budget:
-    """How many more bytes may be unpacked."""
-
-    def __init__(self, limit: int | None = None) -> None:
-        self._left = limit or MAX_UNPACKED_BYTES
-
-    def load(self, opener: Opener) -> bytes:
-        # Large input is measured first and read again, so that a file past the limit is refused without being held.
-        with _unpacked(opener) as stream:
-            start = stream.read(_READ_ONCE)
-            size = len(start)
-            while size <= self._left and (chunk := stream.read(_CHUNK)):
-                size += len(chunk)
-        self._left -= size
-        if self._left < 0:
-            raise _too_large()
-        if size == len(start):
-            return start
-        del start
-        with _unpacked(opener) as stream:
-            return stream.read(size)
+def _hidden_part(path: PurePosixPath) -> str:
+    """The path as far as its first hidden name, if it has one."""
+    depth = next((at for at, part in enumerate(path.parts, 1) if part.startswith(".") and part != ".."), 0)
+    return "/".join(path.parts[:depth])
 
 
-@contextmanager
-def _unpacked(opener: Opener) -> Iterator[IO[bytes] | gzip.GzipFile]:
-    with _readable(), opener() as file:
-        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file  # type: ignore[attr-defined]
+def _uncompressed_name(member: Member) -> str:
+    return (member.path.stem if member.path.suffix.lower() in _COMPRESSED else member.path.name).lower()
 
 
-def _opener(path: Path) -> Opener:
-    def open_file() -> IO[bytes]:
-        if path.stat().st_size > MAX_UNPACKED_BYTES:
-            raise _too_large()
-        return path.open("rb")
-
-    return open_file
+def _is_json(member: Member) -> bool:
+    is_named = _uncompressed_name(member).endswith((".json", ".jsonl", ".ndjson"))
+    return bool(member.open) and is_named and not _hidden_part(member.path)
 
 
-def _is_zip(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
-
-
-def _is_json(name: str) -> bool:
-    """Whether a name is a JSON file's, and not litter that macOS or Windows added."""
-    parts = name.replace("\\", "/").split("/")
-    hidden = any(part == "__MACOSX" or (part.startswith(".") and part not in (".", "..")) for part in parts)
-    return not hidden and name.lower().endswith((".json", ".json.gz"))
-
-
-def _is_header(member: PurePosixPath) -> bool:
-    return member.name.lower() in ("results.json", "results.json.gz")
-
-
-def _too_large() -> LimitError:
-    return LimitError("It unpacks to more than the limit of 1 GiB.")
-
-
-@contextmanager
-def _readable() -> Iterator[None]:
-    try:
-        yield
-    except NotImplementedError as error:
-        raise UnreadableError(f"The zip cannot be unpacked here ({error}). Pack it with Deflate or gzip.") from error
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, ValueError) as error:
-        raise UnreadableError(f"The archive is damaged or cut short ({error}).") from error
-    except OSError as error:
-        raise UnreadableError(f"It cannot be read ({error.strerror or error}).") from error
+def _is_header(member: Member) -> bool:
+    return _is_json(member) and _uncompressed_name(member) == "results.json"

@@ -22,14 +22,10 @@ from harness.results.limits import (
 T = TypeVar("T")
 #: Each trial's JSON path, and what loads it.
 Sources = list[tuple[str, Callable[[], bytes]]]
+_NEXT_OBJECT = re.compile(rb"\s*{")
 # Each runs up to the next thing that Python writes and JSON does not allow, and never steps back.
 _TO_CONSTANT = re.compile(rb'(?:[^"NI-]++|"(?:[^"\\]++|\\.)*+"?|(?!NaN|-?Infinity).)*+(NaN|-?Infinity)')
 _TO_HALF_PAIR = re.compile(rb"(?:[^\\]++|\\ud[89ab]..\\ud[c-f]..|\\(?!ud[89a-f]).)*+(\\ud[89a-f]..)", re.I)
-
-
-class NotResultsError(UnreadableError):
-    def __init__(self, why: str) -> None:
-        super().__init__(f"It is not a τ-bench results file: {why}.")
 
 
 class WrongTypeError(UnreadableError):
@@ -55,11 +51,34 @@ class Fields(msgspec.Struct):
     model_name: Raw = Raw()
 
 
+def in_utf8(data: bytes) -> bytes:
+    encoding = json.detect_encoding(data)
+    try:
+        return data if encoding == "utf-8" else data.decode(encoding).encode()
+    except UnicodeError as error:
+        raise UnreadableError(f"It is not valid text ({error}).") from None
+
+
+def is_json_lines(data: bytes) -> bool:
+    """Whether the first line is an object and the next begins another, which no single JSON value allows."""
+    first = re.match(rb"\s*{", data)
+    end = data.find(b"\n", first.end()) if first else -1
+    return end > 0 and data[max(0, end - 20) : end].rstrip().endswith(b"}") and bool(_NEXT_OBJECT.match(data, end))
+
+
+def lenient_json(source: str) -> Any:
+    """Parses JSON as the reference does, with Python's own parser, with null for what JSON cannot hold."""
+    try:
+        value = json.loads(source.strip(), parse_constant=lambda _: None)
+        return msgspec.json.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return None
+
+
 def standard_json(data: bytes) -> bytes:
     """A document as valid JSON in UTF-8."""
+    data = in_utf8(data)
     try:
-        encoding = json.detect_encoding(data)
-        data = data if encoding == "utf-8" else data.decode(encoding).encode()
         try:
             msgspec.json.decode(data, type=Raw)
         except msgspec.DecodeError:

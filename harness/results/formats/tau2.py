@@ -1,16 +1,17 @@
 """Reads a τ²-bench results file of any version: its header and tasks here, its trials in `simulation`."""
 
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 from msgspec import Raw, Struct
 
 from domains import registry
 from domains.tasks import Action, Assertion, Check, Criteria, Task
-from harness.results.formats.containers import Document, Loader
+from harness.results.formats.chat_form import in_reference_form
+from harness.results.formats.containers import Document, Loader, PassedOver
 from harness.results.formats.parsing import (
     Fields,
-    NotResultsError,
     Sources,
     WrongTypeError,
     decode,
@@ -21,10 +22,10 @@ from harness.results.formats.parsing import (
 )
 from harness.results.formats.simulation import is_voice, read_simulation
 from harness.results.formats.task_files import check_task, tasks_in
-from harness.results.formats.trials import Trials, count, text
+from harness.results.formats.trials import Reading, Trials, count, text
 from harness.results.limits import MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
 from harness.results.secrets import Scrubber
-from harness.results.trajectory import Results, Settings
+from harness.results.trajectory import Results, Settings, Trajectory
 
 MAX_NAME_LENGTH = 200
 
@@ -59,19 +60,44 @@ class Info(Struct):
     voice: Any = None
 
 
-def read_object(document: Document, data: bytes, domain: str | None) -> Results:
-    header = fields_of(data)
-    return _read(document.name, header, _sources(document, header, data), domain)
+def read_object(document: Document, header: Fields, data: bytes, reading: Reading) -> Results:
+    return _read(document.name, header, _sources(document, header, data, reading), reading)
 
 
-def read_list(name: str, entries: list[Raw], domain: str | None) -> Results:
-    return _read(name, Fields(), in_list(entries, "$"), domain)
+def read_list(name: str, entries: list[Raw], reading: Reading) -> Results:
+    return _read(name, Fields(), in_list(entries, "$"), reading)
 
 
-def _read(name: str, header: Fields, sources: Sources, domain: str | None) -> Results:
+def read_found(name: str, header: bytes, sources: Sources, reading: Reading) -> Results:
+    """Reads trials that another harness wrapped. What its wrappers leave unsaid is taken from the trials themselves."""
+    fields = fields_of(header)
+    if not reading.domain and not _settings(fields, reading, Scrubber()).domain:
+        reading = reading._replace(domain=_domain_of(sources))
+    results = _read(name, fields, sources, reading)
+    if not results.settings.policy and not results.settings.solo:
+        results.settings.policy = results.trials[0].policy
+    return results
+
+
+def _domain_of(sources: Sources) -> str | None:
+    """The one domain that has every tool which the trials called with success, if there is just one."""
+    called: set[str] = set()
+    for trial in Trials(sources, partial(_trial, scrubber=Scrubber(), policy=None)):
+        names = {call.id: call.name for message in trial.messages for call in message.calls}
+        called |= {names[each.call_id] for each in trial.messages if each.call_id in names and not each.error}
+    fitting = {
+        domain.name
+        for name in registry.names()
+        for domain in registry.editions(name)
+        if called <= domain.agent_tools.tools.keys() | (domain.user_tools.tools if domain.user_tools else ())
+    }
+    return fitting.pop() if len(fitting) == 1 else None
+
+
+def _read(name: str, header: Fields, sources: Sources, reading: Reading) -> Results:
     scrubber = Scrubber()
-    settings = _settings(header, domain, scrubber)
-    trials = Trials(sources, partial(read_simulation, scrubber=scrubber, policy=settings.policy))
+    settings = _settings(header, reading, scrubber)
+    trials = Trials(sources, partial(_trial, scrubber=scrubber, policy=settings.policy))
     settings.voice = settings.voice or is_voice(sources[0][1])
     if not settings.domain and not settings.voice:
         raise UnreadableError("It does not name its domain. Give one, with --domain on the command line.")
@@ -81,48 +107,50 @@ def _read(name: str, header: Fields, sources: Sources, domain: str | None) -> Re
     tasks = tasks_in(header.tasks, "$.tasks", strict=replayable) if header.tasks else []
     if replayable and not tasks:
         tasks, settings.tasks_inferred = _inferred_tasks(sources), True
+        settings.edition = settings.edition or reading.edition
     return Results(name=name, settings=settings, tasks=tasks, trials=trials)
 
 
-def _sources(document: Document, header: Fields, data: bytes) -> Sources:
+def _trial(raw: bytes, where: str, *, scrubber: Scrubber, policy: str | None) -> Trajectory:
+    try:
+        return read_simulation(raw, where, scrubber=scrubber, policy=policy)
+    except WrongTypeError:
+        if not (rewritten := in_reference_form(raw)):
+            raise
+        return read_simulation(rewritten, where, scrubber=scrubber, policy=policy)
+
+
+def _sources(document: Document, header: Fields, data: bytes, reading: Reading) -> Sources:
     if header.simulations and (entries := trial_entries(header.simulations, "$.simulations")):
+        for name, _ in document.parts:
+            beside = str(PurePath(document.name).parent / "simulations" / name)
+            reading.on_passed_over(PassedOver(beside, "The results.json beside its folder holds its own trials."))
         return in_list(entries, "$.simulations")
     if document.parts:
         check_count(len(document.parts), MAX_TRIALS, "trials")
-        return [(f"simulations/{name}: $", _Part(name, load)) for name, load in document.parts]
+        return [(f"simulations/{name}: $", partial(_part, name, load)) for name, load in document.parts]
     if header.simulations:
         return []
     if header.messages or header.ticks:
         return [("$", lambda: data)]
-    if header.info and header.tasks:
-        raise UnreadableError("It holds no trials. If its simulations/ folder belongs with it, zip the two together.")
-    raise NotResultsError(
-        "it is a submission.json, with no transcripts" if header.model_name else "it has no `simulations`"
-    )
+    raise UnreadableError("It holds no trials. If its simulations/ folder belongs with it, zip the two together.")
 
 
-class _Part:
-    """One file of the folder form. It is loaded once, as the limit on size counts each load."""
-
-    def __init__(self, name: str, load: Loader) -> None:
-        self._name, self._load = name, load
-        self._content: bytes | None = None
-
-    def __call__(self) -> bytes:
-        try:
-            self._content = self._content or standard_json(self._load())
-        except LimitError:
-            raise
-        except UnreadableError as error:
-            raise WrongTypeError(f"simulations/{self._name}: {error}".removesuffix(".")) from None
-        return self._content
+def _part(name: str, load: Loader) -> bytes:
+    """One file of the folder form."""
+    try:
+        return standard_json(load())
+    except LimitError:
+        raise
+    except UnreadableError as error:
+        raise WrongTypeError(f"simulations/{name}: {error}".removesuffix(".")) from None
 
 
 def _optional(raw: Raw, kind: Any, where: str) -> Any:
     return decode(raw, kind | None, where) if raw else None
 
 
-def _settings(header: Fields, domain: str | None, scrubber: Scrubber) -> Settings:
+def _settings(header: Fields, reading: Reading, scrubber: Scrubber) -> Settings:
     info: Info = _optional(header.info, Info, "$.info") or Info()
     agent, user = info.agent_info or Participant(), info.user_info or Participant()
     environment = info.environment_info or EnvironmentInfo()
@@ -135,7 +163,7 @@ def _settings(header: Fields, domain: str | None, scrubber: Scrubber) -> Setting
         return found and scrubber.name(found[:MAX_NAME_LENGTH])
 
     return Settings(
-        domain=name(environment.domain_name, header.domain) or domain or "",
+        domain=name(environment.domain_name, header.domain) or reading.domain or "",
         edition=name(info.edition),
         agent=name(agent.implementation, header.agent),
         agent_llm=name(agent.llm, header.model),

@@ -1,20 +1,20 @@
 """Reads the original τ-bench format: a list of trials that names no model and no domain."""
 
-import json
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Struct
 
 from domains.edition2024 import Task2024
 from domains.environment import MALFORMED
 from domains.rules import STOP, TRANSFER_TOOL
 from domains.tasks import Task
-from harness.results.formats.parsing import WrongTypeError, decode, in_list
+from harness.results.formats.parsing import Sources, WrongTypeError, decode, lenient_json
 from harness.results.formats.task_files import check_task
-from harness.results.formats.trials import Trials, amount, note_error, scrub_dialogue, text
+from harness.results.formats.trials import Reading, Trials, amount, note_error, scrub_dialogue, text
 from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, UnreadableError, check_count, check_nesting
 from harness.results.secrets import Scrubber
 from harness.results.trajectory import Message, Results, Settings, ToolCall, Trajectory
@@ -59,14 +59,14 @@ class _Head(Struct):
     info: _Info | None = None
 
 
-def read(name: str, entries: list[Raw], domain: str | None) -> Results:
-    tasks = _tasks(entries)
+def read(name: str, sources: Sources, reading: Reading) -> Results:
+    tasks = _tasks(sources)
     disputed = {task_id for task_id, copies in Counter(task.id for task in tasks).items() if copies > 1}
-    trials = Trials(in_list(entries, "$"), partial(_trajectory, scrubber=Scrubber(), disputed=disputed))
+    trials = Trials(sources, partial(_trajectory, scrubber=Scrubber(), disputed=disputed))
     first = next((trial.messages[0] for trial in trials if trial.messages), None)
     policy = first.content if first and first.role == "system" else None
     title = (policy or "").strip().partition("\n")[0].lower()
-    domain = next((known for known in ("airline", "retail") if known in title), domain)
+    domain = next((known for known in ("airline", "retail") if known in title), reading.domain)
     if not domain:
         why = "its policy is not one that Tauboard knows" if first else "every trial crashed before its first message"
         raise UnreadableError(f"It does not name its domain, as {why}. Give one, with --domain on the command line.")
@@ -74,14 +74,14 @@ def read(name: str, entries: list[Raw], domain: str | None) -> Results:
     return Results(name=name, settings=settings, tasks=tasks, trials=trials)
 
 
-def _tasks(entries: list[Raw]) -> list[Task]:
+def _tasks(sources: Sources) -> list[Task]:
     """Every distinct copy of a task that the trials carry, so that an edited one shows."""
-    return list({msgspec.json.encode(task): task for entry in entries if (task := _task(entry))}.values())
+    return list({msgspec.json.encode(task): task for _, load in sources if (task := _task(load))}.values())
 
 
-def _task(entry: Raw | bytes) -> Task | None:
+def _task(load: Callable[[], bytes]) -> Task | None:
     try:
-        head = decode(entry, _Head, "$")
+        head = decode(load(), _Head, "$")
     except WrongTypeError:
         return None
     if not head.info or not head.info.task:
@@ -104,7 +104,7 @@ def _trajectory(raw: bytes, where: str, *, scrubber: Scrubber, disputed: set[str
         messages=messages,
         claimed_reward=entry.reward,
         user_cost=amount(info.get("user_cost")),
-        task=_task(raw) if str(entry.task_id) in disputed else None,
+        task=_task(lambda: raw) if str(entry.task_id) in disputed else None,
         secrets_removed=info.get("secrets_removed") is True,
     )
     note_error(trajectory, info, scrubber)
@@ -142,7 +142,7 @@ def _tool_action(entry: _Message) -> Message:
     if not call or not call.function:
         return Message(role="assistant", content=entry.content)
     given = call.function.arguments
-    arguments = _json(given) if isinstance(given, str) else given
+    arguments = lenient_json(given) if isinstance(given, str) else given
     arguments = arguments if isinstance(arguments, dict) else {MALFORMED: given}
     return _acting(ToolCall(id=call.id or "", name=call.function.name, arguments=arguments), entry.content)
 
@@ -150,7 +150,7 @@ def _tool_action(entry: _Message) -> Message:
 def _text_action(written: str) -> Message:
     """Reads a ReAct or Act message. The JSON after the last `Action:` is the call; anything else there is said."""
     thought, _, action = written.rpartition("Action:")
-    parsed = _json(action)
+    parsed = lenient_json(action)
     if isinstance(parsed, dict) and isinstance(parsed.get("name"), str) and isinstance(parsed.get("arguments"), dict):
         message = _acting(ToolCall(name=parsed["name"], arguments=parsed["arguments"]), None)
     else:
@@ -164,15 +164,6 @@ def _acting(call: ToolCall, content: str | None) -> Message:
     if call.name == RESPOND:
         return Message(role="assistant", content=text(call.arguments.get("content")))
     return Message(role="assistant", content=content, calls=[call])
-
-
-def _json(source: str) -> Any:
-    """Parses JSON as the reference does, with Python's own parser, with null for what JSON cannot hold."""
-    try:
-        value = json.loads(source.strip(), parse_constant=lambda _: None)
-        return msgspec.json.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError, msgspec.DecodeError):
-        return None
 
 
 def _ending(messages: list[Message], *, crashed: bool) -> str:

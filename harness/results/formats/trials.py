@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import msgspec
 
 from domains.rules import TRANSFER_TOOL
+from harness.results.formats.containers import PassedOver
 from harness.results.formats.parsing import Sources, WrongTypeError, decode
 from harness.results.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, UnreadableError
 from harness.results.secrets import Scrubber, is_named_in
@@ -15,6 +16,15 @@ from harness.results.trajectory import Trajectory
 MAX_ERROR_LENGTH = 4000
 #: Tools that take free text and make no use of it, so that it can be scrubbed and still replay.
 UNREAD_ARGUMENTS = (TRANSFER_TOOL, "think")
+
+
+class Reading(NamedTuple):
+    """What the caller of `formats.read` asked for."""
+
+    domain: str | None
+    edition: str | None
+    keep: bool
+    on_passed_over: Callable[[PassedOver], None]
 
 
 def amount(value: Any) -> float | None:
