@@ -36,6 +36,9 @@ DJANGO_COMMANDS = {
 
 def main() -> None:
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if name == "run":
+        # So that a `tau2 run` command needs only its first word changed.
+        name = sys.argv[1] = "run_benchmark"
     if name in ("-h", "--help"):
         print(_usage())
     elif name in STANDALONE:

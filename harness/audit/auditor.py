@@ -12,6 +12,7 @@ from domains.state import canonical
 from domains.tasks import Task
 from harness.audit.conditions import Prompts, beyond_limits, check_header
 from harness.audit.editions import CustomTasks, Recognition, candidates, recognise, split_of
+from harness.audit.endings import Endings
 from harness.audit.findings import Finding, Status, status_of, worst_first
 from harness.explain.causes import Cause, cause_of, cause_of_ending
 from harness.explain.flags import flags_of
@@ -98,9 +99,10 @@ class Audit:
     def run(self, on_trial: OnTrial | None = None) -> Report:
         settings, recognition = self.results.settings, self.recognition
         prompts = Prompts(settings, recognition.domain) if recognition else None
-        trials, obstacles = [], []
+        trials, obstacles, endings = [], [], Endings(settings)
         for trajectory in self.results.trials:
             self._notes["secrets"] += trajectory.secrets_removed
+            endings.add(trajectory)
             trial = TrialReport(trajectory.task_id, trajectory.trial, trajectory.claimed_reward, None)
             graded = None
             if recognition and prompts:
@@ -113,7 +115,7 @@ class Audit:
                 on_trial(trajectory, trial, graded)
         if len(obstacles) == len(trials):
             raise UnreadableError(f"None of its trials can be read. The first: {obstacles[0]}")
-        findings = [*self._findings, *self._noted(len(trials))]
+        findings = [*self._findings, *self._noted(len(trials)), *endings.findings()]
         if not recognition or not prompts:
             message = f"Tauboard cannot replay {self._unsupported}, so the run's rewards are not checked."
             return self._report(None, None, {}, [Finding("unsupported", message), *findings], trials)

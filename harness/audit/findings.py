@@ -7,7 +7,7 @@ from msgspec import Struct
 
 Status = Literal["verified", "nonstandard", "doubtful", "mismatched", "unchecked"]
 #: Raise it when the audit would give a stored run other rows. A site then audits its older runs again.
-AUDIT_VERSION = 1
+AUDIT_VERSION = 2
 
 CODES: dict[str, Status] = {
     "unsupported": "unchecked",
@@ -21,11 +21,15 @@ CODES: dict[str, Status] = {
     "tasks_changed": "nonstandard",
     "policy_changed": "nonstandard",
     "simulator_changed": "nonstandard",
+    "simulator_failed": "nonstandard",
     "limits_raised": "nonstandard",
     "custom_agent": "nonstandard",
     "settings_unknown": "nonstandard",
     "judge_incomplete": "nonstandard",
     "unusual_trials": "verified",
+    "simulator_errors": "verified",
+    "provider_refused": "verified",
+    "trials_restarted": "verified",
     "infrastructure_errors": "verified",
     "judge_trusted": "verified",
     "secrets_removed": "verified",

@@ -67,6 +67,8 @@ def cause_of_ending(trajectory: Trajectory) -> Cause:
     if trajectory.ending in INFRASTRUCTURE_ENDINGS:
         error = (trajectory.error or "").strip().partition("\n")[0]
         kind, sentence = "infrastructure", f"The run itself failed{f': {clipped(error, 200)}' if error else '.'}"
+    elif trajectory.refused:
+        kind, sentence = "infrastructure", "The agent's provider kept refusing or filtering its reply."
     elif kind == "limit_reached":
         sentence = f"{sentence.removesuffix('.')}{_going_in_circles(trajectory)}."
     elif kind == "invalid_reply" and trajectory.messages:

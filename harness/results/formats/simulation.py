@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw, Struct, ValidationError, convert
 
 from harness.results.formats.parsing import WrongTypeError, decode
 from harness.results.formats.trials import amount, count, note_error, scrub_dialogue, text
 from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, check_count, check_nesting
 from harness.results.secrets import Scrubber
-from harness.results.trajectory import JudgeVerdict, Message, ToolCall, Trajectory
+from harness.results.trajectory import JudgeVerdict, Message, Restart, ToolCall, Trajectory
 
 #: In a voice trial, this many ticks of silence end a speaker's message. A tick is about 0.2 s.
 PAUSE_TICKS = 8
@@ -109,12 +109,24 @@ def read_simulation(raw: bytes, where: str, *, scrubber: Scrubber, policy: str |
         agent_cost=amount(simulation.agent_cost),
         user_cost=amount(simulation.user_cost),
         judge_cost=amount(info.get("judge_cost")),
+        restarts=_restarts(info["restarts"], scrubber) if "restarts" in info else [],
+        discarded_cost=amount(info.get("discarded_cost")),
+        refused=info.get("refused") is True and simulation.termination_reason == "agent_error",
         policy=simulation.policy if simulation.policy != policy else None,
         secrets_removed=info.get("secrets_removed") is True,
     )
     note_error(trajectory, info, scrubber)
     scrub_dialogue(trajectory, raw, scrubber)
     return trajectory
+
+
+def _restarts(recorded: Any, scrubber: Scrubber) -> list[Restart]:
+    """Those that Tauboard's export records. They only inform, so any other shape is ignored."""
+    try:
+        restarts = convert(recorded, Annotated[list[Restart], Meta(max_length=1000)])
+    except ValidationError:
+        return []
+    return [Restart(each.role, scrubber.diagnostic(each.reason[:1000])) for each in restarts]
 
 
 def _messages(entries: list[_Message]) -> Iterator[Message]:
