@@ -15,8 +15,8 @@ class ModelForm(forms.ModelForm[LanguageModel]):
     names = forms.CharField(
         label="Aliases",
         widget=forms.Textarea({"rows": 5}),
-        help_text="One a line. Case, punctuation and a provider’s prefix do not matter, and one with a date stands "
-        "for that snapshot alone. An alias of another model moves here, with its runs and claims.",
+        help_text="One a line. Case, a provider’s prefix and the choice of space, hyphen or dot do not "
+        "matter. An alias of another model moves here, with its runs and claims.",
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -41,10 +41,11 @@ class LanguageModelAdmin(admin.ModelAdmin[LanguageModel]):
 
     def has_delete_permission(self, request: HttpRequest, obj: LanguageModel | None = None) -> bool:
         """A model in use goes by giving its aliases to another."""
-        in_use = obj and (obj.runs.filter(is_public=True).exists() or obj.claims.filter(state="approved").exists())
+        in_use = obj and LanguageModel.objects.published().filter(pk=obj.pk).exists()
         return not in_use and super().has_delete_permission(request, obj)
 
     def save_model(self, request: HttpRequest, obj: LanguageModel, form: Any, change: bool) -> None:
+        obj.is_curated = True
         obj.save()
         catalogue.set_aliases(obj, [name for name in form.cleaned_data["names"].splitlines() if name.strip()])
 

@@ -1,3 +1,6 @@
+from typing import Any
+
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -7,8 +10,15 @@ from leaderboard.models import Run
 from leaderboard.services.runs import publishing
 
 
+class RunLabelsForm(forms.ModelForm[Run]):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["simulator"] = self.instance.simulator_as_written
+
+
 @admin.register(Run)
 class RunAdmin(SpendingActions):
+    form = RunLabelsForm
     list_display = ["id", "model_name", "domain", "edition", "split", "mode", "status", "origin", "is_public"]
     list_display_links = ["id", "model_name"]
     list_filter = ["is_public", "status", "origin", "domain"]
@@ -19,6 +29,13 @@ class RunAdmin(SpendingActions):
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
+
+    def save_model(self, request: HttpRequest, obj: Run, form: Any, change: bool) -> None:
+        """A corrected name finds its model again, unless a model was chosen with it."""
+        obj.name_simulator(form.cleaned_data["simulator"])
+        obj.save()
+        if obj.is_public and "model_name" in form.changed_data and "model" not in form.changed_data:
+            publishing.publish(obj)
 
     @admin.action(description="Publish", permissions=["change"])
     def publish(self, request: HttpRequest, runs: QuerySet[Run]) -> None:

@@ -16,7 +16,7 @@ from leaderboard.models import LanguageModel
 from leaderboard.queries.boards import modes
 from leaderboard.queries.runs import details, tasks
 
-_MODELS = LanguageModel.objects.select_related("organisation")
+_MODELS = LanguageModel.objects.published().select_related("organisation")
 
 
 class TaskDetail(APIView):

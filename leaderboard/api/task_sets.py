@@ -78,7 +78,7 @@ class ModelFresh(TableView):
     serializer_class = HoldoutSerializer
 
     def rows(self) -> Any:
-        model = get_object_or_404(LanguageModel, slug=self.kwargs["slug"])
+        model = get_object_or_404(LanguageModel.objects.published(), slug=self.kwargs["slug"])
         return fresh.holdouts(details.of_model(self.request.user, model), KQuery.read(self.request.query_params)["k"])
 
 

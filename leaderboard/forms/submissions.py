@@ -40,6 +40,9 @@ class SubmissionForm(forms.ModelForm[Submission]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
+        for name, filled in self.instance.filled.items():
+            self.initial[name] = self.instance.stated(name)
+            self.fields[name].widget.attrs["placeholder"] = filled
         domains = registry.names()
         self.fields["file"].required = not self.instance.pk
         self.fields["domain"].choices = [("", "As the files say"), *zip(domains, domains, strict=True)]  # type: ignore[attr-defined]

@@ -1,21 +1,31 @@
-"""Models and who makes them. These are public, so a private run adds nothing here."""
+"""Models and who makes them. A private run adds nothing here, and a model shows only while it has a public use."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import Self
 
 from django.conf import settings
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
+from django.utils.text import slugify
 
 from harness.results.model_names import model_key as model_key
-from harness.results.model_names import snapshot_of as snapshot_of
-from harness.results.model_names import spelling
-from harness.results.model_names import without_provider as without_provider
-from leaderboard.models.revisions import Revised
+from harness.results.model_names import snapshot_of, spelling
+from leaderboard.models.revisions import Revised, RevisedQuerySet
 
 
 def alias_keys(name: str) -> list[str]:
     """The aliases that a name goes by, closest first. A dated id that is an alias itself is set apart by it."""
     return list(dict.fromkeys([spelling(name), model_key(name)]))
+
+
+def slugs_for(key: str) -> Iterator[str]:
+    """Addresses for a new model, best first. Names that differ only in their symbols would share the first."""
+    slug = slugify(re.sub(r"\W", "-", key.replace("+", "-plus-")), allow_unicode=True)[:190] or "model"
+    yield slug
+    yield from (f"{slug}--{number}" for number in count(2))
 
 
 class Organisation(Revised):
@@ -31,10 +41,21 @@ class Organisation(Revised):
         return self.name
 
 
+class LanguageModelQuerySet(RevisedQuerySet["LanguageModel"]):
+    def published(self) -> Self:
+        """Those that have a public run or claim."""
+        with_runs, with_claims = self.filter(runs__is_public=True), self.filter(claims__state="approved")
+        return self.filter(Q(pk__in=with_runs.values("pk")) | Q(pk__in=with_claims.values("pk")))
+
+
 class LanguageModel(Revised):
     name = models.CharField(max_length=200)
     slug = models.SlugField(max_length=200, unique=True, allow_unicode=True)
     organisation = models.ForeignKey(Organisation, models.SET_NULL, null=True, blank=True, related_name="models")
+    #: Named by staff or by the built-in list. Any other model is spelled as one of its public runs or claims is.
+    is_curated = models.BooleanField(default=False, editable=False)
+
+    objects = LanguageModelQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         ordering = ["name"]

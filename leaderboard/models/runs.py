@@ -1,4 +1,3 @@
-import re
 from functools import cached_property
 from typing import Self, TypeVar
 
@@ -10,14 +9,14 @@ from django.urls import reverse
 
 from harness.audit.findings import CODES
 from harness.results.formats.stored import unpack
+from harness.results.model_names import model_key, short_name
 from harness.results.trajectory import AGENT_MODES
-from leaderboard.models.catalogue import LanguageModel, model_key, without_provider
+from leaderboard.models.catalogue import LanguageModel
 from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.tasks import StoredTask, TaskSet
 from leaderboard.summaries import Breakdowns, Scores
 
 Viewer = User | AnonymousUser
-_DATE = re.compile(r"-20\d\d-?\d\d-?\d\d$")
 _Summary = TypeVar("_Summary", Scores, Breakdowns)
 
 
@@ -86,6 +85,8 @@ class Run(Revised):
     reasoning_effort = models.CharField(max_length=200, blank=True)
     #: The `model_key` of the user's model. Empty when there is no user, or its model is unknown.
     simulator = models.CharField(max_length=200, blank=True)
+    #: The user's model as a sender or staff wrote it. Empty where the file's word stands.
+    user_model = models.CharField(max_length=200, blank=True)
     #: `harness.results.trajectory.Settings` without its long texts, which are in the `RunHeader`.
     settings = models.JSONField(default=dict)
     date = models.DateField(null=True, blank=True)
@@ -165,11 +166,19 @@ class Run(Revised):
     def has_user(self) -> bool:
         return not self.mode.startswith("no-user")
 
+    def name_simulator(self, name: str) -> None:
+        """Unsaved. Says which model played the user, in place of what the file says or leaves out."""
+        self.user_model, self.simulator = name, model_key(name) if name else ""
+
+    @property
+    def simulator_as_written(self) -> str:
+        """Empty when there is none, or it is unknown."""
+        name: str = self.user_model or self.settings.get("user_llm") or ""
+        return name if model_key(name) == self.simulator else self.simulator
+
     @cached_property
     def simulator_name(self) -> str:
-        """As the file spells it, without provider or date. Empty when there is none, or it is unknown."""
-        name = _DATE.sub("", without_provider(self.settings.get("user_llm") or ""))
-        return name if model_key(name) == self.simulator else self.simulator
+        return short_name(self.simulator_as_written)
 
     @cached_property
     def scores(self) -> Scores:

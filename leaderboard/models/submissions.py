@@ -51,6 +51,8 @@ class Submission(models.Model):
     notes = models.TextField(blank=True, validators=[MaxLengthValidator(MAX_NOTES)])
     #: The `harness.claims.figures.Figures` that the sender states, by domain.
     claimed = models.JSONField(default=dict, blank=True)
+    #: By field, the names that the site took from the files. They describe the submission, and label no run.
+    filled = models.JSONField(default=dict, editable=False)
     review = models.CharField(max_length=20, choices=Review, default=Review.PRIVATE, db_index=True)
     created = models.DateTimeField(auto_now_add=True)
     changed = models.DateTimeField(auto_now=True)
@@ -69,6 +71,11 @@ class Submission(models.Model):
     @property
     def runs(self) -> RunQuerySet:
         return Run.objects.filter(pk__in=self.uploads.values("runs")).order_by("pk")
+
+    def stated(self, field: str) -> str:
+        """What the sender gave in a field, which is nothing if the site filled it in."""
+        value: str = getattr(self, field)
+        return "" if value == self.filled.get(field) else value
 
     @property
     def link_list(self) -> list[str]:
@@ -122,6 +129,8 @@ class Upload(Leased):
     is_large = models.BooleanField(default=False)
     #: For a file that does not name its own.
     domain = models.CharField(max_length=200, blank=True)
+    #: The models that a submission.json names: under "" for one sent with this file, and by run for those inside it.
+    names = models.JSONField(default=dict, editable=False)
     state = models.CharField(max_length=20, choices=State, default=State.WAITING, db_index=True)
     reason = models.TextField(blank=True)
     trials_done = models.PositiveIntegerField(default=0)

@@ -89,7 +89,7 @@ def task(request: HttpRequest, pk: int) -> HttpResponse:
 
 @reading_page
 def model(request: HttpRequest, slug: str) -> HttpResponse:
-    shown = get_object_or_404(LanguageModel.objects.select_related("organisation"), slug=slug)
+    shown = get_object_or_404(LanguageModel.objects.published().select_related("organisation"), slug=slug)
     own = details.of_model(request.user, shown)
     context = {"model": shown, "runs": page_of(own, request.GET, name="runs"), "section": "runs"}
     context |= contrast_parts(modes.contrasts(own, 1), 1, request.GET) | {"holdouts": fresh.holdouts(own)}

@@ -64,7 +64,7 @@ def test_files_of_two_models_keep_their_own_names(owner):
 
 def test_a_name_that_differs_from_the_files_is_shown(owner):
     assert "The file names the model “scripted-agent”" in owner.page(owner.submit(model_name="Grander Script"))
-    assert "The file names the model" not in owner.page(owner.submit(model_name="host/Scripted_Agent"))
+    assert "The file names the model" not in owner.page(owner.submit(model_name="azure/Scripted Agent"))
 
 
 def test_a_mismatch_links_to_its_trial(owner):
@@ -97,7 +97,7 @@ def test_a_2024_file_takes_its_models_and_domain_from_the_sender(owner):
     assert "does not name its domain" in unplaced.uploads.get().reason
     submission = owner.submit(as_file([trial]), domain="retail")
     assert "needs a model name" in owner.act(submission, "publish").text
-    owner.browser.post(f"/submissions/{submission.pk}/edit/", {"model_name": "Script", "user_model": "x/Scripted_User"})
+    owner.browser.post(f"/submissions/{submission.pk}/edit/", {"model_name": "Script", "user_model": "Scripted User"})
     run = submission.runs.get()
     assert (run.domain, run.model_name, run.simulator) == ("retail", "Script", "scripted-user")
 

@@ -50,8 +50,8 @@ def overview_of(snapshot: Snapshot) -> Overview:
 
 
 def model_names() -> list[tuple[str, str]]:
-    """The slug and name of each model in the public catalogue."""
-    return sorted(LanguageModel.objects.values_list("slug", "name"), key=lambda model: model[1].casefold())
+    """The slug and name of each model that has a public run or claim."""
+    return sorted(LanguageModel.objects.published().values_list("slug", "name"), key=lambda model: model[1].casefold())
 
 
 def _standing(row: OverviewRow) -> tuple[int, float]:

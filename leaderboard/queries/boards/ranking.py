@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from harness.results.model_names import model_key
 from harness.scoring.statistics import Comparison, compare
 from leaderboard.models import Run
-from leaderboard.models.catalogue import model_key
 from leaderboard.queries.boards.choices import Choice
 from leaderboard.queries.boards.listing import Board
 from leaderboard.queries.missing import NotFoundError
@@ -97,12 +97,9 @@ def fits(run: Run, choice: Choice) -> bool:
         and (not choice.organisation or run.maker == choice.organisation)
         and (not choice.effort or run.reasoning_effort == choice.effort)
         and (not choice.reproduced or run.reproduced)
-        and (not choice.simulator or (run.simulator or "unknown") == _simulator_key(choice.simulator))
+        and (not choice.simulator or (run.simulator or "unknown") == model_key(choice.simulator))
         and (not choice.run or run.pk in choice.run)
     )
-
-
-_simulator_key = lru_cache(maxsize=64)(model_key)
 
 
 def ranking(board: Board, choice: Choice) -> list[League]:

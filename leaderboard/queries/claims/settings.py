@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from domains import registry
 from domains.data import DataError
+from harness.results.model_names import model_key, snapshot_of
 from leaderboard.models import Claim, Run
-from leaderboard.models.catalogue import model_key, snapshot_of
 
 #: Scores that differ in one of these measure different things.
 DEFINING = ("modality", "edition", "split", "mode", "model snapshot")
@@ -68,7 +68,6 @@ def of_claim(claim: Claim) -> StatedSettings:
 
 
 def of_run(run: Run) -> StatedSettings:
-    recorded = run.settings.get("user_llm") or ""
     return StatedSettings(
         {
             "modality": "voice" if run.settings.get("voice") else "text",
@@ -78,7 +77,7 @@ def of_run(run: Run) -> StatedSettings:
             "model snapshot": snapshot_of(run.settings.get("agent_llm") or run.model_name),
             "agent": Claim.Agent.STANDARD.label if run.status == Run.Status.VERIFIED else "",
             "trials": str(trials_of(run) or ""),
-            "user simulator": recorded if model_key(recorded) == run.simulator else run.simulator,
+            "user simulator": run.simulator_as_written,
             "reasoning effort": run.reasoning_effort,
         }
     )

@@ -12,8 +12,7 @@ from django_filters.widgets import BooleanWidget
 from harness.audit.findings import CODES
 from harness.explain.causes import CAUSES
 from harness.results.trajectory import SETTING_NAMES, is_pass
-from leaderboard.models import Finding, LanguageModel, Run, Trial
-from leaderboard.models.catalogue import model_key
+from leaderboard.models import Finding, LanguageModel, ModelAlias, Run, Trial
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards import published
 from leaderboard.queries.boards.breakdowns import trials_address
@@ -53,7 +52,9 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
         return runs.filter(Q(*((f"{field}__icontains", words) for field in fields), _connector=Q.OR))
 
     def known_as(self, runs: QuerySet[Run], _: str, name: str) -> QuerySet[Run]:
-        return runs.filter(Q(model__aliases__key=model_key(name)) | Q(model__slug=name) | Q(model_name=name)).distinct()
+        return runs.filter(
+            Q(model=ModelAlias.objects.model_for(name) or 0) | Q(model__slug=name) | Q(model_name=name)
+        ).distinct()
 
 
 class Mark(NamedTuple):

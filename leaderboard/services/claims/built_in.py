@@ -9,11 +9,10 @@ from django.db import transaction
 
 from harness.claims.figures import Figures, figures_of
 from harness.claims.statement import Statement
-from leaderboard.models import LanguageModel, ModelAlias
-from leaderboard.models.catalogue import alias_keys
 from leaderboard.models.claims import LoadedContent
 from leaderboard.services.boards.catalogue import organisation_named, set_aliases
 from leaderboard.services.claims.imports import publish_statements
+from leaderboard.services.runs.publishing import model_named
 
 FILE = Path(__file__).parents[2] / "data" / "claims.toml"
 _CONTENT = "claims"
@@ -56,9 +55,7 @@ def _add_models(makers: dict[str, list[str | list[str]]]) -> None:
         organisation = organisation_named(maker)
         for entry in entries:
             name, *aliases = [entry] if isinstance(entry, str) else entry
-            key = alias_keys((aliases or [name])[0])[0]
-            alias = ModelAlias.objects.select_related("model").filter(key=key).first()
-            model = alias.model if alias else LanguageModel.objects.get_or_create(slug=key)[0]
-            model.name, model.organisation = name, organisation
+            model = model_named((aliases or [name])[0])
+            model.name, model.organisation, model.is_curated = name, organisation, True
             model.save()
             set_aliases(model, [name, *aliases, *model.aliases.values_list("key", flat=True)])

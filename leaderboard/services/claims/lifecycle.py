@@ -29,9 +29,9 @@ def propose(claim: Claim, proposer: User) -> None:
 def decide(claim: Claim, state: str) -> None:
     """Saves it in that state. Only approval adds its model to the public catalogue."""
     claim.state = state
-    if claim.is_public:
-        claim.model = model_made_by(claim.model_name, claim.organisation)
     claim.save()
+    claim.model = model_made_by(claim.model_name, claim.organisation) if claim.is_public else None
+    claim.save(update_fields=["model"])
 
 
 def attach(claim: Claim, run: Run, by: User, *, on_behalf: bool = False) -> None:
@@ -91,7 +91,7 @@ def publish_claims_of(submission: Submission) -> None:
 
 def withdraw_claims_of(submission: Submission) -> None:
     """For when the submission is withdrawn or declined."""
-    submission.claims.update(state=Claim.State.PRIVATE)
+    submission.claims.update(state=Claim.State.PRIVATE, model=None)
 
 
 def _private_claim(submission: Submission) -> Claim:
@@ -123,6 +123,7 @@ def _credit(claim: Claim, submission: Submission) -> None:
 
 
 def _describe(claim: Claim, run: Run | None) -> None:
-    for name in ("edition", "split", "mode", "simulator", "reasoning_effort"):
+    for name in ("edition", "split", "mode", "reasoning_effort"):
         setattr(claim, name, getattr(run, name, ""))
+    claim.simulator = run.simulator_name[:200] if run else ""
     claim.trials = trials_of(run) if run else None

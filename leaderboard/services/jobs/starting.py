@@ -10,9 +10,9 @@ from harness.live.judge import needs_judge
 from harness.live.plan import RunPlan
 from harness.live.specs import ModelSpec, SpecError, SpecsByRole
 from harness.results.formats.stored import Header, pack
+from harness.results.model_names import model_key
 from leaderboard import queues
 from leaderboard.models import Job, ModelAlias, Play, Run, RunHeader, TaskSet, Trial
-from leaderboard.models.catalogue import model_key
 from leaderboard.services.jobs import control
 from leaderboard.services.runs import publishing
 from leaderboard.services.runs.rows import describe

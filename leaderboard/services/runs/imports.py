@@ -12,7 +12,6 @@ from harness.results.formats import Refusal
 from harness.results.limits import MAX_UNPACKED_BYTES, UnreadableError
 from harness.results.trajectory import Results
 from leaderboard.models import Run
-from leaderboard.models.catalogue import model_key
 from leaderboard.services.runs.publishing import publish
 from leaderboard.services.runs.storing import audit_run, create_run
 from leaderboard.services.site.scratch import scratch_folder
@@ -72,8 +71,9 @@ def _import_run(results: Results, labels: Labels, progress: ProgressMeter) -> Im
         origin=Run.Origin.IMPORT,
         model_name=labels.model or unnamed,
         organisation=labels.organisation,
-        simulator=model_key(labels.user_model) if labels.user_model else "",
     )
+    if not results.settings.user_llm:
+        run.name_simulator(labels.user_model)
     run, is_new = create_run(run, audited)
     run.model_name = labels.model or run.model_name
     publish(run)

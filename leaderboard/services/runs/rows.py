@@ -16,10 +16,10 @@ from harness.replay.expectation import expect
 from harness.replay.grading import Grade
 from harness.results.formats.stored import pack
 from harness.results.identity import tasks_digest
+from harness.results.model_names import model_key
 from harness.results.trajectory import Settings, Trajectory
 from harness.wording import clipped
 from leaderboard.models import Run, StoredTask, TaskSet, Trial
-from leaderboard.models.catalogue import model_key
 from leaderboard.models.trials import as_words
 
 

@@ -26,7 +26,7 @@ STATED = ["model_name", "organisation", "user_model", "links", "notes", "claimed
 
 def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = "") -> None:
     """Stores a new or edited submission, and queues its new files. All of that happens, or none of it."""
-    files = _without_official(submission, files)
+    files, names = _without_official(submission, files)
     if not files and not submission.pk:
         raise ValidationError({"file": "Send at least one results file."})
     with spool.spooled(files) as stored_names, transaction.atomic():
@@ -43,6 +43,7 @@ def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = 
                 size=file.size,
                 is_large=file.size > uploads.LARGE_BYTES,
                 domain=domain,
+                names={"": names} if names else {},
             )
             transaction.on_commit(partial(uploads.announce, upload))
 
@@ -56,6 +57,7 @@ def delete(submission: Submission) -> None:
     run_ids = list(submission.runs.values_list("pk", flat=True))
     submission.delete()
     Run.objects.filter(pk__in=run_ids, is_public=False, uploads=None).delete()
+    labels.relabel_private(run_ids)
 
 
 def read_official(file: "File[Any]") -> official.OfficialSubmission:
@@ -71,17 +73,28 @@ def stored_bytes(owner: User) -> int:
     return kept.aggregate(total=Sum("size"))["total"] or 0
 
 
-def _without_official(submission: Submission, files: Sequence["File[Any]"]) -> list["File[Any]"]:
-    """An official submission.json is no results file: it fills the empty fields, and is not kept."""
+def _without_official(submission: Submission, files: Sequence["File[Any]"]) -> tuple[list["File[Any]"], dict[str, str]]:
+    """An official submission.json is no results file: it fills the empty fields, and is not kept.
+
+    Its names are given back, for the files that came with it. Sent alone, it speaks for the whole submission.
+    """
     others = []
+    names: dict[str, str] = {}
     for file in files:
         try:
-            labels.fill_from_official(submission, read_official(file))
+            names = labels.fill_from_official(submission, read_official(file))
         except UnreadableError as error:
             if file.name == SUBMISSION:
                 raise ValidationError({"file": f"{SUBMISSION}: {error}"}) from error
             others.append(file)
-    return others
+    for field, name in names.items():
+        if not others and not submission.stated(field):
+            setattr(submission, field, name)
+        # The page copies a dropped file's names into the form.
+        elif not submission.pk and getattr(submission, field) in ("", name):
+            setattr(submission, field, name)
+            submission.filled[field] = name
+    return others, names
 
 
 def _require_editable(submission: Submission) -> None:

@@ -29,10 +29,10 @@ def obstacle(submission: Submission) -> str:
     """Why a private submission cannot be published yet, if it cannot."""
     if submission.state == Upload.State.WAITING:
         return "Its files are still being verified."
-    recorded = submission.runs.values_list("settings", flat=True)
-    if not recorded:
+    runs = list(submission.runs)
+    if not runs:
         return "It has no run to publish."
-    if not submission.model_name and not all(settings.get("agent_llm") for settings in recorded):
+    if not submission.model_name and not all(labels.model_of(submission, run) for run in runs):
         return "Its files do not all name their model, so it needs a model name."
     if not submission.model_name and submission.claimed:
         return "Its files name several models, so its claimed figures need a model name."
@@ -78,7 +78,7 @@ def withdraw(submission: Submission, by: User, *, note: str = "") -> None:
     lifecycle.withdraw_claims_of(submission)
     for run in submission.runs.filter(is_public=True).select_for_update():
         if other := Submission.objects.holding(run).filter(review=Review.PUBLISHED).order_by("changed").last():
-            labels.relabel([run], other)
+            labels.relabel(run, other)
             publishing.publish(run)
         else:
             publishing.unpublish(run)
@@ -93,9 +93,8 @@ def _lock_for_decision(submission: Submission, seen: datetime) -> None:
 
 
 def _publish(submission: Submission, staff: User, note: str = "") -> None:
-    runs = list(submission.runs.select_for_update())
-    labels.relabel(runs, submission)
-    for run in runs:
+    for run in submission.runs.select_for_update():
+        labels.relabel(run, submission)
         publishing.publish(run)
     lifecycle.publish_claims_of(submission)
     _record(submission, Review.PUBLISHED, staff, note)

@@ -15,7 +15,7 @@ from harness.results import formats
 from harness.results.formats import Refusal, containers
 from harness.results.limits import UnreadableError
 from harness.results.trajectory import Results
-from leaderboard.models import Run, Submission, Upload
+from leaderboard.models import Run, Upload
 from leaderboard.queues import LARGE_UPLOADS, SMALL_UPLOADS, send
 from leaderboard.services.jobs import leases
 from leaderboard.services.runs.rows import storable
@@ -105,9 +105,7 @@ def _finish(upload: Upload, lease: leases.Lease, state: str, reason: str) -> Non
     with transaction.atomic():
         review.lock(submission)
         lease.update(state=state, reason=reason)
-        if submission.state != Upload.State.WAITING:
-            labels.fill_from_runs(submission)
-            submission.save()
+        submission.save(update_fields=["changed"])
         labels.apply_in_private(submission)
     spool.discard(upload)
 
@@ -115,7 +113,7 @@ def _finish(upload: Upload, lease: leases.Lease, state: str, reason: str) -> Non
 def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal]:
     refusals = []
     try:
-        _fill_from_archive(upload.submission, path)
+        _fill_from_archive(upload, path)
     except UnreadableError as error:
         refusals.append(Refusal(containers.SUBMISSION, str(error)))
     for found in formats.read(path, name=upload.name, domain=upload.domain):
@@ -129,7 +127,7 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
     return refusals
 
 
-def _fill_from_archive(submission: Submission, path: Path) -> None:
+def _fill_from_archive(upload: Upload, path: Path) -> None:
     try:
         content = containers.submission_of(path)
     except UnreadableError:
@@ -137,16 +135,18 @@ def _fill_from_archive(submission: Submission, path: Path) -> None:
         return
     if content is not None:
         with transaction.atomic():
-            review.lock(submission)
-            labels.fill_from_official(submission, official.read(content))
-            submission.save()
+            review.lock(upload.submission)
+            upload.names = {"": labels.fill_from_official(upload.submission, official.read(content))}
+            upload.save(update_fields=["names"])
+            upload.submission.save()
 
 
 def _store_run(upload: Upload, lease: leases.Lease, results: Results) -> None:
     total = len(results.trials)
     lease.update(trials_done=0, trials_total=total)
     audited = audit_run(results, progress=_progress(lease))
-    run = Run(origin=Run.Origin.UPLOAD, owner_id=upload.submission.owner_id, model_name=upload.submission.model_name)
+    submission = upload.submission
+    run = Run(origin=Run.Origin.UPLOAD, owner_id=submission.owner_id, model_name=submission.stated("model_name"))
     with transaction.atomic():
         lease.update(trials_done=total)
         upload.runs.add(create_run(run, audited)[0])
