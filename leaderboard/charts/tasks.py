@@ -35,7 +35,7 @@ def heatmap(runs: Sequence[Run], rows: Sequence[TaskRow]) -> Chart:
         "xaxis": tasks | {"showticklabels": False, "title": {"text": "tasks, hardest first; filled is passed"}},
         "yaxis": names | {"autorange": "reversed", "ticklabelstandoff": 6},
     }
-    return Chart("The share of trials that each run passes on each task", [trace], layout, 60 + 22 * len(runs))
+    return Chart("The share of trials that each run passes on each task", [trace], layout, 60 + 22 * max(len(runs), 2))
 
 
 def margins(comparison: RunComparison) -> Chart:

@@ -100,3 +100,17 @@ def test_a_reader_sees_the_gaps_on_a_first_start(served, page):
     page.get_by_role("link", name="98.2% for Claude Opus 4.5").click()
     expect(page.locator(".figures b")).to_have_text(["98.2%", "92.3%", "−5.9"])
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_phone_shows_each_claims_whole_name_verdict_and_measurer(served, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{served.url}/?domain=telecom")
+    table = page.get_by_role("region", name="Claims on this board")
+    cut_off = (
+        "cells => cells.filter(c => c.scrollWidth > c.clientWidth || c.getBoundingClientRect().right > 390).length"
+    )
+    assert table.locator("tbody :is(th, td)").evaluate_all(cut_off) == 0
+    row = table.locator("tr", has_text="Claude Opus 4.5")
+    for words in "unverified", "Sierra", "Anthropic":
+        expect(row.get_by_text(words)).to_be_visible()
+    assert serious_violations(page) == []

@@ -6,8 +6,10 @@ import pytest
 
 from leaderboard.models import Run
 from leaderboard.queries.runs.columns import BY_NAME, COLUMNS, TABLES
+from leaderboard.templatetags import tables
 from leaderboard.templatetags.markup import cell_macro
 from tests.site.boards import rows, scripted_run
+from tests.site.claiming import made
 
 HOSTILE = '<img src="x">'
 
@@ -29,11 +31,14 @@ def board(store):
 
 
 def test_every_row_is_as_wide_as_its_headings_and_names_stay_text(board, client):
-    for address in "/", "/?k=2", "/?q=nothing", "/cost/", "/reliability/", "/runs/":
+    made(model_name=HOSTILE, source=HOSTILE)
+    first, second = Run.objects.order_by("pk").values_list("pk", flat=True)[:2]
+    others = "/tasks/", "/breakdown/", "/claims/", f"/runs/{first}/", f"/compare/?a={first}&b={second}"
+    for address in "/", "/?k=2", "/?q=nothing", "/cost/", "/reliability/", "/runs/", *others:
         page = client.get(address).text
-        tables = re.findall(r"<table\b.*?</table>", page, re.DOTALL)
-        assert tables, address
-        for table in tables:
+        drawn = re.findall(r"<table\b.*?</table>", page, re.DOTALL)
+        assert drawn, address
+        for table in drawn:
             assert len(set(widths(table))) == 1, address
         assert "<img src" not in page, address
     assert "&lt;img src" in client.get("/").text
@@ -51,3 +56,22 @@ def test_every_column_that_a_table_names_has_a_heading_and_a_macro():
     for name in " ".join(TABLES.values()).split():
         assert BY_NAME[name].heading, name
         assert cell_macro("run_cells", BY_NAME[name].cell), name
+
+
+def test_the_other_tables_download_the_columns_that_they_declare(store, client):
+    first, second = (store(scripted_run("a", failing, name="telecom", split="small")) for failing in (1, 2))
+    made()
+    downloads = {
+        "claims": "claims/?",
+        "board_tasks": "boards/tasks/?",
+        "run_tasks": f"runs/{first.pk}/tasks/?",
+        "paired_tasks": f"compare/tasks/?a={first.pk}&b={second.pk}&",
+        "groups": f"runs/{first.pk}/breakdown/?",
+        "faults": f"runs/{first.pk}/faults/?",
+        "causes": f"runs/{first.pk}/causes/?",
+    }
+    for name, table in tables.BY_NAME.items():
+        declared = {column.name for column in table.columns if column.field}
+        header = client.get(f"/api/v1/{downloads[name]}format=csv").text.splitlines()[0].replace('"', "").split(",")
+        assert declared <= {each.partition(".")[0] for each in header}, name
+        assert all(column.heading or column.spreads for column in table.on_page), name

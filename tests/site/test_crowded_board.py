@@ -31,7 +31,7 @@ def test_ranks_ties_and_marks_hold_across_pages_filters_and_downloads(store, cli
     assert f"/compare/?a={runs[39].pk}&amp;b={runs[40].pk}&amp;k=1" in second.text
     assert [page.text.count("✓✓ reproduced") for page in (first, second)] == [10, 2]
     assert lead_in(first) == lead_in(second)
-    assert lead_in(first).startswith("m0 shares the lead at 100.0% pass^1, level with m1;")
+    assert lead_in(first).startswith("m0 shares the lead at 100.0% pass^1, level with m1 (")
     assert places(client.get("/?reproduced=true")) == expected[::4]
 
     sheet = list(csv.DictReader(io.StringIO(client.get(link(second, r'href="([^"]*format=csv)"')).text)))

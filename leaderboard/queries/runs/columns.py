@@ -83,7 +83,7 @@ BY_SORT = {column.sort: column for column in COLUMNS if column.sort}
 
 #: What each table on the pages shows, from left to right. `pass_k` stands for a column for each k.
 TABLES = {
-    "ranking": "rank model pass_k organisation reasoning_effort status trials agent_cost cost_per_pass turns date",
+    "ranking": "rank model pass_k status organisation reasoning_effort trials agent_cost cost_per_pass turns date",
     "nonstandard": "model pass_k departures simulator tasks trials agent_cost date",
     "runs": "model pass_k status board simulator reasoning_effort tasks trials agent_cost date",
     "cost": "model pass_k agent_cost cost_per_pass on_frontier",
