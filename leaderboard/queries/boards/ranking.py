@@ -136,14 +136,15 @@ def candidates(board: Board, k: int) -> list[Run]:
 
 
 def chosen_runs(board: Board, choice: Choice) -> list[Run]:
-    """The runs to draw: those that the address names, or else the largest league's leaders, or whatever there is."""
+    """The runs to draw: those that the address names, or the largest league's leaders, other runs, or baselines."""
     if choice.run:
         known = {run.pk: run for run in board.runs if run.pass_k}
         if not known.keys() >= set(choice.run):
             raise NotFoundError("There is no such run on this board.")
         return [known[pk] for pk in choice.run]
     leaders = [entry.run for entry in entries_of(ranking(board, choice)[:1])]
-    others = [run for run in board.nonstandard or board.baselines if fits(run, choice)]
+    unranked = board.nonstandard or [run for run in board.runs if run.pass_k and not run.is_baseline]
+    others = [run for run in unranked or board.baselines if fits(run, choice)]
     return (leaders or others)[:USUAL_CHOSEN]
 
 
