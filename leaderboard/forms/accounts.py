@@ -1,3 +1,5 @@
+import secrets
+
 from django import forms
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
@@ -29,3 +31,5 @@ class EmailForm(forms.ModelForm[User]):
 
 class TokenForm(forms.Form):
     name = forms.CharField(label="Token name", max_length=100, required=False)
+    #: By which a reload gets the token that this form made, and not a second one.
+    seed = forms.CharField(widget=forms.HiddenInput, initial=secrets.token_hex, min_length=64, required=False)

@@ -29,3 +29,19 @@ class Usage(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class Receipt(models.Model):
+    """A form that was sent a moment ago, and its answer. See `leaderboard.repeats`."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    #: A hash of the CSRF cookie that came with it.
+    browser = models.CharField(max_length=64, db_index=True)
+    #: Where the answer led. Empty while the form is being acted on.
+    location = models.TextField(blank=True)
+    #: The answer's Set-Cookie values.
+    cookies = models.JSONField(default=list)
+    until = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.location

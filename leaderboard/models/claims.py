@@ -167,6 +167,8 @@ class Attachment(Revised):
     on_behalf = models.BooleanField(
         "the claimant's own", default=False, help_text="Staff vouch that these are the transcripts behind the figure."
     )
+    #: Staff have answered whether the account that attached it speaks for the claimant.
+    is_reviewed = models.BooleanField(default=False, editable=False)
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:

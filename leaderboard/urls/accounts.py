@@ -5,7 +5,10 @@ from leaderboard.views import accounts
 
 _DONE = "leaderboard/accounts/done.html"
 _CHANGED = {"title": "Password changed", "message": "Your API tokens still work. Revoke any that you do not trust."}
-_SENT = {"title": "Check your mail", "message": "If an account has that address, a link is on its way to it."}
+_SENT = {
+    "title": "Check your mail",
+    "message": "If an account has that address, a link is on its way. If none arrives, ask this site’s operator.",
+}
 _NEW = {"title": "Choose a new password", "verb": "Save"}
 
 _change = auth.PasswordChangeView.as_view(template_name="leaderboard/form.html", extra_context=_NEW)

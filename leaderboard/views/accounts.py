@@ -1,5 +1,6 @@
 """Signing up, getting back in, and an account's own page."""
 
+import logging
 from typing import Any, cast
 
 from django.conf import settings
@@ -9,6 +10,7 @@ from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import PasswordResetForm
 from django.contrib.auth.models import User
+from django.core import mail
 from django.core.paginator import Paginator
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest, HttpResponse
@@ -23,6 +25,7 @@ from leaderboard.services.site import rates, tokens
 from leaderboard.services.submissions import intake
 from leaderboard.views.errors import error_page
 
+log = logging.getLogger(__name__)
 MAX_TOKENS = 50
 
 
@@ -77,6 +80,14 @@ class PasswordReset(auth.PasswordResetView):
             rates.spend("password resets", clients.address(self.request), limit=limit, seconds=rates.HOUR)
         except rates.OverLimitError as error:
             return error_page(self.request, 429, "Too many resets", str(error))
+        # Tried for every address, since a fault that only an account's address met would give the account away.
+        try:
+            with mail.get_connection():
+                pass
+        except OSError as error:
+            log.error("The mail server cannot be used: %r", error)
+            message = "The site’s mail server is not taking mail, so no link was sent. Try later, or tell the operator."
+            return error_page(self.request, 503, "No mail can be sent", message)
         return super().form_valid(form)
 
 
@@ -87,10 +98,12 @@ def account(request: HttpRequest) -> HttpResponse:
     """A new token is shown in the reply to the POST that made it, so that no session or cookie ever holds it."""
     user, secret = cast(User, request.user), None
     form = TokenForm(request.POST if request.method == "POST" else None, label_suffix="")
-    if form.is_bound and user.tokens.count() >= MAX_TOKENS:
-        form.add_error("name", f"An account can have {MAX_TOKENS} tokens. Revoke one first.")
     if form.is_valid():
-        secret, form = tokens.create(user, form.cleaned_data["name"]), TokenForm(label_suffix="")
+        secret = tokens.made_from(user, **form.cleaned_data)
+        if not secret and user.tokens.count() >= MAX_TOKENS:
+            form.add_error("name", f"An account can have {MAX_TOKENS} tokens. Revoke one first.")
+        else:
+            secret, form = secret or tokens.create(user, **form.cleaned_data), TokenForm(label_suffix="")
     context = {
         "page": Paginator(user.submissions.prefetch_related("uploads"), 25).get_page(request.GET.get("page")),
         "stored_bytes": intake.stored_bytes(user),

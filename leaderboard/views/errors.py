@@ -54,7 +54,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:
     minutes = int(settings.AXES_COOLOFF_TIME.total_seconds() // 60)
-    message = f"Too many wrong passwords came from your address. Try again in {minutes} minutes."
+    message = f"Too many wrong passwords came from your address. Try again in {minutes} minutes"
+    message += ", or reset your password." if settings.TAUBOARD_SENDS_MAIL else "."
     return error_page(request, 429, "Too many attempts", message)
 
 

@@ -125,3 +125,12 @@ def test_the_operator_makes_a_token_that_ends_with_its_account(client):
     assert client.get("/api/v1/submissions/", headers=headers).status_code == 401
     with pytest.raises(CommandError, match="no active account"):
         call_command("create_token", "owner")
+
+
+def test_a_password_set_by_staff_lifts_that_accounts_lock():
+    owner, _, admin = Person("owner"), Person("neighbour"), Person("admin", is_staff=True, is_superuser=True)
+    for name in ["owner", "neighbour"] * 5:
+        sign_in("guess", name=name)
+    fields = {"password1": "another-9-horse", "password2": "another-9-horse"}
+    admin.browser.post(f"/admin/auth/user/{owner.user.pk}/password/", fields)
+    assert [sign_in("another-9-horse"), sign_in(PASSWORD, name="neighbour")] == [302, 429]

@@ -27,10 +27,6 @@ def setup_token() -> str:
     return signing.dumps("", salt=_SALT).replace(":", ".")
 
 
-def accepts_setup_token(token: str) -> bool:
-    """A token works once: as soon as there is an admin, none does."""
-    try:
-        signing.loads(token.replace(".", ":"), salt=_SALT, max_age=SETUP_LINK_SECONDS)
-    except signing.BadSignature:
-        return False
-    return needs_admin()
+def check_setup_token(token: str) -> None:
+    """Raises `signing.BadSignature`, which is `signing.SignatureExpired` for an old token of this site's."""
+    signing.loads(token.replace(".", ":"), salt=_SALT, max_age=SETUP_LINK_SECONDS)
