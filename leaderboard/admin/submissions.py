@@ -1,10 +1,11 @@
 """The review queue, its log, and accounts."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ActionForm
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
@@ -12,10 +13,10 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from leaderboard.forms.submissions import DecisionForm
-from leaderboard.models import Decision, Organisation, Submission, Upload
+from leaderboard.models import Decision, Submission, Upload
 from leaderboard.models.accounts import Token
 from leaderboard.queries.submissions import contents as queries
-from leaderboard.services.submissions import intake, review
+from leaderboard.services.submissions import removal, review, vouching
 
 
 class ReadOnly:
@@ -100,7 +101,7 @@ class SubmissionAdmin(ForAllStaff, admin.ModelAdmin[Submission]):
         return bool(is_idle and super().has_delete_permission(request, obj))
 
     def delete_model(self, request: HttpRequest, obj: Submission) -> None:
-        intake.delete(obj)
+        removal.delete(obj)
 
     def page(self, submission: Submission) -> str:
         return format_html('<a href="{}">Read and decide on the site</a>', submission.get_absolute_url())
@@ -125,16 +126,13 @@ class SubmissionAdmin(ForAllStaff, admin.ModelAdmin[Submission]):
 
     @admin.action(description="Withdraw")
     def withdraw(self, request: HttpRequest, chosen: QuerySet[Submission]) -> None:
-        self._decide(request, chosen, lambda submission, by, seen, note: review.withdraw(submission, by, note=note))
+        self._decide(request, chosen, lambda submission, by, seen, note: review.take_down(submission, by, note=note))
 
     @admin.action(description="Mark the owner as speaking for the organisation")
     def vouch(self, request: HttpRequest, chosen: QuerySet[Submission]) -> None:
         for submission in chosen.exclude(organisation=""):
-            name = submission.organisation
-            organisation, _ = Organisation.objects.get_or_create(name__iexact=name, defaults={"name": name})
-            organisation.members.add(submission.owner)
-            self.log_change(request, submission, f"Marked {submission.owner} as speaking for {organisation}.")
-            self.message_user(request, f"{submission.owner} speaks for {organisation}.")
+            said = vouching.vouch(submission.owner, submission.organisation, cast(User, request.user))
+            self.message_user(request, said)
 
     def _decide(self, request: HttpRequest, chosen: QuerySet[Submission], step: Callable[..., None]) -> None:
         form = DecisionForm(request.POST)

@@ -24,7 +24,7 @@ _SPELLINGS = {
 class UploadSerializer(serializers.ModelSerializer[Upload]):
     class Meta:
         model = Upload
-        fields = read_only_fields = ["name", "size", "state", "reason", "trials_done", "trials_total", "runs"]
+        fields = read_only_fields = ["id", "name", "size", "state", "reason", "trials_done", "trials_total", "runs"]
 
 
 class ReviewStepSerializer(serializers.ModelSerializer[Decision]):
@@ -150,6 +150,9 @@ class SubmissionInputSerializer(serializers.ModelSerializer[Submission]):
         return domain
 
 
-class DecisionInputSerializer(serializers.Serializer[None]):
+class NoteInputSerializer(serializers.Serializer[None]):
+    note = serializers.CharField(default="", allow_blank=True, max_length=2000, help_text="The owner sees it.")
+
+
+class DecisionInputSerializer(NoteInputSerializer):
     seen = serializers.DateTimeField(help_text="The submission's `changed`, as you read it.")
-    note = serializers.CharField(default="", allow_blank=True, max_length=2000)

@@ -14,6 +14,7 @@ from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from leaderboard.api.submission_serializers import (
     DecisionInputSerializer,
+    NoteInputSerializer,
     SubmissionDetailSerializer,
     SubmissionInputSerializer,
     SubmissionSerializer,
@@ -21,7 +22,7 @@ from leaderboard.api.submission_serializers import (
 from leaderboard.api.tables import RENDERERS, WholePages
 from leaderboard.models import Submission
 from leaderboard.queries.runs.trial_filters import WholeNumberFilter
-from leaderboard.services.submissions import intake, review
+from leaderboard.services.submissions import intake, removal, review
 
 
 class SubmissionFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -72,8 +73,20 @@ class Submissions(ReadOnlyModelViewSet[Submission]):
 
     def destroy(self, request: Request, pk: int) -> Response:
         """Delete a private submission of yours, with its private runs."""
-        intake.delete(self._own())
+        removal.delete(self._own())
         return Response(status=204)
+
+    @extend_schema(responses={200: SubmissionDetailSerializer})
+    def remove_file(self, request: Request, pk: int, file: int) -> Response:
+        """Take one file out of a private submission of yours, with its private runs."""
+        removal.remove_file(self._own(), file)
+        return self.retrieve(request)
+
+    @extend_schema(responses={200: SubmissionDetailSerializer})
+    def remove_run(self, request: Request, pk: int, run: int) -> Response:
+        """Take one run out of a private submission of yours."""
+        removal.remove_run(self._own(), run)
+        return self.retrieve(request)
 
     @extend_schema(request=None)
     def publish(self, request: Request, pk: int) -> Response:
@@ -81,10 +94,13 @@ class Submissions(ReadOnlyModelViewSet[Submission]):
         review.ask(self._own(), self._user)
         return self.retrieve(request)
 
-    @extend_schema(request=None)
+    @extend_schema(request=NoteInputSerializer)
     def withdraw(self, request: Request, pk: int) -> Response:
         """Make a submission private again, or take it out of review."""
-        review.withdraw(self.get_object() if self._user.is_staff else self._own(), self._user)
+        submission = self.get_object() if self._user.is_staff else self._own()
+        given = NoteInputSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        review.withdraw(submission, self._user, **given.validated_data)
         return self.retrieve(request)
 
     @extend_schema(request=DecisionInputSerializer)
@@ -134,6 +150,14 @@ urlpatterns = [
     # The usual redirect would lose the files.
     path("submissions", Submissions.as_view(_all, schema=None), name="api-submissions-no-slash"),
     path("submissions/<int:pk>/", _one, name="api-submission"),
+    *(
+        path(
+            f"submissions/<int:pk>/{kind}s/<int:{kind}>/",
+            Submissions.as_view({"delete": f"remove_{kind}"}),
+            name=f"api-submission-{kind}",
+        )
+        for kind in ("file", "run")
+    ),
     *(
         path(f"submissions/<int:pk>/{step}/", Submissions.as_view({"post": step}), name=f"api-submission-{step}")
         for step in ("publish", "withdraw", "approve", "decline")

@@ -81,6 +81,13 @@ def claimed_field(domain: str, k: str) -> str:
     return f"{domain}_pass_{k}"
 
 
-class DecisionForm(forms.Form):
+class RemovalForm(forms.Form):
+    id = forms.IntegerField()
+
+
+class NoteForm(forms.Form):
     note = forms.CharField(required=False, max_length=2000, label="Note for the owner")
+
+
+class DecisionForm(NoteForm):
     seen = forms.DateTimeField(widget=forms.HiddenInput)

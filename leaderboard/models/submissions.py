@@ -11,6 +11,8 @@ from leaderboard.models.work import Leased
 
 #: In characters.
 MAX_LINKS, MAX_NOTES = 4000, 20_000
+#: In the reason of an upload that can be read once it has one.
+NEEDS_DOMAIN = "The submission must give one."
 
 
 def validate_links(links: str) -> None:
@@ -122,7 +124,7 @@ class Upload(Leased):
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=255)
-    #: Deleted as soon as it has been read, since it may hold keys.
+    #: Deleted once it has been read, since it may hold keys. One that `lacks_domain` is kept for an hour.
     file = models.FileField(blank=True)
     size = models.PositiveBigIntegerField()
     #: By what it unpacks to.
@@ -143,3 +145,7 @@ class Upload(Leased):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def lacks_domain(self) -> bool:
+        return NEEDS_DOMAIN in self.reason

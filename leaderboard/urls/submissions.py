@@ -1,6 +1,6 @@
 from django.urls import path
 
-from leaderboard.views import submissions
+from leaderboard.views import review, submissions
 
 urlpatterns = [
     path("submit/", submissions.submit, name="submit"),
@@ -8,4 +8,6 @@ urlpatterns = [
     path("submissions/<int:pk>/", submissions.submission, name="submission"),
     path("submissions/<int:pk>/edit/", submissions.edit, name="submission-edit"),
     path("submissions/<int:pk>/act/", submissions.act, name="submission-act"),
+    path("review/", review.queue, name="review"),
+    path("review/attachments/<int:pk>/", review.vouch, name="attachment-vouch"),
 ]

@@ -8,20 +8,21 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
+from django.forms import Form
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from harness.results.limits import UnreadableError
-from leaderboard.forms.submissions import DecisionForm, SubmissionForm, as_inputs
+from leaderboard.forms.submissions import DecisionForm, NoteForm, RemovalForm, SubmissionForm, as_inputs
 from leaderboard.models import Submission, Upload
 from leaderboard.queries.claims import ledger
 from leaderboard.queries.submissions import contents as queries
 from leaderboard.queues import SMALL_UPLOADS
 from leaderboard.services.jobs import workers
 from leaderboard.services.site.rates import OverLimitError
-from leaderboard.services.submissions import intake, labels, review
+from leaderboard.services.submissions import intake, labels, removal, review, vouching
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -57,17 +58,21 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 @never_cache
 def submission(request: HttpRequest, pk: int) -> HttpResponse:
     found = _visible(request, pk)
+    reports = queries.reports(found, request.user)
     context: dict[str, Any] = {
         "section": "submit",
         "submission": found,
-        "reports": queries.reports(found, request.user),
+        "reports": reports,
         "claims": ledger.assess(found.claims.all(), request.user) if found.claimed else [],
         "speaks_for_organisation": queries.speaks_for_organisation(found),
     }
     if found.shows_workings_to(request.user):
+        is_owner = found.owner_id == request.user.pk
         context |= {
             "shows_workings": True,
-            "is_owner": found.owner_id == request.user.pk,
+            "is_owner": is_owner,
+            "may_change": is_owner and found.is_editable and found.state != Upload.State.WAITING,
+            "standing": queries.standing(found, [report.run for report in reports]),
             "is_all_read": all(each.state == Upload.State.DONE and not each.reason for each in found.uploads.all()),
             "obstacle": review.obstacle(found),
             "has_worker": SMALL_UPLOADS in workers.live_queues(),
@@ -86,16 +91,27 @@ def act(request: HttpRequest, pk: int) -> HttpResponse:
         match request.POST.get("action"):
             case "publish" if is_owner:
                 review.ask(found, user)
-            case "withdraw" if is_owner or user.is_staff:
+            case "withdraw" if is_owner:
                 review.withdraw(found, user)
+            case "withdraw" if user.is_staff:
+                review.take_down(found, user, note=_cleaned(NoteForm(request.POST))["note"])
+            case "remove-file" if is_owner:
+                removal.remove_file(found, _cleaned(RemovalForm(request.POST))["id"])
+                messages.success(request, "The file is removed.")
+            case "remove-run" if is_owner:
+                removal.remove_run(found, _cleaned(RemovalForm(request.POST))["id"])
+                messages.success(request, "The run is removed.")
             case "delete" if is_owner:
-                intake.delete(found)
+                removal.delete(found)
                 messages.success(request, "The submission is deleted.")
                 return redirect("account")
             case "approve" if user.is_staff:
-                review.approve(found, user, **_decision(request))
+                review.approve(found, user, **_cleaned(DecisionForm(request.POST)))
             case "decline" if user.is_staff:
-                review.decline(found, user, **_decision(request))
+                review.decline(found, user, **_cleaned(DecisionForm(request.POST)))
+            case "vouch" if user.is_staff and found.organisation:
+                review.require_as_seen(found, _cleaned(DecisionForm(request.POST))["seen"])
+                messages.success(request, vouching.vouch(found.owner, found.organisation, user))
             case _:
                 raise PermissionDenied
     except review.WrongStateError as error:
@@ -119,8 +135,7 @@ def _form_page(request: HttpRequest, submission: Submission) -> HttpResponse:
     return render(request, "leaderboard/submissions/submit.html", context, status=status)
 
 
-def _decision(request: HttpRequest) -> dict[str, Any]:
-    form = DecisionForm(request.POST)
+def _cleaned(form: Form) -> dict[str, Any]:
     if not form.is_valid():
         raise BadRequest
     return form.cleaned_data

@@ -83,9 +83,19 @@ def test_the_first_admin_uploads_a_run_sees_it_ranked_and_finds_the_wrong_field(
 def test_a_newcomer_goes_from_sign_up_to_a_published_run(served, page, browser):
     page.goto(f"{served.url}/submit/")
     page.get_by_role("link", name="Create an account").click()
+    # The files are dropped before the form's script has loaded.
+    held = []
+    page.route("**/submit.js", lambda route: held.append(route), times=1)
     create_account(page, "newcomer")
     page.get_by_label("Organisation").fill("Typed Lab")
     drop(page, {"run.json": run_bytes().decode(), "stray.txt": "x", "submission.json": json.dumps(OFFICIAL)})
+    wait_for(lambda: page.evaluate("true") and held)[0].continue_()
+    expect(page.get_by_label("Model", exact=True)).to_have_value("Scripted Official")
+    page.get_by_label("Notes").fill("Typed over.")
+    page.get_by_role("button", name="Remove submission.json").click()
+    for label, value in [("Model", ""), ("airline pass^1", ""), ("Notes", "Typed over.")]:
+        expect(page.get_by_label(label, exact=True)).to_have_value(value)
+    drop(page, {"submission.json": json.dumps(OFFICIAL)})
     expect(page.get_by_label("Model", exact=True)).to_have_value("Scripted Official")
     expect(page.get_by_label("airline pass^1")).to_have_value("75")
     expect(page.get_by_label("Organisation")).to_have_value("Typed Lab")

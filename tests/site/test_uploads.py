@@ -1,8 +1,10 @@
 import errno
 import gzip
+import html
 import io
 import json
 import os
+import re
 import resource
 import sqlite3
 import zipfile
@@ -82,7 +84,7 @@ def test_what_is_no_results_file_gets_a_reason_and_leaves_nothing(owner, stored,
     upload = submission.uploads.get()
     assert (upload.state, submission.state) == ("refused", "refused")
     assert len(upload.reason) > 10
-    assert upload.reason in owner.page(submission).replace("&#x27;", "'").replace("&quot;", '"')
+    assert upload.reason in html.unescape(re.sub("</?code>", "`", owner.page(submission)))
     assert (Run.objects.count(), StoredTask.objects.count(), stored()) == (0, 0, [])
 
 

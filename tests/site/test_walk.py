@@ -71,6 +71,8 @@ ROUTES = {
     "submission": owned("submission"),
     "submission-edit": owned("submission", (403, 403, 302, 403), (404, 404, 200, 403)),
     "submission-act": owned("submission", (403, 403, 302, 302), (404, 404, 302, 302), {"action": "withdraw"}),
+    "review": page((302, 403, 403, 200)),
+    "attachment-vouch": page((302, 403, 403, 404), "0", post={}),
     "claim": owned("claim"),
     "claim-badge": owned("claim"),
     "claim-propose": page(SIGNED_IN),
@@ -104,6 +106,9 @@ ROUTES = {
     "api-side-by-side": contents(PAIR_OF_TRIALS),
     "api-search": listing(f"q={NEEDLE}&run={{run}}&task={{task}}"),
     "api-submission": owned("submission"),
+    # They take only DELETE.
+    "api-submission-file": Route("submission 0", {"private": (405,) * 4}),
+    "api-submission-run": Route("submission run", {"private": (405,) * 4}),
     "api-submission-publish": owned("submission", (401, 403, 200, 403), (401, 404, 200, 403), {}),
     "api-submission-withdraw": owned("submission", (401, 403, 200, 200), (401, 404, 409, 409), {}),
     "api-submission-approve": owned("submission", (401, 403, 403, 400), (401, 404, 403, 400), {}),

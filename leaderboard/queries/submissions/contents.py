@@ -1,11 +1,13 @@
 """What a submission's sender and its reviewers need to know of its runs."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.db.models import Count, OuterRef, Subquery, Window
 from django.db.models.functions import RowNumber
 
+from harness.wording import counted
 from leaderboard.models import Finding, Organisation, Run, Submission, Trial
 from leaderboard.models.catalogue import ModelAlias
 from leaderboard.models.runs import Viewer
@@ -37,6 +39,28 @@ class RunReport:
     @property
     def scores(self) -> list[tuple[int, float]]:
         return sorted((int(k), value) for k, value in self.run.pass_k.items())[:KS_SHOWN]
+
+
+@dataclass
+class SubmissionStanding:
+    """What to know before publishing a submission."""
+
+    #: Why its runs would not all be ranked, if they would not.
+    caution: str
+    #: Its runs that are public though it is not, each with the published submissions that hold it.
+    public: list[tuple[Run, list[Submission]]]
+
+
+def standing(submission: Submission, runs: list[Run]) -> SubmissionStanding:
+    if submission.review == Submission.Review.PUBLISHED:
+        return SubmissionStanding("", [])
+    published = Submission.objects.filter(review=Submission.Review.PUBLISHED).order_by("pk")
+    others = Counter(run.standing for run in runs if run.standing != Run.Status.VERIFIED)
+    told = " and ".join(counted(count, f"{status} run") for status, count in others.items())
+    return SubmissionStanding(
+        f"It has {told}, which would not be ranked with verified runs." if others else "",
+        [(run, list(published.holding(run))) for run in runs if run.is_public],
+    )
 
 
 def fetched_runs(submission: Submission, viewer: Viewer) -> list[Run]:

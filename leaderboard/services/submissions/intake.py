@@ -9,12 +9,12 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import Q, Sum
 
 from harness.claims import official
 from harness.results.formats.containers import SUBMISSION
 from harness.results.limits import UnreadableError, check_count
-from leaderboard.models import Run, Submission, Upload
+from leaderboard.models import Submission, Upload
 from leaderboard.services.runs.rows import storable
 from leaderboard.services.site import rates
 from leaderboard.services.submissions import labels, review, spool, uploads
@@ -31,11 +31,13 @@ def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = 
         raise ValidationError({"file": "Send at least one results file."})
     with spool.spooled(files) as stored_names, transaction.atomic():
         if submission.pk:
-            _require_editable(Submission(pk=submission.pk))
+            review.require_editable(Submission(pk=submission.pk))
         if files:
             _charge(submission.owner, files)
         submission.save(update_fields=[*STATED, "changed"] if submission.pk else None)
         labels.apply_in_private(submission)
+        if domain:
+            _read_again(submission, domain, is_for_new_files=bool(files))
         for file, stored_name in zip(files, stored_names, strict=True):
             upload = submission.uploads.create(
                 name=storable(file.name or "upload")[-255:],
@@ -48,18 +50,6 @@ def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = 
             transaction.on_commit(partial(uploads.announce, upload))
 
 
-@transaction.atomic
-def delete(submission: Submission) -> None:
-    """With its runs, but for those that are public or that another submission holds."""
-    _require_editable(submission)
-    if submission.state == Upload.State.WAITING:
-        raise review.WrongStateError("Its files are still being verified.")
-    run_ids = list(submission.runs.values_list("pk", flat=True))
-    submission.delete()
-    Run.objects.filter(pk__in=run_ids, is_public=False, uploads=None).delete()
-    labels.relabel_private(run_ids)
-
-
 def read_official(file: "File[Any]") -> official.OfficialSubmission:
     """Raises `UnreadableError`."""
     check_count(file.size, official.MAX_BYTES, "bytes")
@@ -69,7 +59,8 @@ def read_official(file: "File[Any]") -> official.OfficialSubmission:
 
 
 def stored_bytes(owner: User) -> int:
-    kept = Upload.objects.filter(submission__owner=owner, state__in=[Upload.State.WAITING, Upload.State.DONE])
+    counts = Q(state__in=[Upload.State.WAITING, Upload.State.DONE]) | ~Q(file="")
+    kept = Upload.objects.filter(counts, submission__owner=owner)
     return kept.aggregate(total=Sum("size"))["total"] or 0
 
 
@@ -97,10 +88,21 @@ def _without_official(submission: Submission, files: Sequence["File[Any]"]) -> t
     return others, names
 
 
-def _require_editable(submission: Submission) -> None:
-    review.lock(submission)
-    if not submission.is_editable:
-        raise review.WrongStateError("It is published or in review. Withdraw it first.")
+def _read_again(submission: Submission, domain: str, *, is_for_new_files: bool) -> None:
+    """Queues the files that were kept for want of a domain. Refuses a domain that would change nothing."""
+    kept = [each for each in submission.uploads.exclude(state=Upload.State.WAITING) if spool.holds(each)]
+    for upload in kept:
+        upload.state, upload.reason, upload.domain, upload.attempts = Upload.State.WAITING, "", domain, 0
+        upload.save()
+        transaction.on_commit(partial(uploads.announce, upload))
+    if kept or is_for_new_files:
+        return
+    if any(upload.lacks_domain for upload in submission.uploads.all()):
+        raise ValidationError({"domain": "The file that lacks a domain is no longer kept. Add it again, with this."})
+    if not (submission.runs.filter(domain=domain).exists() or submission.uploads.filter(domain=domain).exists()):
+        raise ValidationError(
+            {"domain": "A run keeps the domain that it was read with. Add its file again, with this."}
+        )
 
 
 def _charge(owner: User, files: Sequence["File[Any]"]) -> None:
@@ -110,6 +112,6 @@ def _charge(owner: User, files: Sequence["File[Any]"]) -> None:
     if quota and used + sum(file.size for file in files) > quota * MB:
         raise rates.OverLimitError(
             f"This would pass your quota of {quota:,} MB, of which {used / MB:,.1f} MB is used. "
-            "Delete a private submission, or ask the operator for more."
+            "Remove a file or a private submission, or ask the operator for more."
         )
     rates.spend("files", owner.pk, limit=settings.TAUBOARD_UPLOADS_PER_HOUR, seconds=rates.HOUR, amount=len(files))

@@ -25,13 +25,25 @@ def lock(submission: Submission) -> None:
         raise WrongStateError("The submission has been deleted.") from None
 
 
+def require_editable(submission: Submission) -> None:
+    """Locks it too."""
+    lock(submission)
+    if not submission.is_editable:
+        raise WrongStateError("It is published or in review. Withdraw it first.")
+
+
+def require_as_seen(submission: Submission, seen: datetime) -> None:
+    if submission.changed > seen:
+        raise WrongStateError("It has changed since you saw it. Please read it again.")
+
+
 def obstacle(submission: Submission) -> str:
     """Why a private submission cannot be published yet, if it cannot."""
     if submission.state == Upload.State.WAITING:
         return "Its files are still being verified."
     runs = list(submission.runs)
     if not runs:
-        return "It has no run to publish."
+        return "It has no run to publish. Add a results file."
     if not submission.model_name and not all(labels.model_of(submission, run) for run in runs):
         return "Its files do not all name their model, so it needs a model name."
     if not submission.model_name and submission.claimed:
@@ -84,12 +96,18 @@ def withdraw(submission: Submission, by: User, *, note: str = "") -> None:
             publishing.unpublish(run)
 
 
+def take_down(submission: Submission, staff: User, *, note: str) -> None:
+    """Withdraws it, with the reason that staff owe to another owner."""
+    if not note and submission.owner_id != staff.pk:
+        raise WrongStateError("Give its owner a reason for withdrawing it.")
+    withdraw(submission, staff, note=note)
+
+
 def _lock_for_decision(submission: Submission, seen: datetime) -> None:
     lock(submission)
     if submission.review != Review.REQUESTED:
         raise WrongStateError("It is not in review.")
-    if submission.changed > seen:
-        raise WrongStateError("It has changed since you saw it. Please read it again.")
+    require_as_seen(submission, seen)
 
 
 def _publish(submission: Submission, staff: User, note: str = "") -> None:

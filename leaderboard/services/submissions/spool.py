@@ -45,6 +45,11 @@ def local_copy(upload: Upload) -> Iterator[Path]:
         yield copy
 
 
+def holds(upload: Upload) -> bool:
+    """A restored site has the files of waiting uploads only."""
+    return bool(upload.file) and default_storage.exists(str(upload.file))
+
+
 def discard(upload: Upload) -> None:
     upload.file.delete(save=False)
     Upload.objects.filter(pk=upload.pk).update(file="")

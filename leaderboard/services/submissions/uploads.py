@@ -3,19 +3,22 @@
 import logging
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from domains.data import DataError
 from harness.claims import official
 from harness.results import formats
 from harness.results.formats import Refusal, containers
-from harness.results.limits import UnreadableError
+from harness.results.limits import ASK_FOR_DOMAIN, UnreadableError
 from harness.results.trajectory import Results
 from leaderboard.models import Run, Upload
+from leaderboard.models.submissions import NEEDS_DOMAIN
 from leaderboard.queues import LARGE_UPLOADS, SMALL_UPLOADS, send
 from leaderboard.services.jobs import leases
 from leaderboard.services.runs.rows import storable
@@ -30,6 +33,7 @@ MAX_ATTEMPTS = 3
 #: Unpacked. A full run is about 40 MB. Larger files have a queue of their own, so that they hold up no small one.
 LARGE_BYTES = 64 * 1024**2
 MAX_REFUSALS_SHOWN = 20
+KEPT_FOR_A_DOMAIN = timedelta(hours=1)
 SECONDS_BETWEEN_TIDYING = 600
 
 
@@ -41,7 +45,7 @@ def sweep() -> None:
     for upload in Upload.objects.filter(pk__in=leases.overdue(_waiting())):
         announce(upload)
     for upload in Upload.objects.exclude(state=Upload.State.WAITING).exclude(file=""):
-        spool.discard(upload)
+        _discard_unless_wanted(upload)
     _tidy(int(time.monotonic() // SECONDS_BETWEEN_TIDYING))
 
 
@@ -97,7 +101,7 @@ def _reason(upload: Upload, refusals: list[Refusal]) -> str:
     lines = [reason if name == upload.name else f"{name}: {reason}" for name, reason in refusals[:MAX_REFUSALS_SHOWN]]
     if len(refusals) > len(lines):
         lines.append(f"{len(refusals) - len(lines):,} more files were refused.")
-    return "\n".join(map(storable, lines))
+    return "\n".join(map(storable, lines)).replace(ASK_FOR_DOMAIN, NEEDS_DOMAIN)
 
 
 def _finish(upload: Upload, lease: leases.Lease, state: str, reason: str) -> None:
@@ -107,7 +111,14 @@ def _finish(upload: Upload, lease: leases.Lease, state: str, reason: str) -> Non
         lease.update(state=state, reason=reason)
         submission.save(update_fields=["changed"])
         labels.apply_in_private(submission)
-    spool.discard(upload)
+    upload.reason = reason
+    _discard_unless_wanted(upload)
+
+
+def _discard_unless_wanted(upload: Upload) -> None:
+    """A file that lacks only its domain is kept a while, so that its sender can choose one."""
+    if not upload.lacks_domain or upload.created < timezone.now() - KEPT_FOR_A_DOMAIN:
+        spool.discard(upload)
 
 
 def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal]:

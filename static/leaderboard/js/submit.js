@@ -1,11 +1,14 @@
-// Adds drag and drop, a list of the chosen files and upload progress to a form that works without them.
+// Adds dropped files, a list of the chosen files and upload progress to a form that works without them.
 const form = document.getElementById("submit");
 const input = form.elements.file;
 const problems = document.getElementById("problems");
 const sending = document.getElementById("sending");
 const button = form.querySelector("button.primary");
 const MB = 1024 ** 2;
-let chosen = [...input.files];
+let chosen = [];
+// The values that each chosen submission.json offers, and those that the form has taken from them.
+const offers = new WeakMap();
+const taken = new Map();
 
 function element(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
@@ -21,6 +24,7 @@ function choose(files) {
   files.forEach((file) => transfer.items.add(file));
   input.files = transfer.files;
   document.getElementById("chosen").replaceChildren(...files.map(listed));
+  fill();
 }
 
 function listed(file) {
@@ -37,19 +41,28 @@ function add(files) {
   const same = (a, b) => a.name === b.name && a.size === b.size && a.lastModified === b.lastModified;
   const fresh = files.filter((file) => !chosen.some((other) => same(file, other)));
   choose([...chosen, ...fresh]);
-  fresh.filter((file) => file.name.endsWith(".json") && file.size <= MB).forEach(fillFrom);
+  fresh.filter((file) => file.name.endsWith(".json") && file.size <= MB).forEach(readOffer);
 }
 
-async function fillFrom(file) {
+async function readOffer(file) {
   const body = new FormData();
   body.append("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
   body.append("file", file);
   // If this fails, the server fills the same fields when the form is sent.
   const values = await fetch(form.dataset.fill, { method: "POST", body }).then((reply) => reply.json()).catch(() => ({}));
-  for (const [name, value] of Object.entries(values)) {
+  offers.set(file, values);
+  fill();
+}
+
+// What was typed stands. The rest of the form follows the files that are chosen now.
+function fill() {
+  for (const [field, value] of taken) if (field.value === value) field.value = "";
+  taken.clear();
+  for (const [name, value] of chosen.flatMap((file) => Object.entries(offers.get(file) ?? {}))) {
     const field = form.elements[name];
     if (!field || field.value) continue;
     field.value = value;
+    taken.set(field, field.value);
     field.closest("details")?.setAttribute("open", "");
   }
 }
@@ -69,18 +82,9 @@ function finish(request) {
 }
 
 input.addEventListener("change", () => add([...input.files]));
-document.addEventListener("dragover", (event) => {
-  if (!event.dataTransfer.types.includes("Files")) return;
-  event.preventDefault();
-  form.classList.add("dragging");
-});
-document.addEventListener("dragleave", () => form.classList.remove("dragging"));
-document.addEventListener("drop", (event) => {
-  form.classList.remove("dragging");
-  if (!event.dataTransfer.files.length) return;
-  event.preventDefault();
-  add([...event.dataTransfer.files]);
-});
+document.addEventListener("files-dropped", ({ detail }) => add(detail));
+// These were chosen before this script ran.
+add([...input.files]);
 // The Back button restores the page as it was left, in mid-upload.
 window.addEventListener("pageshow", () => {
   button.disabled = false;
