@@ -206,5 +206,9 @@ LOGGING = {
     },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "scrubbed"}},
     "root": {"handlers": ["console"], "level": env.str("TAUBOARD_LOG_LEVEL", "WARNING")},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        # Apart from the root's, since libraries log whole requests at their lower levels.
+        "harness.live": {"level": env.str("TAUBOARD_TRIAL_LOG_LEVEL", "NOTSET")},
+    },
 }
