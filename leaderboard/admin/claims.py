@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from harness.claims.figures import brief
+from leaderboard.admin.evidence import RefreshesMarks
 from leaderboard.admin.spending import SpendingActions
 from leaderboard.models import Attachment, Claim
 from leaderboard.models.claims import SETTINGS
@@ -21,7 +22,7 @@ class AttachmentInline(admin.TabularInline[Attachment, Claim]):
 
 
 @admin.register(Claim)
-class ClaimAdmin(SpendingActions):
+class ClaimAdmin(RefreshesMarks, SpendingActions):
     list_display = ["model_name", "domain", "figure", "measured_by", "source", "state", "verdict", "proposer"]
     list_filter = ["state", "measured_by", "domain"]
     list_per_page = 50

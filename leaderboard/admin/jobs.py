@@ -6,14 +6,16 @@ from django import forms
 from django.contrib import admin, messages
 from django.db.models import Count, Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, render
 from django.urls import URLPattern, path
 
 from harness.live.specs import SpecError
+from leaderboard.admin.evidence import RefreshesMarks
 from leaderboard.admin.spending import spending_page
 from leaderboard.forms.jobs import JudgeForm, RerunForm, SpendingForm, StartForm
-from leaderboard.models import Claim, Endpoint, Job, Play, Rerun, Run
+from leaderboard.models import Claim, Endpoint, Job, Play, Rerun, RerunOutcome, Run
 from leaderboard.models.jobs import may_spend
+from leaderboard.queries.jobs.progress import deletion_obstacles, progress_of
 from leaderboard.services.jobs import control
 from leaderboard.templatetags.figures import dollars, percent
 from leaderboard.templatetags.jobs import points
@@ -48,7 +50,7 @@ def _spend_on_an_entry(
 
 
 @admin.register(Job)
-class JobAdmin(admin.ModelAdmin[Job]):
+class JobAdmin(RefreshesMarks):
     form = LimitsForm
     list_display = ["id", "__str__", "state", "trials", "spent", "budget", "reason", "started_by", "created"]
     list_display_links = ["id", "__str__"]
@@ -79,8 +81,11 @@ class JobAdmin(admin.ModelAdmin[Job]):
         return may_spend(request.user)
 
     def save_model(self, request: HttpRequest, obj: Job, form: Any, change: bool) -> None:
-        # The workers are writing its other fields.
-        obj.save(update_fields=LIMITS)
+        control.set_limits(obj)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        *deleted, protected = super().get_deleted_objects(objs, request)
+        return *deleted, [*protected, *deletion_obstacles(Job.objects.filter(pk__in=[job.pk for job in objs]))]
 
     def trials(self, job: Any) -> str:
         return f"{job.done:,} of {job.total:,}"
@@ -96,9 +101,13 @@ class JobAdmin(admin.ModelAdmin[Job]):
     def resume(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
         self._apply(request, jobs, control.resume, "Resumed")
 
-    @admin.action(description="Cancel", permissions=["change"])
-    def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
+    @admin.action(description="Cancel for good", permissions=["change"])
+    def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> HttpResponse | None:
+        if "confirmed" not in request.POST:
+            context = {"jobs": list(map(progress_of, jobs)), "back": request.get_full_path()}
+            return render(request, "leaderboard/jobs/cancel.html", context)
         self._apply(request, jobs, control.cancel, "Cancelled")
+        return None
 
     def _apply(self, request: HttpRequest, jobs: QuerySet[Job], change: Callable[[Job], None], done: str) -> None:
         for job in jobs:
@@ -112,11 +121,15 @@ class JobAdmin(admin.ModelAdmin[Job]):
 
 
 @admin.register(Rerun)
-class RerunAdmin(admin.ModelAdmin[Rerun]):
-    list_display = ["id", "__str__", "is_whole", "verdict", "result"]
+class RerunAdmin(RefreshesMarks):
+    list_display = ["id", "__str__", "verdict", "result"]
     list_display_links = ["id", "__str__"]
-    list_filter = ["verdict", "is_whole"]
-    list_select_related = ["original", "claim"]
+    list_filter = ["outcomes__verdict"]
+    list_select_related = ["original", "claim__model__organisation"]
+    fields = ["job", "original", "claim", "verdict", "result", "declaration"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Rerun]:
+        return super().get_queryset(request).prefetch_related("outcomes")
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -124,6 +137,18 @@ class RerunAdmin(admin.ModelAdmin[Rerun]):
     def has_change_permission(self, request: HttpRequest, obj: Rerun | None = None) -> bool:
         return False
 
+    def verdict(self, rerun: Rerun) -> str | None:
+        outcome = _own_outcome(rerun)
+        return outcome.get_verdict_display() if outcome else None
+
     def result(self, rerun: Rerun) -> str | None:
-        gap = f"{points(rerun.gap)} ({points(rerun.gap_low)} to {points(rerun.gap_high)})"
-        return f"{percent(rerun.score)}% against {percent(rerun.original_score)}%: {gap}" if rerun.verdict else None
+        outcome = _own_outcome(rerun)
+        if outcome is None or outcome.confidence is None:
+            return outcome.outlook if outcome else None
+        gap = f"{points(outcome.gap)} ({points(outcome.gap_low)} to {points(outcome.gap_high)})"
+        return f"{percent(outcome.score)}% against {percent(outcome.original_score)}%: {gap}. {outcome.outlook}"
+
+
+def _own_outcome(rerun: Rerun) -> RerunOutcome | None:
+    entry = rerun.original_id, rerun.claim_id
+    return next((each for each in rerun.outcomes.all() if (each.run_id, each.claim_id) == entry), None)

@@ -5,8 +5,11 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from leaderboard.admin.evidence import RefreshesMarks
 from leaderboard.admin.spending import SpendingActions
-from leaderboard.models import Run
+from leaderboard.models import Job, Run
+from leaderboard.queries.jobs.progress import deletion_obstacles
+from leaderboard.services.jobs import marks
 from leaderboard.services.runs import publishing
 
 
@@ -17,7 +20,7 @@ class RunLabelsForm(forms.ModelForm[Run]):
 
 
 @admin.register(Run)
-class RunAdmin(SpendingActions):
+class RunAdmin(RefreshesMarks, SpendingActions):
     form = RunLabelsForm
     list_display = ["id", "model_name", "domain", "edition", "split", "mode", "status", "origin", "is_public"]
     list_display_links = ["id", "model_name"]
@@ -36,6 +39,13 @@ class RunAdmin(SpendingActions):
         obj.save()
         if obj.is_public and "model_name" in form.changed_data and "model" not in form.changed_data:
             publishing.publish(obj)
+        if {"model_name", "model", "reasoning_effort", "simulator"} & set(form.changed_data):
+            marks.record_again(obj.reruns.all())
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        *deleted, protected = super().get_deleted_objects(objs, request)
+        busy = Job.objects.filter(run__in=objs, state__in=[Job.State.RUNNING, Job.State.CANCELLED])
+        return *deleted, [*protected, *deletion_obstacles(busy)]
 
     @admin.action(description="Publish", permissions=["change"])
     def publish(self, request: HttpRequest, runs: QuerySet[Run]) -> None:

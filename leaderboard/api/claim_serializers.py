@@ -22,7 +22,8 @@ class SettingDifferenceSerializer(Serializer[Any]):
 class EvidenceSerializer(MeasureSerializer):
     run = fields.IntegerField(source="run.pk", allow_null=True)
     gap = fields.FloatField(allow_null=True, help_text="Measured minus claimed. Null if they are not comparable.")
-    interval = fields.ListField(child=fields.FloatField(), allow_null=True, help_text="Of a rerun's gap, at 95%.")
+    interval = fields.ListField(child=fields.FloatField(), allow_null=True, help_text="Of a rerun's gap.")
+    confidence = fields.FloatField(allow_null=True, help_text="Of the interval: 0.95, or 0.99 for an extended rerun.")
     effect = fields.ChoiceField([each for each in get_args(Effect) if each], allow_blank=True)
     reason = fields.CharField()
     differences = SettingDifferenceSerializer(many=True)

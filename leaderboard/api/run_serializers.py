@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
 from harness.scoring.statistics import Estimate
 from leaderboard.models import Run
+from leaderboard.models.runs import RerunVerdict
 from leaderboard.queries.boards.breakdown_columns import CAUSE_COUNTS, FAULTS, GROUPS
 from leaderboard.queries.columns import PageField, serializer_of
 from leaderboard.queries.runs.columns import COLUMNS
@@ -46,6 +48,11 @@ class RunNameSerializer(Output):
     model = s.CharField(source="model_name", help_text="As the submitter or the file gave it.")
     model_label = s.CharField(source="name", help_text="Its name in the catalogue, which pages show.")
     status = s.ChoiceField(Run.Status.values)
+    rerun = s.SerializerMethodField(help_text="The verdict of this site's reruns. Null until one is done.")
+
+    @extend_schema_field(s.ChoiceField(RerunVerdict.values, allow_null=True))
+    def get_rerun(self, run: Run) -> str | None:
+        return run.rerun_verdict or None
 
 
 class RunScoreSerializer(RunNameSerializer, WithEstimates):

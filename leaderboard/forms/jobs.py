@@ -15,7 +15,8 @@ from harness.live.options import PlayOptions, RunLimits
 from harness.live.plan import RunPlan
 from harness.live.specs import SpecError, SpecsByRole
 from leaderboard.forms.run_options import field_for, fields_for, values_for
-from leaderboard.models import Claim, Endpoint, Job, Run, TaskSet
+from leaderboard.models import Claim, Endpoint, Job, RerunOutcome, Run, TaskSet
+from leaderboard.queries.jobs.likeness import RerunDifference, obstacle_in
 from leaderboard.queries.jobs.rerun_targets import RerunTarget, playable_editions, target_of
 from leaderboard.services.jobs import reruns, starting
 
@@ -34,7 +35,9 @@ class SpendingForm(forms.Form):
     #: These are set once the form is valid.
     specs: SpecsByRole
     estimate: list[estimates.CostEstimate]
-    differences: list[dict[str, str]] = []
+    differences: list[RerunDifference] = []
+    #: Why its result could decide nothing.
+    obstacle = ""
     what: str
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -89,7 +92,8 @@ class SpendingForm(forms.Form):
         self.specs = {role: self.cleaned_data[f"{role}_model"].spec((inherited or {}).get(role)) for role in roles}
 
     def _job(self) -> Job:
-        return Job(**values_for(RunLimits, self.cleaned_data))
+        endpoints = {role: self.cleaned_data[f"{role}_model"].pk for role in self.specs}
+        return Job(endpoints=endpoints, **values_for(RunLimits, self.cleaned_data))
 
     def _digest(self) -> str:
         return hashlib.sha256(repr([self.cleaned_data, self.specs]).encode()).hexdigest()[:16]
@@ -131,14 +135,26 @@ class RerunForm(SpendingForm):
     edition = forms.ChoiceField(help_text="The entry’s own is not stated, or cannot be played.")
     spot_check = forms.IntegerField(required=False, min_value=1)
     trials = field_for(PlayOptions.declared()["trials"], required=True)
-    field_order = [*(f"{role}_model" for role in ROLES), "edition", "spot_check", "trials"]
+    declaration = forms.CharField(
+        label="Declare the models",
+        required=False,
+        max_length=500,
+        help_text="If an endpoint serves the entry’s model under another name, say how you know. "
+        "This is published with your username.",
+    )
+    field_order = [*(f"{role}_model" for role in ROLES), "declaration", "edition", "spot_check", "trials"]
 
     def __init__(self, data: Any, source: Run | Claim) -> None:
         """Raises `SpecError` for what cannot be rerun at all."""
         self.target: RerunTarget = target_of(source)
         plan = self.target.plan
-        initial = {"trials": plan.trials, "edition": plan.edition}
-        super().__init__(data, initial=initial | self.target.likely_endpoints())
+        initial: dict[str, Any] = {"trials": plan.trials, "edition": plan.edition}
+        initial |= self.target.likely_endpoints()
+        last = next((each for each in source.outcomes.all() if each.is_open), None)
+        super().__init__(data, initial=initial | (_extending(last) if last else {}))
+        if last:
+            advice = f"With the same models, this extends the inconclusive rerun. {last.outlook}"
+            self.fields["trials"].help_text = advice
         self.fields[
             "spot_check"
         ].help_text = (
@@ -157,12 +173,19 @@ class RerunForm(SpendingForm):
         # Those of the whole entry, so that what is needed does not depend on the draw.
         self.choose_models(target.plan.roles, target.arguments)
         self.estimate = estimates.of_run(self.plan, self.specs, target.some_transcripts())
-        self.differences, self.what = target.differences(self.plan, self.specs), str(self.plan)
-        if not target.is_comparable:
-            self.what += ". That is not what the entry played, so the result will be inconclusive"
+        self.differences = target.differences(self.plan, self.specs, reruns.declared_by(given["declaration"], target))
+        self.obstacle, self.what = target.obstacle or obstacle_in(self.differences), str(self.plan)
 
     def launch(self, job: Job) -> None:
-        reruns.start_rerun(job, self.target, self.plan, self.specs)
+        reruns.start_rerun(job, self.target, self.plan, self.specs, self.cleaned_data["declaration"])
+
+
+def _extending(outcome: RerunOutcome) -> dict[str, Any]:
+    """The form's values that extend a rerun."""
+    rerun = outcome.rerun
+    values = {f"{role}_model": pk for role, pk in rerun.job.endpoints.items()}
+    values |= {"edition": rerun.job.run.edition, "declaration": rerun.declaration}
+    return values | ({"trials": outcome.more_trials} if outcome.more_trials else {})
 
 
 class JudgeForm(SpendingForm):

@@ -1,10 +1,14 @@
 """Form fields for the options that `harness.live.options` declares."""
 
+import re
 from typing import Any
 
 from django import forms
 
 from harness.live.options import Option, OptionGroup
+
+#: Spaces part ids, but not in square brackets, as in `2[PERSONA:In a hurry]`, or in double quotes.
+_ID = re.compile(r'"([^"]+)"|((?:\[[^][]*\]|\S)+)')
 
 
 def field_for(option: Option, **overrides: Any) -> forms.Field:
@@ -27,7 +31,11 @@ def fields_for(group: type[OptionGroup]) -> dict[str, forms.Field]:
 def values_for(group: type[OptionGroup], cleaned: dict[str, Any]) -> dict[str, Any]:
     """The values that a form gives to a group's fields. One that was left empty keeps its default."""
     return {
-        name: tuple(cleaned[name].split()) if option.kind is tuple else cleaned[name]
+        name: _ids(cleaned[name]) if option.kind is tuple else cleaned[name]
         for name, option in group.declared().items()
         if cleaned[name] not in (None, "")
     }
+
+
+def _ids(text: str) -> tuple[str, ...]:
+    return tuple(quoted or plain for quoted, plain in _ID.findall(text))

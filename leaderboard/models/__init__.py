@@ -1,8 +1,9 @@
 from leaderboard.models import accounts
 from leaderboard.models.catalogue import LanguageModel, ModelAlias, Organisation
 from leaderboard.models.claims import Attachment, Claim
-from leaderboard.models.jobs import Endpoint, Job, Play, Rerun, SavedReply
+from leaderboard.models.jobs import Endpoint, Job, Play, SavedReply
 from leaderboard.models.personas import Persona
+from leaderboard.models.reruns import Rerun, RerunOutcome
 from leaderboard.models.runs import Finding, Run, RunHeader, TaskScore
 from leaderboard.models.submissions import Decision, Submission, Upload
 from leaderboard.models.tasks import StoredTask, TaskSet
@@ -23,6 +24,7 @@ __all__ = [
     "Persona",
     "Play",
     "Rerun",
+    "RerunOutcome",
     "Run",
     "RunHeader",
     "SavedReply",

@@ -1,13 +1,12 @@
 """Work that calls models. It costs money, so each reply is a row, and no key is ever one."""
 
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
-from django.db.models import Q
 
 from harness.live.options import MAX_CONCURRENCY
 from harness.live.prices import Price
@@ -72,10 +71,11 @@ class Endpoint(models.Model):
             raise ValidationError({"arguments": "Keys, headers and addresses are not stored. Name a key variable."})
 
     def spec(self, inherited: dict[str, Any] | None = None) -> ModelSpec:
-        """How to reach it, with its own arguments laid over the `inherited` ones."""
+        """How to reach it, with its own arguments laid over the `inherited` ones, or else over the official default."""
         address = {"api_base": self.base_url} if self.base_url else {}
-        arguments = with_official_temperature((inherited or {}) | self.arguments) | address
-        spec, _ = ModelSpec.parse(self.litellm_name, arguments, "agent")
+        # A null leaves an argument out.
+        given = self.arguments if inherited is None else {"temperature": None} | inherited | self.arguments
+        spec, _ = ModelSpec.parse(self.litellm_name, with_official_temperature(given) | address, "agent")
         spec.key_variable, spec.keyless = self.key_variable, bool(self.base_url)
         if self.input_price is not None and self.output_price is not None:
             spec.own_price = Price(self.input_price / 1e6, self.output_price / 1e6)
@@ -103,6 +103,8 @@ class Job(Leased):
     reason = models.TextField(blank=True)
     #: A `harness.live.specs.ModelSpec` by role.
     stored_specs = models.JSONField()
+    #: The ids of the `Endpoint`s that those came from, by role, if they came from any.
+    endpoints = models.JSONField(default=dict, editable=False)
     #: A command whose keys the site's workers lack has a queue of its own.
     queue = models.CharField(max_length=30)
     concurrency = models.PositiveIntegerField(
@@ -143,6 +145,20 @@ class Job(Leased):
     @property
     def specs(self) -> SpecsByRole:
         return msgspec.convert(self.stored_specs, SpecsByRole)
+
+    def present_specs(self) -> SpecsByRole:
+        """Its specs, reached and priced as their endpoints are now. What is played stays as its run records it."""
+        specs = self.specs
+        for role, spec in specs.items():
+            if endpoint := Endpoint.objects.filter(pk=self.endpoints.get(role)).first():
+                now = endpoint.spec()
+                if now.name != spec.name:
+                    raise SpecError(
+                        f"The endpoint {endpoint} now names {now.name}, and this run is of {spec.name}. "
+                        "Change the name back, or start a new run."
+                    )
+                specs[role] = msgspec.structs.replace(now, arguments=spec.arguments)
+        return specs
 
     @property
     def spent(self) -> float:
@@ -195,47 +211,3 @@ class SavedReply(models.Model):
 
     def __str__(self) -> str:
         return f"Reply {self.number} of play {self.play_id}"
-
-
-class RerunQuerySet(models.QuerySet["Rerun"]):
-    def decided(self) -> Self:
-        return self.exclude(verdict="")
-
-
-class Rerun(models.Model):
-    """This site's own try at a run or a claim. `harness.scoring.reruns` has the rule."""
-
-    class Verdict(models.TextChoices):
-        REPRODUCED = "reproduced", "reproduced"
-        NOT_REPRODUCED = "not_reproduced", "not reproduced"
-        INCONCLUSIVE = "inconclusive", "inconclusive"
-
-    job = models.OneToOneField(Job, models.CASCADE, related_name="rerun")
-    original = models.ForeignKey(Run, models.CASCADE, null=True, blank=True, related_name="reruns")
-    claim = models.ForeignKey("leaderboard.Claim", models.CASCADE, null=True, blank=True, related_name="reruns")
-    #: False for a spot check.
-    is_whole = models.BooleanField()
-    #: Each is {"setting", "original", "rerun"}, as text.
-    differences = models.JSONField(default=list)
-
-    #: These are empty until the job is done. Scores are pass^1, from 0 to 1, and the gap is rerun minus original.
-    verdict = models.CharField(max_length=20, choices=Verdict, blank=True)
-    original_score = models.FloatField(null=True)
-    score = models.FloatField(null=True)
-    gap = models.FloatField(null=True)
-    gap_low = models.FloatField(null=True)
-    gap_high = models.FloatField(null=True)
-
-    objects = RerunQuerySet.as_manager()
-
-    class Meta:
-        ordering = ["-id"]
-        constraints = [
-            models.CheckConstraint(
-                condition=Q(original__isnull=True, claim__isnull=False) | Q(original__isnull=False, claim__isnull=True),
-                name="rerun_of_a_run_or_a_claim",
-            )
-        ]
-
-    def __str__(self) -> str:
-        return f"Rerun of {self.original or self.claim}"

@@ -35,6 +35,12 @@ def may_open(viewer: Viewer, run: str = "") -> Q:
     return may_see(viewer, run) & (Q(**{f"{run}task_set": None}) | Q(**{f"{run}task_set__is_private": False}))
 
 
+class RerunVerdict(models.TextChoices):
+    REPRODUCED = "reproduced", "reproduced"
+    NOT_REPRODUCED = "not_reproduced", "not reproduced"
+    INCONCLUSIVE = "inconclusive", "inconclusive"
+
+
 class RunQuerySet(RevisedQuerySet["Run"]):
     def visible_to(self, viewer: Viewer) -> Self:
         return self.filter(may_see(viewer))
@@ -103,8 +109,8 @@ class Run(Revised):
     #: The public reason for which staff set aside a doubtful run's signs, and when they did.
     clearance = models.TextField(blank=True)
     cleared = models.DateTimeField(null=True, blank=True)
-    #: A whole rerun by this site agreed with it.
-    reproduced = models.BooleanField(default=False)
+    #: What its reruns say, which `services.jobs.marks` alone writes. Empty until one is done.
+    rerun_verdict = models.CharField(max_length=20, choices=RerunVerdict, blank=True, editable=False)
     #: Recomputed, by k as text.
     pass_k = models.JSONField(default=dict)
     task_count = models.PositiveIntegerField(default=0)
@@ -142,12 +148,25 @@ class Run(Revised):
         return self.is_baseline or (self.origin == self.Origin.HARNESS and self.settings.get("agent") in AGENT_MODES)
 
     @property
+    def reproduced(self) -> bool:
+        return self.rerun_verdict == RerunVerdict.REPRODUCED
+
+    @property
+    def failed_rerun(self) -> bool:
+        return self.rerun_verdict == RerunVerdict.NOT_REPRODUCED
+
+    @property
     def standing(self) -> str:
-        """Its status for ranking. Once reproduced or cleared, a doubtful run stands as its other findings leave it."""
-        if self.status != self.Status.DOUBTFUL or not (self.reproduced or self.cleared):
-            return self.status
-        departs = set(self.breakdowns.departures) - {"implausible_play"}
-        return self.Status.NONSTANDARD if departs else self.Status.VERIFIED
+        """Its status for ranking.
+
+        Once reproduced or cleared, a doubtful run stands as its other findings leave it. A run that would stand as
+        verified but failed a rerun stands as "not reproduced".
+        """
+        status = self.status
+        if status == self.Status.DOUBTFUL and (self.reproduced or self.cleared):
+            departs = set(self.breakdowns.departures) - {"implausible_play"}
+            status = self.Status.NONSTANDARD if departs else self.Status.VERIFIED
+        return RerunVerdict.NOT_REPRODUCED.label if status == self.Status.VERIFIED and self.failed_rerun else status
 
     @property
     def ranks(self) -> bool:

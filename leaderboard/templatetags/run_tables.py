@@ -56,5 +56,10 @@ def run_status(run: Run) -> SafeString:
 
 
 @register.filter
+def rerun_mark(run: Run) -> SafeString:
+    return draw("run_cells", "rerun_mark", run)
+
+
+@register.filter
 def estimate(run: Run, k: int) -> Estimate | None:
     return run.scores.estimates.get(k)

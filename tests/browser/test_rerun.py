@@ -31,6 +31,7 @@ def test_an_admin_reruns_an_upload(site, page, tmp_path):
         page.get_by_role("button", name="Go").click()
         page.select_option("#id_agent_model", label="agent")
         page.select_option("#id_user_model", label="user")
+        page.fill("#id_declaration", "The script answers to both names.")
         page.fill("#id_budget", "5")
         page.press("#id_budget", "Enter")
         expect(page.get_by_role("heading", name="Estimate: about $")).to_be_visible()

@@ -44,7 +44,7 @@ def test_the_lead_follows_the_runs_and_their_checks(store, client):
     store(scripted_run("near", 2))
     assert "5.0 points ahead of near (this could be chance," in lead_in(client.get("/?q=far"))
     store(scripted_run("level", 1))
-    Run.objects.filter(pk=first.pk).update(reproduced=True)
+    Run.objects.filter(pk=first.pk).update(rerun_verdict="reproduced")
     assert lead_in(client.get("/")) == (
         "first shares the lead at 95.0% pass^1, level with level (compare them); "
         "its transcripts replay, and a rerun by this site reproduced its score."

@@ -118,7 +118,7 @@ def test_the_board_is_never_stale(store, client):
     publish(second)
     assert places() == [(1, "b"), (2, "a")]
     assert ">b</a>" in client.get("/").text
-    Run.objects.filter(pk=first.pk).update(reproduced=True)
+    Run.objects.filter(pk=first.pk).update(rerun_verdict="reproduced")
     assert places(reproduced="true") == [(2, "a")]
     assert "✓✓ reproduced" in client.get("/").text
     LanguageModel.objects.filter(slug="a").update(name="Renamed")

@@ -139,7 +139,7 @@ def test_a_runs_badge_shows_its_present_status(client, store):
         return ElementTree.fromstring(client.get(f"/runs/{run.pk}/badge.svg").content).get("aria-label")
 
     assert label() == "τ-bench airline 2025, test split · quill-1 · pass^1 75.0%: verified"
-    Run.objects.update(reproduced=True)
+    Run.objects.update(rerun_verdict="reproduced")
     assert label().endswith(": reproduced")
 
 

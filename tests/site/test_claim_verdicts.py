@@ -5,10 +5,10 @@ from copy import deepcopy
 import pytest
 
 from leaderboard.models import Attachment, Claim, Organisation, Run
-from leaderboard.models.jobs import Job, Rerun
 from leaderboard.queries.claims import ledger
 from leaderboard.services.runs import publishing
 from tests.site.claiming import MODEL, VENDOR, attach, made, run_failing, seen, speaker
+from tests.site.rerunning import rerun
 from tests.site.sending import Person, as_file
 
 pytestmark = pytest.mark.django_db
@@ -161,33 +161,25 @@ def test_only_staff_take_off_transcripts_that_have_decided(vendor, staff, upload
     assert not Attachment.objects.exists()
 
 
-def rerun(verdict, **of):
-    run = Run.objects.create(origin=Run.Origin.HARNESS, model_name=MODEL, domain="airline", mode="default")
-    job = Job.objects.create(run=run, stored_specs={}, concurrency=1, state=Job.State.DONE)
-    scores = {"original_score": 0.75, "score": 0.6, "gap": -0.15, "gap_low": -0.2, "gap_high": -0.1}
-    Rerun.objects.create(job=job, is_whole=True, verdict=verdict, **scores, **of)
-
-
 def test_the_latest_conclusive_rerun_decides(client):
     claim = made()
-    for outcome, verdict in [
-        ("inconclusive", "unverified"),
-        ("not_reproduced", "contradicted"),
-        ("inconclusive", "contradicted"),
-        ("reproduced", "confirmed"),
+    # The claim names no simulator, so all of these are its reruns, and none extends another.
+    for user, score, trials, verdict in [
+        ("one", 0.6, 1, "unverified"),
+        ("two", 0.2, 1, "contradicted"),
+        ("three", 0.6, 1, "contradicted"),
+        ("four", 0.75, 4, "confirmed"),
     ]:
-        rerun(outcome, claim=claim)
+        rerun(claim, score, trials=trials, user=user)
         assert seen(client, claim)["verdict"] == verdict
-    assert seen(client, claim)["measured"] == {"kind": "rerun", "by": "This site’s rerun", "page": None, "score": 0.6}
-    Claim.objects.update(figures={"1": "99"})
-    assert seen(client, claim)["verdict"] == "unverified"
+    assert seen(client, claim)["measured"] == {"kind": "rerun", "by": "This site’s rerun", "page": None, "score": 0.75}
 
 
 def test_a_failed_rerun_of_its_transcripts_outweighs_them(client, vendor, upload):
     claim, run = made(), upload(vendor, run_failing(5))
     attach(vendor, claim, run)
     assert seen(client, claim)["verdict"] == "confirmed"
-    rerun("not_reproduced", original=run)
+    rerun(run, 0.2)
     assert seen(client, claim)["verdict"] == "contradicted"
     assert ">not reproduced</text>" in client.get(f"/runs/{run.pk}/badge.svg").text
 

@@ -23,7 +23,7 @@ def test_ranks_ties_and_marks_hold_across_pages_filters_and_downloads(store, cli
     # Each three runs fail one task more than the three before, so the first page ends inside a tie.
     runs = [store(scripted_run(f"m{number}", number // 3)) for number in range(RUNS)]
     expected = [(number // 3 * 3 + 1, f"m{number}") for number in range(RUNS)]
-    Run.objects.filter(pk__in=[run.pk for run in runs[::4]]).update(reproduced=True)
+    Run.objects.filter(pk__in=[run.pk for run in runs[::4]]).update(rerun_verdict="reproduced")
 
     first = client.get("/")
     second = client.get("/" + link(first, r'rel="next" href="([^"]*)"'))

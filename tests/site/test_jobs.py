@@ -1,7 +1,9 @@
 """Jobs, from the admin's forms to their verdicts. This process is the worker, and the models answer over HTTP."""
 
 import re
+from functools import partial
 
+import msgspec
 import pytest
 from django.contrib.auth.models import User
 
@@ -10,7 +12,7 @@ from domains.telecom import compose
 from harness.results.formats.stored import pack
 from leaderboard.models import Claim, Endpoint, Job, Play, Run, SavedReply, TaskSet
 from leaderboard.services.boards import baselines
-from leaderboard.services.jobs import concluding, control, playing
+from leaderboard.services.jobs import concluding, control, leases, playing
 from tests import scripted
 from tests.provider import CALL_COST, Failure, Provider, Solver, says
 
@@ -77,6 +79,7 @@ def test_a_budget_stops_a_run_and_a_raised_one_finishes_it_with_no_call_repeated
     assert "budget" not in page
 
     admin_client.post(f"/admin/leaderboard/job/{job.pk}/change/", LIMITS)
+    assert "is spent" not in admin_client.get(job.get_absolute_url()).text
     admin_client.post(f"/jobs/{job.pk}/resume/")
     job = work(job)
     run = job.run
@@ -94,10 +97,52 @@ def test_pause_resume_and_cancel(start, provider, admin_client):
     assert (work(job).state, provider.requests) == ("paused", [])
     admin_client.post(f"/jobs/{job.pk}/resume/")
     playing.play_trial(job.plays.get(position=0).pk)
-    admin_client.post("/admin/leaderboard/job/", {"action": "cancel", "_selected_action": job.pk})
+    chosen = {"action": "cancel", "_selected_action": job.pk}
+    for asking in (admin_client.post("/admin/leaderboard/job/", chosen), admin_client.get(f"/jobs/{job.pk}/cancel/")):
+        assert "Cancel for good?" in asking.text
+    assert f'href="/jobs/{job.pk}/cancel/"' in admin_client.get(job.get_absolute_url()).text
+    assert Job.objects.get().state == "running"
+    admin_client.post("/admin/leaderboard/job/", chosen | {"confirmed": "yes"})
     job = work(job)
     assert (job.state, job.run.status, job.run.trials.count()) == ("cancelled", "incomplete", 1)
     assert "cannot be resumed" in admin_client.post(f"/jobs/{job.pk}/resume/", follow=True).text
+
+
+def test_resuming_calls_an_endpoint_as_it_is_now(start, provider, admin_client):
+    with Provider(lambda request: Failure(401, "No.")) as wrong:
+        Endpoint.objects.update(base_url=wrong.url)
+        job = work(start(num_tasks=1))
+        assert (job.state, len(wrong.requests)) == ("stopped", 1)
+        Endpoint.objects.update(base_url=provider.url, arguments={"temperature": 1})
+        Endpoint.objects.filter(name="agent").update(litellm_name="openai/other")
+        assert "now names openai/other" in admin_client.post(f"/jobs/{job.pk}/resume/", follow=True).text
+        Endpoint.objects.filter(name="agent").update(litellm_name="openai/agent")
+        admin_client.post(f"/jobs/{job.pk}/resume/")
+        assert (work(job).state, len(wrong.requests)) == ("done", 1)
+    assert {each["temperature"] for each in provider.requests} == {0}
+
+
+def test_task_ids_may_hold_spaces(start):
+    ids = ["2[PERSONA:In a hurry]", "plain", "with space", "unchosen"]
+    tasks = [msgspec.structs.replace(AIRLINE.tasks["2"], id=key) for key in ids]
+    task_set = TaskSet.objects.create(name="S", slug="s", domain="airline", edition="2025", packed_tasks=pack(tasks))
+    job = start(task_set=task_set.pk, task_ids='2[PERSONA:In a hurry]  plain "with space"')
+    assert sorted(job.plays.values_list("task_key", flat=True)) == ids[:3]
+
+
+@pytest.mark.parametrize("kind", ["job", "run"])
+def test_a_job_is_not_deleted_from_under_its_workers(start, admin_client, kind):
+    job = start(num_tasks=2)
+    listing, pk = f"/admin/leaderboard/{kind}/", job.pk if kind == "job" else job.run_id
+    at_once = {"action": "delete_selected", "_selected_action": pk, "post": "yes"}
+    for refusal in (admin_client.post(f"{listing}{pk}/delete/", {"post": "yes"}), admin_client.post(listing, at_once)):
+        assert "which is running. Cancel it first." in refusal.text
+    lease = leases.claim(Play.objects.all(), job.plays.first().pk)
+    admin_client.post(f"/jobs/{job.pk}/cancel/")
+    assert "still being answered" in admin_client.post(listing, at_once).text
+    lease.release()
+    admin_client.post(listing, at_once)
+    assert not Job.objects.exists()
 
 
 def test_a_refused_key_stops_the_run_at_its_first_call(start, provider):
@@ -172,28 +217,36 @@ def test_an_endpoint_stores_no_key(admin_client, fields):
     assert "unknown" in admin_client.get("/admin/leaderboard/endpoint/").text
 
 
-def test_reruns_of_an_upload(start, store, provider, client, admin_client):
+def test_reruns_of_an_upload(start, models, store, provider, client, admin_client):
     content = scripted.whole_run()
     content["info"]["agent_info"]["llm_args"] = {"temperature": 0.3, "mock_response": "Forged", "user": "someone"}
     run = store(content)
     address = admin_client.post("/admin/leaderboard/run/", {"action": "rerun", "_selected_action": run.pk}).url
 
-    assert work(start(address, spot_check=2)).rerun.verdict == "inconclusive"
+    fields = {"trials": 1} | LIMITS | models
+    assert "So it will decide nothing" in admin_client.post(address, fields).text
+    start = partial(start, declaration="The script answers to both names.")
+
+    assert work(start(address, spot_check=2)).rerun.outcomes.get().is_open
     sent = next(each for each in provider.requests if each["model"] == "agent")
     assert (sent["temperature"], set(sent)) == (
         0.3,
         {"model", "messages", "tools", "tool_choice", "seed", "temperature"},
     )
 
-    rerun = work(start(address)).rerun
-    assert (rerun.verdict, rerun.gap, rerun.original.reproduced) == ("reproduced", 0, True)
-    assert rerun.job.run.model_name == "openai/agent"
-    assert {"setting": "agent's model", "original": "scripted-agent", "rerun": "openai/agent"} in rerun.differences
+    outcome = work(start(address, trials=2)).rerun.outcomes.get()
+    assert (outcome.verdict, outcome.gap, outcome.pooled, outcome.run.reproduced) == ("reproduced", 0, 2, True)
+    assert outcome.rerun.job.run.model_name == "openai/agent"
+    assert "openai/agent, which staff declare to serve scripted-agent" in [
+        each["rerun"] for each in outcome.differences
+    ]
 
     provider.answer.idle_on = set(AIRLINE.tasks)
+    Endpoint.objects.filter(name="agent").update(arguments={"top_p": 0.5})
     rerun = work(start(address)).rerun
-    assert (rerun.verdict, rerun.score, rerun.original.reproduced) == ("not_reproduced", 0.3, False)
-    assert rerun.gap_low < -0.7 < rerun.gap_high < 0
+    outcome = rerun.outcomes.get()
+    assert (outcome.verdict, outcome.score, outcome.run.reproduced) == ("not_reproduced", 0.3, False)
+    assert outcome.gap_low < -0.7 < outcome.gap_high < 0
     page = client.get(run.get_absolute_url()).text
     assert "not reproduced" in page
     assert "−70.0" in page
@@ -210,11 +263,12 @@ def test_a_rerun_under_a_real_name_on_a_server_of_ones_own_stays_private(start, 
 def test_a_rerun_of_a_claim(start, provider, admin_client, edition, verdict):
     provider.answer.idle_on = set(AIRLINE.tasks)
     stated = {"domain": "airline", "edition": edition, "split": "test", "figures": {"1": "90"}, "trials": 4}
-    claim = Claim.objects.create(model_name="scripted-agent", source="A post", state="approved", **stated)
+    claim = Claim.objects.create(model_name="agent", source="A post", state="approved", **stated)
     address = admin_client.post("/admin/leaderboard/claim/", {"action": "rerun", "_selected_action": claim.pk}).url
-    rerun = work(start(address, edition="2025")).rerun
-    assert (rerun.claim, rerun.verdict, rerun.gap) == (claim, verdict, pytest.approx(-0.6))
-    assert {"setting": "trials a task", "original": "4", "rerun": "1"} in rerun.differences
+    outcome = work(start(address, edition="2025")).rerun.outcomes.get()
+    assert (outcome.claim, outcome.verdict, outcome.score) == (claim, verdict, 0.3)
+    assert outcome.gap == (pytest.approx(-0.6) if edition == "2025" else None)
+    assert {"setting": "trials a task", "original": "4", "rerun": "1", "matters": False} in outcome.differences
 
 
 def test_fresh_tasks_in_a_private_set_run_verify_and_show_only_scores(start, provider, client):

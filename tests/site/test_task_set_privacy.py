@@ -7,9 +7,8 @@ from urllib.parse import unquote_plus
 from django.urls import reverse
 
 from domains.telecom import MANUAL
-from harness.live.specs import ModelSpec
 from leaderboard.models import Job, Rerun, Trial
-from leaderboard.queries.jobs.rerun_targets import target_of
+from leaderboard.services.jobs import marks
 from tests import scripted
 from tests.site.task_sets import act, make, played
 from tests.site.test_walk import ROUTES
@@ -28,10 +27,9 @@ def build(admin_client, store):
     contents[3]["simulations"][0] = scripted.simulation(MANUAL, task_set.for_audit().tasks[0], [])
     runs = [store(content, task_set=task_set) for content in contents]
     assert [run.status for run in runs] == ["verified", "verified", "nonstandard", "mismatched"]
-    entry = target_of(runs[0])
-    differences = entry.differences(entry.plan, {role: ModelSpec(name=role) for role in ("agent", "user")})
     job = Job.objects.create(run=runs[1], state=Job.State.DONE, stored_specs={}, queue="models", concurrency=1)
-    Rerun.objects.create(job=job, original=runs[0], is_whole=True, differences=differences)
+    Rerun.objects.create(job=job, original=runs[0])
+    marks.upgrade()
     return task_set, runs
 
 

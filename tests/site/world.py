@@ -10,9 +10,9 @@ import msgspec
 
 from domains import registry
 from harness.results.formats.stored import pack
-from leaderboard.models import Claim, Run, TaskSet
-from leaderboard.models.jobs import Job, Play, Rerun
+from leaderboard.models import Claim, Job, Play, Rerun, Run, TaskSet
 from leaderboard.services.claims import lifecycle
+from leaderboard.services.jobs import marks
 from tests import scripted
 from tests.site.sending import Person, as_file
 
@@ -60,7 +60,8 @@ def build(store):
     scenes = {name: _ids(run) for name, run in runs.items()}
     scenes["public"] |= {"submission": public.pk, "claim": public_claim.pk, "model": runs["public"].model.slug}
     scenes["private"] |= {"submission": private.pk, "claim": proposal.pk, "token": owner.user.tokens.get().pk}
-    Rerun.objects.create(job_id=scenes["private"]["job"], original=runs["public"], is_whole=False)
+    Rerun.objects.create(job_id=scenes["private"]["job"], original=runs["public"])
+    marks.refresh(runs["public"])
     return World(people, scenes)
 
 
@@ -78,9 +79,9 @@ def _official():
     return content
 
 
-def _made_up(marks):
+def _made_up(words):
     """Tasks and a run of them, marked in ids, scenarios, dialogues, calls, findings and seeds."""
-    word, number = marks
+    word, number = words
     domain = registry.get("airline", "2025")
     content = scripted.results(domain, [])
     tasks = []

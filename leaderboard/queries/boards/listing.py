@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from domains import registry
 from leaderboard.models import Run, TaskSet
-from leaderboard.models.runs import Viewer
+from leaderboard.models.runs import RerunVerdict, Viewer
 from leaderboard.queries.boards.choices import MODES, Choice
 from leaderboard.queries.boards.published import Snapshot
 from leaderboard.queries.missing import NotFoundError
@@ -80,6 +80,11 @@ class Board:
     def doubtful(self) -> list[Run]:
         """The doubtful runs that no rerun has reproduced, and staff have not cleared."""
         return [run for run in self.runs if run.standing == Run.Status.DOUBTFUL]
+
+    @cached_property
+    def not_reproduced(self) -> list[Run]:
+        """The runs that would be ranked, but for a rerun."""
+        return [run for run in self.runs if run.standing == RerunVerdict.NOT_REPRODUCED.label]
 
     @cached_property
     def mismatched(self) -> list[Run]:

@@ -151,7 +151,7 @@ def chosen_runs(board: Board, choice: Choice) -> list[Run]:
 def cautions(runs: list[Run]) -> list[str]:
     """Why these runs may not be comparable."""
     played = [run for run in runs if not run.is_baseline]
-    found = [f"{run.name} (#{run.pk}) is {run.status}, and is not ranked." for run in played if not run.ranks]
+    found = [f"{run.name} (#{run.pk}) is {run.standing}, and is not ranked." for run in played if not run.ranks]
     if len({run.simulator for run in played}) > 1:
         found.append("These runs met different user simulators, which moves scores by several points.")
     return found

@@ -6,7 +6,6 @@ from unicodedata import east_asian_width
 from harness.commands.terminal import printable
 from harness.wording import clipped
 from leaderboard.models import Run
-from leaderboard.models.jobs import Rerun
 from leaderboard.queries.claims import settings
 from leaderboard.queries.claims.verdicts import Assessment
 
@@ -54,13 +53,9 @@ def _standing(run: Run) -> str:
         return f"{run.status}, private"
     if run.is_baseline:
         return "baseline"
-    if run.status != Run.Status.VERIFIED:
-        return run.status
-    if run.reproduced:
-        return "reproduced"
-    conclusive = run.reruns.decided().exclude(verdict=Rerun.Verdict.INCONCLUSIVE)
-    failed = conclusive.values_list("verdict", flat=True).first() == Rerun.Verdict.NOT_REPRODUCED
-    return "not reproduced" if failed else run.status
+    if run.failed_rerun:
+        return "not reproduced"
+    return "reproduced" if run.reproduced and run.ranks else run.status
 
 
 def _subject(name: str, where: str, figure: str) -> str:

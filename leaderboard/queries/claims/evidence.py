@@ -2,13 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from math import isclose
 from typing import Literal
 
 from harness.claims.figures import as_rounded, brief, decimals, share
 from harness.wording import listed
-from leaderboard.models import Claim, Run
-from leaderboard.models.jobs import Rerun
+from leaderboard.models import Claim, RerunOutcome, Run
+from leaderboard.models.runs import RerunVerdict
 from leaderboard.queries.claims import settings
 from leaderboard.queries.claims.settings import DEFINING, ClaimDifference
 
@@ -19,6 +18,10 @@ _PARTIAL = {"tasks_missing", "trials_uneven", "judge_incomplete"}
 #: Findings that a claim discloses when it states an agent of its own.
 _DISCLOSED = {"custom_agent", "policy_changed", "simulator_changed"}
 _ORIGINS: dict[str, str] = {Run.Origin.HARNESS: "This site", Run.Origin.IMPORT: "An imported run"}
+_OF_RERUNS: dict[str, tuple[Effect, str]] = {
+    RerunVerdict.REPRODUCED: ("confirms", "A whole rerun by this site shows it to be less than 10 points too high."),
+    RerunVerdict.NOT_REPRODUCED: ("contradicts", "A rerun by this site is lower by more than noise explains."),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +37,9 @@ class Evidence:
     differences: list[ClaimDifference] = field(default_factory=list)
     #: Whether it measures the same thing, so that the gap means something.
     comparable: bool = True
-    #: Of the gap, at 95%.
+    #: Of the gap.
     interval: tuple[float, float] | None = None
+    confidence: float | None = None
     run: Run | None = None
 
     @property
@@ -79,27 +83,22 @@ def other_figure(claim: Claim, other: Claim) -> Evidence:
     )
 
 
-def of_rerun(claim: Claim, rerun: Rerun, run: Run | None) -> Evidence:
+def of_rerun(claim: Claim, outcome: RerunOutcome, run: Run | None) -> Evidence:
     """What a rerun says of a claim. `run` is the rerun's own, where it is public."""
-    outcomes: dict[str, tuple[Effect, str]] = {
-        Rerun.Verdict.REPRODUCED: ("confirms", "A whole rerun by this site is no lower than noise explains."),
-        Rerun.Verdict.NOT_REPRODUCED: ("contradicts", "A rerun by this site is lower by more than noise explains."),
-    }
-    effect, reason = outcomes.get(rerun.verdict, ("", "This site’s rerun is inconclusive."))
-    tested = rerun.original_score
-    if rerun.claim_id and tested is not None and not isclose(tested, share(claim.headline[1])):
-        effect, reason = "", f"It tested a figure of {tested:.1%}, which has since been corrected."
-    low, high = rerun.gap_low, rerun.gap_high
+    effect, reason = _OF_RERUNS[outcome.verdict] if outcome.decides else ("", outcome.outlook)
+    tested, low, high = outcome.original_score, outcome.gap_low, outcome.gap_high
     return Evidence(
         kind="rerun",
-        by="This site’s rerun" if rerun.is_whole else "This site’s spot check",
+        by="This site’s rerun" if outcome.is_whole else "This site’s spot check",
         page=run.get_absolute_url() if run else None,
-        score=rerun.score,
+        score=outcome.score,
         claimed=share(claim.headline[1]) if tested is None else tested,
         effect=effect,
-        reason=reason,
-        differences=[ClaimDifference(each["setting"], each["original"], each["rerun"]) for each in rerun.differences],
+        reason=" ".join(filter(None, [reason, *outcome.remarks])),
+        differences=[ClaimDifference(each["setting"], each["original"], each["rerun"]) for each in outcome.differences],
+        comparable=not outcome.obstacle,
         interval=None if low is None or high is None else (low, high),
+        confidence=outcome.confidence,
         run=run,
     )
 

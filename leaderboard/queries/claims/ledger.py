@@ -7,9 +7,8 @@ from typing import TypeVar
 from django.db import connection
 from django.db.models import Q
 
-from leaderboard.models import Attachment, Claim, Organisation, Run
+from leaderboard.models import Attachment, Claim, Organisation, RerunOutcome, Run
 from leaderboard.models.claims import ClaimQuerySet
-from leaderboard.models.jobs import Rerun
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards import published
 from leaderboard.queries.claims.records import Records
@@ -25,7 +24,7 @@ _STAMP = " UNION ALL ".join(
         (Claim, "revision", f"WHERE state = '{Claim.State.APPROVED}'"),
         (Attachment, "revision", ""),
         (Organisation.members.through, "id + user_id", ""),
-        (Rerun, "id + score", "WHERE verdict <> ''"),
+        (RerunOutcome, "revision", ""),
     )
 )
 

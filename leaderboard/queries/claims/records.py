@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from django.db.models import Q
 
 from harness.audit.findings import CODES
-from leaderboard.models import Attachment, Claim, Finding, ModelAlias, Organisation, Run, Upload
+from leaderboard.models import Attachment, Claim, Finding, ModelAlias, Organisation, RerunOutcome, Run, Upload
 from leaderboard.models.claims import ClaimQuerySet
-from leaderboard.models.jobs import Rerun
 
 _NOTES = [code for code, status in CODES.items() if status == "verified"]
 
@@ -44,11 +43,10 @@ class Records:
         findings = Finding.objects.filter(run__in=own).exclude(code__in=_NOTES)
         for run, code in findings.order_by().values_list("run", "code").distinct():
             self.codes[run].add(code)
+        outcomes = RerunOutcome.objects.filter(Q(claim__in=claims) | Q(run__in=own)).exclude(verdict="")
         #: Newest first.
-        self.reruns = list(
-            Rerun.objects.decided().filter(Q(claim__in=claims) | Q(original__in=own)).select_related("job")
-        )
-        self._involved.update(rerun.job.run_id for rerun in self.reruns)
+        self.outcomes = list(outcomes.select_related("rerun__job__started_by"))
+        self._involved.update(each.rerun.job.run_id for each in self.outcomes)
 
     def hold_for(self, runs: Mapping[int, Run]) -> bool:
         """Whether these records would be the same, read with those runs. A run that changes is a new object."""

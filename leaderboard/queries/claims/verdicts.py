@@ -75,9 +75,9 @@ class Assessment:
         """The reruns of the claim, or of the transcripts that confirm it, newest first."""
         proofs = [each.run.pk for each in self.transcripts if each.run and each.effect == "confirms"]
         return [
-            evidence.of_rerun(self.claim, rerun, self._records.runs.get(rerun.job.run_id))
-            for rerun in self._records.reruns
-            if rerun.claim_id == self.claim.pk or rerun.original_id in proofs
+            evidence.of_rerun(self.claim, outcome, self._records.runs.get(outcome.rerun.job.run_id))
+            for outcome in self._records.outcomes
+            if outcome.claim_id == self.claim.pk or outcome.run_id in proofs
         ]
 
     @cached_property

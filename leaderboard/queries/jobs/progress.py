@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from leaderboard.models import Claim, Job, Play, Rerun, Run, Trial
+from leaderboard.models import Claim, Job, Play, RerunOutcome, Run, Trial
 from leaderboard.models.jobs import may_spend
 from leaderboard.models.runs import Viewer
 
@@ -42,8 +42,19 @@ def progress_of(job: Job) -> Progress:
     return Progress(job, **counts, passed=min(passed, counts["done"]))
 
 
+def deletion_obstacles(jobs: QuerySet[Job]) -> list[str]:
+    """Why some jobs cannot be deleted yet. A job's run would wait for it for ever, and its workers would lose calls."""
+    found = []
+    for job in jobs.exclude(state=Job.State.DONE):
+        if job.state != Job.State.CANCELLED:
+            found.append(f"Job {job.pk}, which is {job.state}. Cancel it first.")
+        elif progress_of(job).in_hand:
+            found.append(f"Job {job.pk}, whose last calls are still being answered. Try again in a moment.")
+    return found
+
+
 class ShownRerun(NamedTuple):
-    rerun: Rerun
+    outcome: RerunOutcome
     #: At the other end of it, if the viewer may see that.
     other: Run | Claim | None
 
@@ -62,7 +73,7 @@ class Panel(NamedTuple):
     @property
     def is_live(self) -> bool:
         """Whether looking again may show something new."""
-        running = (each.rerun.job.state == Job.State.RUNNING for each in self.reruns)
+        running = (each.outcome.rerun.job.state == Job.State.RUNNING for each in self.reruns)
         return bool(self.progress and not self.progress.is_settled) or any(running)
 
 
@@ -73,18 +84,19 @@ def panel_of(run: Run, viewer: Viewer) -> Panel:
     trials = Trial.objects.visible_to(viewer).filter(run=run).select_related("task").defer("task__packed")
     failures = job.plays.filter(state=Play.State.FAILED) if job and progress and progress.failed else None
     # A result is as visible as the entry that it tests, but the two runs need not be equally so.
-    related = list(Rerun.objects.filter(Q(original=run) | Q(job__run=run)).select_related("job"))
-    ends = {pk for rerun in related for pk in (rerun.original_id, rerun.job.run_id) if pk}
+    is_its_own = Q(rerun__job__run=run, is_inherited=False)
+    related = list(RerunOutcome.objects.filter(Q(run=run) | is_its_own).select_related("rerun__job__started_by"))
+    ends = {pk for each in related for pk in (each.run_id, each.rerun.job.run_id) if pk}
     visible = Run.objects.visible_to(viewer).in_bulk(ends)
     repeats = None
-    for own in (rerun for rerun in related if rerun.job.run_id == run.pk):
-        entry = visible.get(own.original_id) or Claim.objects.visible_to(viewer).filter(reruns=own).first()
+    for own in (each for each in related if each.run_id != run.pk):
+        entry = visible.get(own.run_id) or Claim.objects.visible_to(viewer).filter(outcomes=own).first()
         repeats = ShownRerun(own, entry) if entry else None
     return Panel(
         progress=progress,
         latest=list(trials.order_by("-pk")[:TRIALS_SHOWN]) if is_unfinished else [],
         failures=list(failures[:TRIALS_SHOWN]) if failures is not None and viewer.is_staff else [],
-        reruns=[ShownRerun(each, visible.get(each.job.run_id)) for each in related if each.original_id == run.pk],
+        reruns=[ShownRerun(each, visible.get(each.rerun.job.run_id)) for each in related if each.run_id == run.pk],
         repeats=repeats,
         may_spend=may_spend(viewer),
     )

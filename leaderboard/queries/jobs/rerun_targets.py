@@ -3,36 +3,38 @@
 Nothing that it says is believed beyond its official tasks, its limits and an allowlist of sampling arguments.
 """
 
-import json
 import random
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from domains import registry
+from domains.data import DataError
 from domains.rules import MAX_ERRORS, MAX_STEPS
+from harness.claims.figures import share
 from harness.live.agents import AGENTS, STANDARD_AGENTS
 from harness.live.calls import Role
 from harness.live.options import SEED
 from harness.live.plan import RunPlan
 from harness.live.specs import SpecError, SpecsByRole, allowed_arguments
 from harness.results.trajectory import SETTING_NAMES, Settings, Trajectory
-from harness.wording import clipped
+from harness.scoring.pass_k import Tally
+from harness.scoring.reruns import RerunGap, Tallies, gap_to_figure, gap_to_run
+from harness.wording import listed
 from leaderboard.models import Claim, Endpoint, ModelAlias, Run, TaskSet, Transcript
-from leaderboard.models.catalogue import model_key
-from leaderboard.queries.runs.details import without_seeds
+from leaderboard.queries.jobs import likeness
+from leaderboard.queries.jobs.likeness import AGENT_MODEL, USER_MODEL, Described
 
-NOT_STATED = "not stated"
 TRANSCRIPTS_SAMPLED = 40
-_MODELS = (SETTING_NAMES["agent_llm"], SETTING_NAMES["user_llm"])
+#: What planning a rerun may raise.
+UNPLAYABLE = (SpecError, DataError, registry.UnknownDomainError)
 _AUDITED = {
     "policy_changed": SETTING_NAMES["policy"],
     "simulator_changed": SETTING_NAMES["guidelines"],
     "tasks_changed": "tasks",
 }
-#: The audit's findings speak for the first four, and the rest do not change what is measured.
-_NOT_COMPARED = ("user", "user_persona", "policy", "guidelines", "seed", "commit")
 
 
 @dataclass
@@ -42,44 +44,49 @@ class RerunTarget:
     source: Run | Claim
     #: Of a whole rerun.
     plan: RunPlan
-    #: What the source says of each setting. None is unknown.
-    stated: dict[str, object]
-    #: False where its edition or its mode cannot be played here.
-    is_comparable: bool
+    #: What the source says of each setting.
+    stated: Described
+    #: By role. A role that is here is sent these and no default.
     arguments: dict[Role, dict[str, Any]]
+    #: Why no rerun can decide it, if none can.
+    obstacle: str = ""
     task_set: TaskSet | None = None
-    #: What the audit found to be other than official.
-    unofficial: list[str] = field(default_factory=list)
+    #: A run's results by task. A claim has none.
+    tallies: Tallies = field(default_factory=dict)
+
+    @cached_property
+    def tasks(self) -> list[str]:
+        return [task.id for task in self.plan.tasks]
+
+    def measure(self, rerun: Tallies) -> RerunGap:
+        if isinstance(self.source, Run):
+            return gap_to_run(self.tallies, rerun)
+        tasks = min(self.source.tasks or len(self.tasks), len(self.tasks))
+        return gap_to_figure(share(self.source.figures["1"]), tasks, self.source.trials or 1, rerun)
 
     def replan(self, trials: int, spot_check: int | None = None) -> RunPlan:
         """The plan of one rerun. A spot check draws blindly: tasks picked by result would regress to the mean."""
-        keys = [task.id for task in self.plan.tasks]
-        drawn = random.sample(keys, min(spot_check or len(keys), len(keys)))
-        return replace(self.plan, trials=trials, task_ids=tuple(drawn))
+        drawn = random.sample(self.tasks, min(spot_check or len(self.tasks), len(self.tasks)))
+        # With an earlier rerun's seed, a model might only repeat that one's trials.
+        taken = set(self.source.reruns.values_list("job__run__settings__seed", flat=True))
+        seed = self.plan.seed
+        while seed in taken:
+            seed = random.randrange(1_000_000)
+        return replace(self.plan, trials=trials, task_ids=tuple(drawn), seed=seed)
 
-    def is_whole(self, plan: RunPlan) -> bool:
-        return len(plan.tasks) == len(self.plan.tasks)
-
-    def differences(self, plan: RunPlan, specs: SpecsByRole) -> list[dict[str, str]]:
-        ours = _described(plan.settings(specs), plan.domain.edition, plan.mode, len(plan.tasks), plan.trials)
-        ours["reasoning effort"] = specs["agent"].arguments.get("reasoning_effort")
-        ours = without_seeds(ours) if self.task_set else ours
-        found = [
-            (name, _text(theirs), _text(ours[name]))
-            for name, theirs in self.stated.items()
-            if not (_same_model(theirs, ours[name]) if name in _MODELS else theirs == ours[name])
-        ]
-        found += [(name, "changed", "official") for name in self.unofficial]
-        return [{"setting": name, "original": theirs, "rerun": here} for name, theirs, here in found]
+    def differences(self, plan: RunPlan, specs: SpecsByRole, declared: Described) -> list[likeness.RerunDifference]:
+        task_set = self.task_set.pk if self.task_set else None
+        played = likeness.described(plan.settings(specs), plan.domain.edition, task_set, len(plan.tasks), plan.trials)
+        return likeness.differences(self.stated, played, declared)
 
     def likely_endpoints(self) -> dict[str, Endpoint]:
         """Those of the staff's endpoints that serve the models it names."""
-        named = {"agent_model": self.stated[_MODELS[0]], "user_model": self.stated[_MODELS[1]]}
+        named = {"agent_model": self.stated[AGENT_MODEL], "user_model": self.stated[USER_MODEL]}
         return {
             part: endpoint
             for endpoint in Endpoint.objects.reverse()
             for part, name in named.items()
-            if _same_model(name, endpoint.litellm_name)
+            if likeness.same_model(name, endpoint.litellm_name)
         }
 
     def some_transcripts(self) -> list[Trajectory]:
@@ -108,11 +115,15 @@ def playable_editions(domain: str) -> list[str]:
     return [each.edition for each in registry.editions(domain) if each.rules.is_playable]
 
 
+def tallies_of(run: Run) -> Tallies:
+    return {key: Tally(*counts) for key, *counts in run.task_scores.values_list("task_key", "passes", "trials")}
+
+
 def _of_run(run: Run, edition: str | None) -> RerunTarget:
-    if run.is_baseline or run.score(1) is None:
-        raise SpecError("Only a model's run that has a score can be rerun.")
+    tallies = tallies_of(run)
+    if run.is_baseline or run.score(1) is None or not tallies:
+        raise SpecError("Only a model's run that has a replayed score can be rerun.")
     settings = msgspec.convert(run.settings, Settings)
-    scores = dict(run.task_scores.values_list("task_key", "trials"))
     task_set = run.task_set.for_audit() if run.task_set else None
     plan = RunPlan(
         domain_name=run.domain,
@@ -120,31 +131,44 @@ def _of_run(run: Run, edition: str | None) -> RerunTarget:
         task_set=task_set,
         agent=_agent(run.mode, settings.agent if run.origin == Run.Origin.HARNESS else None),
         no_user=settings.solo,
-        trials=min(scores.values()),
+        trials=min(tally.trials for tally in tallies.values()),
         max_steps=min(settings.max_steps or MAX_STEPS, MAX_STEPS),
         max_errors=min(settings.max_errors or MAX_ERRORS, MAX_ERRORS),
         seed=SEED if settings.seed is None else settings.seed,
+        enforce_communication_protocol=settings.enforce_communication_protocol,
+        send_reasoning=settings.sends_reasoning,
     )
     if edition == run.edition:
         official = {task.id for task in task_set.tasks} if task_set else plan.domain.tasks
-        plan = replace(plan, task_ids=tuple(key for key in scores if key in official))
+        plan = replace(plan, task_ids=tuple(key for key in tallies if key in official))
         if not plan.task_ids:
             raise SpecError("None of this run's tasks is an official one.")
-    stated = _described(settings, run.edition, run.mode, run.task_count, plan.trials)
-    if task_set:
-        # What differs is shown with the rerun, where a private set's seeds must not be.
-        stated = without_seeds(stated)
-    stated |= dict(zip(_MODELS, [run.model_name, settings.user_llm or run.simulator or None], strict=True))
-    codes = set(run.findings.filter(code__in=_AUDITED).values_list("code", flat=True))
+    # A run's effort may have been read from an argument of another name, or given by staff.
+    agent_args = allowed_arguments({"reasoning_effort": run.reasoning_effort}) | settings.agent_args
+    settings = msgspec.structs.replace(settings, agent_args=agent_args)
+    stated = likeness.described(settings, run.edition, run.task_set_id, run.task_count, plan.trials)
     return RerunTarget(
         source=run,
         plan=plan,
-        stated=stated,
-        is_comparable=edition == run.edition and plan.mode == run.mode,
-        arguments={"agent": allowed_arguments(settings.agent_args), "user": allowed_arguments(settings.user_args)},
+        stated=stated | _models_of(run),
+        arguments={"agent": allowed_arguments(agent_args), "user": allowed_arguments(settings.user_args)},
+        obstacle=_obstacle_of(run),
         task_set=run.task_set,
-        unofficial=[name for code, name in _AUDITED.items() if code in codes],
+        tallies=tallies,
     )
+
+
+def _models_of(run: Run) -> Described:
+    """The models that a run is ranked under, by its own names for them unless staff have moved it."""
+    is_moved = run.is_public and run.model and ModelAlias.objects.model_for(run.model_name) != run.model
+    return {AGENT_MODEL: run.name if is_moved else run.model_name, USER_MODEL: run.simulator_as_written or None}
+
+
+def _obstacle_of(run: Run) -> str:
+    if run.status == Run.Status.MISMATCHED:
+        return "The replay contradicts the run’s file, and a mismatched run is never reproduced."
+    changed = [name for code, name in _AUDITED.items() if code in run.breakdowns.departures]
+    return f"The run changed the official {listed(changed)}, which a rerun does not." if changed else ""
 
 
 def _of_claim(claim: Claim, edition: str | None) -> RerunTarget:
@@ -160,41 +184,32 @@ def _of_claim(claim: Claim, edition: str | None) -> RerunTarget:
         no_user=mode.startswith("no-user"),
         trials=claim.trials or 1,
     )
-    stated: dict[str, object] = {
-        **dict(zip(_MODELS, [claim.model_name, claim.simulator or None], strict=True)),
+    effort = claim.reasoning_effort.strip().lower()
+    arguments = allowed_arguments({"reasoning_effort": effort})
+    stated: Described = {
+        AGENT_MODEL: claim.model_name,
+        USER_MODEL: claim.simulator or None,
         SETTING_NAMES["agent"]: _agent(mode, None) if claim.agent == Claim.Agent.STANDARD else claim.agent or None,
-        "reasoning effort": claim.reasoning_effort or None,
+        "domain": claim.domain,
         "edition": claim.edition or None,
         "mode": mode,
-        "number of tasks": claim.tasks or len(plan.tasks),
-        SETTING_NAMES["num_trials"]: claim.trials,
+        "task set": "official",
+        likeness.SPLIT: plan.split,
+        likeness.TASKS: claim.tasks or len(plan.tasks),
+        likeness.TRIALS: claim.trials,
+        **likeness.sampling("agent", arguments),
     }
+    if effort and not arguments:
+        # Words such as "enabled" or "16k" name no argument, and say only whether the model reasoned.
+        stated[likeness.REASONING] = "off" if effort in ("off", "disabled", "no") else "on"
     return RerunTarget(
         source=claim,
         plan=plan,
         stated=stated,
-        is_comparable=claim.edition in ("", edition) and claim.split in ("", plan.split) and plan.mode == mode,
-        arguments={"agent": allowed_arguments({"reasoning_effort": claim.reasoning_effort})},
+        arguments={"agent": arguments, "user": {}},
+        obstacle="" if claim.split in ("", plan.split) else f"The split {claim.split} cannot be played here.",
     )
 
 
 def _agent(mode: str, own: str | None) -> str:
     return own if own in AGENTS and mode != "oracle-plan" else STANDARD_AGENTS.get(mode, STANDARD_AGENTS["no-user"])
-
-
-def _described(settings: Settings, edition: str, mode: str, tasks: int, trials: int) -> dict[str, object]:
-    played = msgspec.structs.replace(settings, num_trials=trials, user_args={} if settings.solo else settings.user_args)
-    named = {label: getattr(played, name) for name, label in SETTING_NAMES.items() if name not in _NOT_COMPARED}
-    return named | {"edition": edition, "mode": mode, "number of tasks": tasks}
-
-
-def _same_model(theirs: object, ours: object) -> bool:
-    """Whether two names mean one model. With no user here, whichever the source names had no part in it."""
-    if not (isinstance(theirs, str) and isinstance(ours, str)):
-        return ours is None
-    known = ModelAlias.objects.models_for([theirs, ours])
-    return known[theirs] == known[ours] if known[theirs] and known[ours] else model_key(theirs) == model_key(ours)
-
-
-def _text(value: object) -> str:
-    return NOT_STATED if value is None else clipped(json.dumps(value) if isinstance(value, dict) else str(value), 200)

@@ -85,6 +85,7 @@ BY_SORT = {column.sort: column for column in COLUMNS if column.sort}
 TABLES = {
     "ranking": "rank model pass_k status organisation reasoning_effort trials agent_cost cost_per_pass turns date",
     "nonstandard": "model pass_k departures simulator tasks trials agent_cost date",
+    "not_reproduced": "model pass_k status simulator reasoning_effort trials date",
     "runs": "model pass_k status board simulator reasoning_effort tasks trials agent_cost date",
     "cost": "model pass_k agent_cost cost_per_pass on_frontier",
     "reliability": "run pass_k",

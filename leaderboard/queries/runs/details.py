@@ -13,7 +13,7 @@ from harness.audit.findings import CODES
 from harness.explain.causes import CAUSES
 from harness.results.trajectory import SETTING_NAMES, is_pass
 from leaderboard.models import Finding, LanguageModel, ModelAlias, Run, Trial
-from leaderboard.models.runs import Viewer
+from leaderboard.models.runs import RerunVerdict, Viewer
 from leaderboard.queries.boards import published
 from leaderboard.queries.boards.breakdowns import trials_address
 from leaderboard.queries.boards.choices import MODES
@@ -31,10 +31,15 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     status = django_filters.ChoiceFilter(choices=Run.Status.choices, method="with_status")
     board = django_filters.CharFilter(method="on_board", help_text=f"Only the runs that a board lists. {NAME_HELP}")
     baseline = django_filters.BooleanFilter(method="is_baseline", widget=BooleanWidget, help_text="Only, or none.")
+    rerun = django_filters.ChoiceFilter("rerun_verdict", choices=RerunVerdict.choices, help_text="Its reruns' verdict.")
+    reproduced = django_filters.BooleanFilter(method="is_reproduced")
 
     class Meta:
         model = Run
-        fields = ["domain", "edition", "split", "status", "origin", "reproduced"]
+        fields = ["domain", "edition", "split", "status", "origin"]
+
+    def is_reproduced(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
+        return (runs.filter if wanted else runs.exclude)(rerun_verdict=RerunVerdict.REPRODUCED)
 
     def is_baseline(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
         return (runs.filter if wanted else runs.exclude)(origin=Run.Origin.BASELINE)

@@ -23,7 +23,14 @@ def story_of(trial: Trial) -> TrialStory:
     run, task = trial.run, trial.task
     played, findings = _replayed(trial), _findings(trial)
     return TrialStory(
-        ShownRun(run.name, run.domain, run.edition, run.mode, run.status, run.simulator_name),
+        ShownRun(
+            run.name,
+            run.domain,
+            run.edition,
+            run.mode,
+            run.standing if run.failed_rerun else run.status,
+            run.simulator_name,
+        ),
         ShownTask(task.definition, task.title, task.persona) if task else None,
         TrialReport(
             task_id=trial.task_key,

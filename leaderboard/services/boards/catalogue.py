@@ -6,6 +6,7 @@ from django.db import transaction
 
 from leaderboard.models import Claim, LanguageModel, ModelAlias, Organisation, Run
 from leaderboard.models.catalogue import alias_keys
+from leaderboard.services.jobs import marks
 from leaderboard.services.runs.publishing import model_named
 
 
@@ -43,3 +44,4 @@ def rematch(keys: Collection[str]) -> None:
         for name in set(rows.values_list("model_name", flat=True)):
             if any(key in keys for key in alias_keys(name)):
                 rows.filter(model_name=name).update(model=model_named(name))
+    marks.refresh_all()

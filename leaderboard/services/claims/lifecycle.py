@@ -11,6 +11,7 @@ from leaderboard.queries.claims.attachments import removable_by
 from leaderboard.queries.claims.evidence import first_miss
 from leaderboard.queries.claims.settings import trials_of
 from leaderboard.services.boards.catalogue import model_made_by
+from leaderboard.services.jobs import marks
 from leaderboard.services.runs.publishing import model_named
 from leaderboard.services.runs.rows import storable
 from leaderboard.services.site import rates
@@ -32,6 +33,7 @@ def decide(claim: Claim, state: str) -> None:
     claim.save()
     claim.model = model_made_by(claim.model_name, claim.organisation) if claim.is_public else None
     claim.save(update_fields=["model"])
+    marks.refresh(claim)
 
 
 def attach(claim: Claim, run: Run, by: User, *, on_behalf: bool = False) -> None:
@@ -70,6 +72,7 @@ def claim_figures(submission: Submission, figures: Mapping[str, Mapping[str, obj
             claim = _private_claim(submission)
         claim.model_name, claim.domain, claim.figures = submission.model_name or str(submission), domain, checked
         claim.save()
+        marks.refresh(claim)
         claims.append(claim)
     submission.claims.exclude(pk__in=[claim.pk for claim in claims]).delete()
     return claims
@@ -87,11 +90,14 @@ def publish_claims_of(submission: Submission) -> None:
         _credit(claim, submission)
         _describe(claim, run if run and run.split else None)
         claim.save()
+        marks.refresh(claim)
 
 
 def withdraw_claims_of(submission: Submission) -> None:
     """For when the submission is withdrawn or declined."""
     submission.claims.update(state=Claim.State.PRIVATE, model=None)
+    for claim in submission.claims.all():
+        marks.refresh(claim)
 
 
 def _private_claim(submission: Submission) -> Claim:

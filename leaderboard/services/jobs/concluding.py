@@ -7,9 +7,9 @@ from django.db import InterfaceError, OperationalError, transaction
 from harness.results.formats.stored import pack, unpack
 from harness.results.trajectory import Trajectory
 from harness.wording import counted
-from leaderboard.models import Job, Play, Rerun, Run
+from leaderboard.models import Job, Play, Run
 from leaderboard.queries.runs.transcripts import results_of
-from leaderboard.services.jobs import control, leases, reruns
+from leaderboard.services.jobs import control, leases, marks
 from leaderboard.services.runs.storing import BATCH, audit_run, save_run
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,4 @@ def _conclude(job: Job, lease: leases.Lease) -> None:
         lease.update(state=Job.State.DONE, reason=reason)
         Play.objects.bulk_update(rejudged, ["other_transcript"], BATCH)
         # Afresh, since it may have been published or renamed in the meantime.
-        run = save_run(Run.objects.select_for_update().get(pk=job.run_id), audited)
-        for rerun in Rerun.objects.filter(job=job):
-            reruns.decide(rerun, run)
+        marks.refresh(save_run(Run.objects.select_for_update().get(pk=job.run_id), audited))

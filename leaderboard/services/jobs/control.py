@@ -80,13 +80,24 @@ def resume(job: Job, queue: str = queues.MODELS, specs: SpecsByRole | None = Non
     if specs is None and stored.queue != queue:
         raise SpecError(f"It needs its command's keys. Resume it with `tauboard run_benchmark --resume {job.run_id}`.")
     stored.budget, stored.token_cap, stored.concurrency = job.budget, job.token_cap, job.concurrency
-    stored.stored_specs = msgspec.to_builtins(specs) if specs else stored.stored_specs
+    stored.stored_specs = msgspec.to_builtins(specs or stored.present_specs())
     stored.state, stored.reason, stored.queue, stored.failures_in_a_row = Job.State.RUNNING, "", queue, 0
     check_limits(stored)
     stored.save()
     stored.plays.filter(state=Play.State.FAILED).update(state=Play.State.WAITING, error="")
     stored.plays.filter(state=Play.State.ACTIVE, lease_until__lte=timezone.now()).update(state=Play.State.WAITING)
     advance(job.pk)
+
+
+@transaction.atomic
+def set_limits(job: Job) -> None:
+    """Stores the limits that `job` has now. If it had stopped at the old ones, its reason follows the new."""
+    stored = Job.objects.select_for_update().get(pk=job.pk)
+    was_reached = stored.state == Job.State.STOPPED and stored.reason == limit_reached(stored)
+    stored.budget, stored.token_cap, stored.concurrency = job.budget, job.token_cap, job.concurrency
+    if was_reached:
+        stored.reason = limit_reached(stored) or "It stopped at a limit that has since been raised. Resume it to go on."
+    stored.save(update_fields=["budget", "token_cap", "concurrency", "reason"])
 
 
 def check_limits(job: Job) -> None:

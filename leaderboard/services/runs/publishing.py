@@ -5,6 +5,7 @@ from django.db import IntegrityError, transaction
 from harness.results.model_names import model_key, short_name
 from leaderboard.models import Claim, LanguageModel, ModelAlias, Run
 from leaderboard.models.catalogue import slugs_for
+from leaderboard.services.jobs import marks
 
 
 def model_named(name: str) -> LanguageModel:
@@ -45,8 +46,10 @@ def publish(run: Run) -> None:
     run.save(update_fields=["is_public", "model_name"])
     run.model = None if run.origin == Run.Origin.BASELINE else model_named(run.model_name)
     run.save(update_fields=["model"])
+    marks.refresh(run)
 
 
 def unpublish(run: Run) -> None:
     run.is_public, run.model = False, None
     run.save(update_fields=["is_public", "model"])
+    marks.refresh(run)

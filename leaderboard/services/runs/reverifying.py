@@ -8,6 +8,7 @@ from django.db import transaction
 
 from leaderboard.models import Run
 from leaderboard.queries.runs.transcripts import results_of
+from leaderboard.services.jobs import marks
 from leaderboard.services.runs.storing import audit_run, save_run
 
 
@@ -41,8 +42,7 @@ def reverify(run: Run, *, save: bool = True) -> list[Move]:
         with transaction.atomic():
             # Afresh, since it may have been published or renamed in the meantime.
             current = Run.objects.select_for_update().get(pk=run.pk)
-            current.reproduced &= report.status in ("verified", "doubtful")
-            save_run(current, audited)
+            marks.refresh(save_run(current, audited))
     return [move for move in moves if move.before != move.after]
 
 

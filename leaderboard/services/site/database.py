@@ -7,6 +7,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from leaderboard.services.jobs import marks
 from leaderboard.services.runs.upgrading import audit_outdated_runs
 from leaderboard.services.site.home import prepare_home
 
@@ -19,3 +20,4 @@ def prepare_database() -> None:
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         audit_outdated_runs()
+        marks.upgrade()

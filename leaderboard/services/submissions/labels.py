@@ -7,6 +7,7 @@ from harness.claims.official import OfficialSubmission
 from leaderboard.models import Run, Submission
 from leaderboard.models.submissions import MAX_LINKS, MAX_NOTES
 from leaderboard.services.claims import lifecycle
+from leaderboard.services.jobs import marks
 from leaderboard.services.runs.rows import storable
 
 UNNAMED = "Unnamed model"
@@ -37,6 +38,7 @@ def relabel(run: Run, *submissions: Submission) -> None:
     if run.has_user and not _recorded(run, "user_model"):
         run.name_simulator(_first(names["user_model"] for names in given))
     run.save(update_fields=["model_name", "organisation", "simulator", "user_model"])
+    marks.refresh(run)
 
 
 def relabel_private(run_ids: Iterable[int]) -> None:

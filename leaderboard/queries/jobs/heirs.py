@@ -1,0 +1,70 @@
+"""Which entries a rerun bears on besides its own, so that a failed entry cannot be swapped for a clean one.
+
+An heir has the tested run's transcripts, lightly edited at most, or takes the place of its owner's withdrawn entry.
+"""
+
+from collections.abc import Iterator
+
+from django.db.models import Count, QuerySet
+
+from leaderboard.models import Claim, Job, Rerun, Run, Trace
+
+TRACES_KEPT = 200
+#: The share of those that makes a run a copy. Unrelated real runs share up to 0.012, and edited ones 0.2 or more.
+COPIED = 0.15
+_SENT = (Run.Origin.UPLOAD, Run.Origin.IMPORT)
+
+
+def traces_of(run: Run) -> list[int]:
+    values = Trace.objects.filter(trial__run=run).values_list("value", flat=True)
+    return list(values.order_by("value").distinct()[:TRACES_KEPT])
+
+
+def reruns_reaching(entry: Run | Claim, unmatched: list[Rerun]) -> Iterator[tuple[Rerun, bool]]:
+    """The reruns whose failure an entry would inherit, oldest first, each with whether that holds under any labels.
+
+    `unmatched` are those of its own that do not play what it states now. Its owner may have renamed it since.
+    """
+    for rerun in _finished(Rerun.objects.filter(job__run__domain=entry.domain)).order_by("pk"):
+        if rerun.entry == entry:
+            if isinstance(entry, Run) and rerun in unmatched:
+                yield rerun, True
+        elif isinstance(entry, Run) and _copies(rerun).filter(pk=entry.pk).exists():
+            yield rerun, _is_withdrawn(rerun)
+        elif _replacements(rerun, type(entry)).filter(pk=entry.pk).exists():
+            yield rerun, False
+
+
+def entries_reached_by(reruns: QuerySet[Rerun]) -> Iterator[Run | Claim]:
+    """Every entry whose marks may rest on these reruns."""
+    for rerun in reruns.select_related("job__run", "original", "claim"):
+        if rerun.entry:
+            yield rerun.entry
+        yield from Run.objects.filter(outcomes__rerun=rerun)
+        yield from Claim.objects.filter(outcomes__rerun=rerun)
+        for heirs in (_copies(rerun), _replacements(rerun, Run), _replacements(rerun, Claim)):
+            yield from heirs
+
+
+def _finished(reruns: QuerySet[Rerun]) -> QuerySet[Rerun]:
+    return reruns.filter(job__state=Job.State.DONE).select_related("job__run", "original", "claim")
+
+
+def _is_withdrawn(rerun: Rerun) -> bool:
+    return rerun.entry is None or not rerun.entry.is_public
+
+
+def _copies(rerun: Rerun) -> QuerySet[Run]:
+    if not rerun.traces:
+        return Run.objects.none()
+    shared = Trace.objects.filter(value__in=rerun.traces).values("trial__run").annotate(n=Count("value", distinct=True))
+    copies = shared.filter(n__gte=COPIED * len(rerun.traces)).values("trial__run")
+    return Run.objects.filter(pk__in=copies, origin__in=_SENT)
+
+
+def _replacements(rerun: Rerun, kind: type[Run] | type[Claim]) -> QuerySet[Run] | QuerySet[Claim]:
+    if not (rerun.owner_id and _is_withdrawn(rerun)):
+        return kind.objects.none()
+    if kind is Run:
+        return Run.objects.filter(owner=rerun.owner_id, origin__in=_SENT, domain=rerun.job.run.domain)
+    return Claim.objects.filter(proposer=rerun.owner_id, domain=rerun.job.run.domain)

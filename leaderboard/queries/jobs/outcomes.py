@@ -1,0 +1,106 @@
+"""Derives what the reruns that exist now say of a run or a claim as it stands now."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+import msgspec
+
+from harness.results.trajectory import Settings
+from harness.scoring.reruns import Tallies, best_extension, looks
+from leaderboard.models import Claim, Job, Rerun, RerunOutcome, Run
+from leaderboard.models.runs import RerunVerdict
+from leaderboard.queries.jobs import heirs, likeness
+from leaderboard.queries.jobs.likeness import Described
+from leaderboard.queries.jobs.rerun_targets import UNPLAYABLE, RerunTarget, tallies_of, target_of
+
+
+class _Case(NamedTuple):
+    """A finished rerun that played what an entry states, with the outcome to fill in."""
+
+    outcome: RerunOutcome
+    target: RerunTarget
+    configuration: str
+    tallies: Tallies
+
+
+def outcomes_of(entry: Run | Claim) -> list[RerunOutcome]:
+    """Unsaved, newest first. Besides its own reruns, an entry takes over the failures of one that it replaces."""
+    target_for = cache(partial(target_of, entry))
+    own = [_open(entry, rerun, target_for) for rerun in entry.reruns.select_related("job__run").order_by("pk")]
+    found = {outcome.rerun_id: outcome for outcome, _ in own}
+    _weigh([case for _, case in own if case])
+    carried = [
+        _open(entry, rerun, target_for, as_tested=as_tested)[1]
+        for rerun, as_tested in heirs.reruns_reaching(entry, [outcome.rerun for outcome, case in own if not case])
+    ]
+    for series in _weigh([case for case in carried if case]):
+        if series[-1].verdict == RerunVerdict.NOT_REPRODUCED:
+            series[-1].is_inherited = True
+            found[series[-1].rerun_id] = series[-1]
+    return [found[pk] for pk in sorted(found, reverse=True)]
+
+
+def played_by(rerun: Rerun) -> Described:
+    run = rerun.job.run
+    settings = msgspec.convert(run.settings, Settings)
+    played = likeness.described(settings, run.edition, run.task_set_id, run.task_count, settings.num_trials or 1)
+    return played | {likeness.SPLIT: rerun.tested.get(likeness.SPLIT)}
+
+
+def _open(
+    entry: Run | Claim, rerun: Rerun, target_for: Callable[[str], RerunTarget], *, as_tested: bool = False
+) -> tuple[RerunOutcome, _Case | None]:
+    """A rerun's outcome before it is weighed, and its case if it can be.
+
+    `as_tested` takes the models and settings that the entry gave when it was rerun, in place of its present ones.
+    """
+    run, played = rerun.job.run, played_by(rerun)
+    outcome = RerunOutcome(rerun=rerun, **{"run" if isinstance(entry, Run) else "claim": entry})
+    is_done = rerun.job.state == Job.State.DONE
+    if is_done:
+        outcome.verdict, outcome.score = RerunVerdict.INCONCLUSIVE, run.score(1)
+    try:
+        target = target_for(run.edition)
+        tasks = set(target.tasks)
+    except UNPLAYABLE as error:
+        outcome.obstacle = str(error)
+        return outcome, None
+    stated = target.stated
+    if as_tested:
+        stated = rerun.tested | {name: stated.get(name) for name in likeness.WHERE}
+    differences = likeness.differences(stated, played, rerun.declared)
+    outcome.differences = [each._asdict() for each in differences]
+    outcome.obstacle = target.obstacle or likeness.obstacle_in(differences)
+    outcome.is_whole = run.task_count >= len(tasks)
+    if not is_done:
+        return outcome, None
+    tallies = {task: tally for task, tally in tallies_of(run).items() if task in tasks}
+    if run.status in (Run.Status.MISMATCHED, Run.Status.UNCHECKED) or not tallies:
+        outcome.obstacle = outcome.obstacle or "The rerun has no sound score on the entry’s tasks."
+    elif not outcome.obstacle:
+        return outcome, _Case(outcome, target, likeness.configuration(played), tallies)
+    elif not any(each.matters and each.setting in likeness.WHERE for each in differences):
+        gap = target.measure(tallies)
+        outcome.original_score, outcome.score = gap.original, gap.rerun
+    return outcome, None
+
+
+def _weigh(cases: list[_Case]) -> list[list[RerunOutcome]]:
+    """Fills in the outcomes of some cases, oldest first, and gives them by series: each rerun extends its like."""
+    by_configuration = defaultdict(list)
+    for case in cases:
+        by_configuration[case.configuration].append(case)
+    for series in by_configuration.values():
+        target = series[0].target
+        seen = list(looks(target.measure, target.tasks, (case.tallies for case in series)))
+        for number, ((outcome, *_), look) in enumerate(zip(series, seen, strict=True), 1):
+            outcome.verdict, outcome.is_whole = look.verdict, look.is_whole
+            outcome.pooled, outcome.is_superseded = number, number < len(series)
+            outcome.original_score, outcome.score = look.gap.original, look.gap.rerun
+            (outcome.gap_low, outcome.gap_high), outcome.confidence = look.gap.interval, look.gap.confidence
+        last = series[-1].outcome
+        if last.is_open and (more := best_extension(target.measure, target.tasks, seen[-1].tallies, target.tallies)):
+            last.more_trials, last.more_chance = more
+    return [[case.outcome for case in series] for series in by_configuration.values()]
