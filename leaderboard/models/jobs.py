@@ -126,6 +126,10 @@ class Job(Leased):
     judge_spent = models.FloatField(default=0)
     unpriced_replies = models.PositiveIntegerField(default=0)
     tokens = models.PositiveBigIntegerField(default=0)
+    #: Of trials, for faults that were not the agent's.
+    restarts = models.PositiveIntegerField(default=0, editable=False)
+    #: The file that its command was to write, by which `--auto-resume` finds it.
+    save_to = models.TextField(blank=True, editable=False)
     failures_in_a_row = models.PositiveIntegerField(default=0)
 
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
