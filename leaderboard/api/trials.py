@@ -16,10 +16,11 @@ from leaderboard.api.search_serializers import SearchSerializer, SideBySideSeria
 from leaderboard.api.tables import OfOpenRun
 from leaderboard.api.trial_serializers import TrialDetailSerializer, TrialSerializer
 from leaderboard.models import Trial
+from leaderboard.queries.runs.pairing import are_of_one_task
 from leaderboard.queries.runs.search import scope_of, search
 from leaderboard.queries.runs.stories import story_of
 from leaderboard.queries.runs.trial_filters import SearchFilter, TrialFilter
-from leaderboard.queries.runs.trials import are_of_one_task, whole_trials
+from leaderboard.queries.runs.trials import whole_trials
 
 
 @extend_schema(tags=["trials"])

@@ -10,8 +10,9 @@ from harness.report.side_by_side import SideBySide
 from leaderboard.markdown import Markdown
 from leaderboard.models import Trial
 from leaderboard.queries.boards.listing import board_key_of
+from leaderboard.queries.runs.pairing import are_of_one_task
 from leaderboard.queries.runs.stories import story_of
-from leaderboard.queries.runs.trials import are_of_one_task, neighbours_of, whole_trials
+from leaderboard.queries.runs.trials import neighbours_of, whole_trials
 
 
 class TrialLinks(NamedTuple):

@@ -155,8 +155,8 @@ def test_a_private_run_and_the_tasks_that_it_changed_are_its_owners(store, clien
 
 
 def test_runs_are_filtered_and_bad_addresses_refused(store, client):
-    store(scripted_run("openai/a-1-2025-01-02")), store(scripted_run("b", name="telecom", split="small"))
-    assert [row["model"] for row in rows("runs", model="A.1")] == ["openai/a-1-2025-01-02"]
+    store(scripted_run("openai/a-1")), store(scripted_run("b", name="telecom", split="small"))
+    assert [row["model"] for row in rows("runs", model="A.1")] == ["openai/a-1"]
     assert [row["model"] for row in rows("runs", domain="telecom")] == ["b"]
     for path in "runs/?status=x", "runs/?q=%00", f"runs/{10**30}/", f"tasks/{10**30}/", "models/%00/", "models/x/":
         assert {client.get(f"{root}{path}").status_code for root in ("/", "/api/v1/")} <= {400, 404}, path
@@ -213,6 +213,6 @@ def test_a_comparison_is_suggested_and_leads_to_a_failure_beside_a_pass(store, c
 
 
 def test_only_a_provider_is_cut_from_a_name(store):
-    names = ["openrouter/acme/script-1", "Script A/B test", "Other A/B test"]
+    names = ["openrouter/azure/script-1", "Script A/B test", "Other A/B test"]
     labels = [store(scripted.whole_run(model=name)).name for name in names]
     assert labels == ["script-1", *names[1:]]

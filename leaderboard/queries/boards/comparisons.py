@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rest_framework.exceptions import ValidationError
 
 from domains.personas import families_of
+from harness.results.trajectory import SETTING_NAMES
 from harness.scoring.pass_k import Tally
 from harness.scoring.statistics import Comparison, Estimate, compare, estimate
 from harness.wording import counted
@@ -13,20 +14,29 @@ from leaderboard.models import Run, TaskScore
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards.breakdowns import names_of
 from leaderboard.queries.boards.listing import BoardKey
-from leaderboard.queries.boards.modes import family
 from leaderboard.queries.runs.details import is_open, settings_in_words
+from leaderboard.queries.runs.pairing import paired_keys
 
 #: What is compared, or says nothing of how a run was played.
-_BESIDE_THE_POINT = ("Agent's model", "User's model", "Trials a task", "Commit")
+_BESIDE_THE_POINT = ("agent_llm", "user_llm", "num_trials", "commit")
 
 
 class PairedTask(NamedTuple):
     key: str
+    #: The second run's id for it, which differs where tasks were renumbered.
+    b_key: str
     task: int | None
     title: str
     a: Tally
     b: Tally
     margin: float
+
+
+class _Condition(NamedTuple):
+    label: str
+    shown: str
+    #: What is compared, where two ways of showing it can mean the same.
+    value: str
 
 
 class SettingDifference(NamedTuple):
@@ -92,11 +102,9 @@ def compare_runs(viewer: Viewer, first: Run, second: Run, k: int) -> RunComparis
             raise ValidationError(f"Run {run.pk} is {run.status}, and has no recomputed score.")
         if run.score(k) is None:
             raise ValidationError(f"Run {run.pk} has fewer than {k} trials of some task, and so no pass^{k}.")
-    may_pair = family(first.domain) == family(second.domain) and (are_open or first.task_set == second.task_set)
-    pairs = _pairs(first, second, k) if may_pair else []
+    pairs = _pairs(first, second, k) if are_open or first.task_set == second.task_set else []
     if not pairs:
         raise ValidationError("These runs share no task.")
-    ours, theirs = (_conditions(run, with_seeds=are_open) for run in (first, second))
     families = families_of(pair.key for pair in pairs)
     return RunComparison(
         first,
@@ -105,31 +113,49 @@ def compare_runs(viewer: Viewer, first: Run, second: Run, k: int) -> RunComparis
         compare([(pair.a, pair.b) for pair in pairs], k, families),
         (estimate([pair.a for pair in pairs], k, families), estimate([pair.b for pair in pairs], k, families)),
         sorted(pairs, key=lambda pair: -pair.margin) if are_open else [],
-        [
-            SettingDifference(name, ours.get(name) or "not recorded", theirs.get(name) or "not recorded")
-            for name in ours | theirs
-            if ours.get(name) != theirs.get(name) and (name != "User simulator" or first.simulator != second.simulator)
-        ],
+        _differences(*(_conditions(run, with_seeds=are_open) for run in (first, second))),
     )
 
 
 def _pairs(first: Run, second: Run, k: int) -> list[PairedTask]:
-    scores = TaskScore.objects.order_by("pk").values_list("task_key", "task", "task__title", "passes", "trials")
-    theirs = {key: Tally(passes, trials) for key, _, _, passes, trials in scores.filter(run=second)}
+    scores = TaskScore.objects.order_by("pk").values_list(
+        "task_key", "task", "task__title", "passes", "trials", named=True
+    )
+    ours, theirs = ({row.task_key: row for row in scores.filter(run=run)} for run in (first, second))
     pairs = []
-    for key, task, title, passes, trials in scores.filter(run=first):
-        if other := theirs.get(key):
-            ours = Tally(passes, trials)
-            pairs.append(PairedTask(key, task, title or key, ours, other, ours.pass_k(k) - other.pass_k(k)))
+    for key, b_key in paired_keys(first, second, ours, theirs).items():
+        a, b = (Tally(row.passes, row.trials) for row in (ours[key], theirs[b_key]))
+        # A run has no record of a task whose every trial crashed.
+        named = ours[key] if ours[key].task else theirs[b_key]
+        pairs.append(PairedTask(key, b_key, named.task, named.task__title or key, a, b, a.pass_k(k) - b.pass_k(k)))
     return pairs
 
 
-def _conditions(run: Run, *, with_seeds: bool) -> dict[str, str]:
-    settings = settings_in_words(run, with_seeds=with_seeds)
+def _conditions(run: Run, *, with_seeds: bool) -> dict[str, _Condition]:
+    """How a run was played, by the name of each field."""
+    recorded = settings_in_words(run, with_seeds=with_seeds)
+    simulator = (run.simulator_name, run.simulator) if run.has_user else ("none", "none")
+
+    def plain(label: str, value: str) -> _Condition:
+        return _Condition(label.capitalize(), value, value)
+
     return {
-        **{part.capitalize(): value for part, value in BoardKey.of(run)._asdict().items()},
-        "User simulator": run.simulator_name if run.has_user else "none",
-        "Reasoning effort": run.reasoning_effort,
-        "Number of trials a task": str(len(run.pass_k)),
-        **{name: value for name, value in settings.items() if name not in _BESIDE_THE_POINT},
+        **{part: plain(part, value) for part, value in BoardKey.of(run)._asdict().items()},
+        "simulator": _Condition("User simulator", *simulator),
+        "reasoning_effort": plain("reasoning effort", run.reasoning_effort),
+        "trials": plain("number of trials a task", str(len(run.pass_k))),
+        **{
+            name: plain(label, recorded[label.capitalize()])
+            for name, label in SETTING_NAMES.items()
+            if label.capitalize() in recorded and name not in _BESIDE_THE_POINT
+        },
     }
+
+
+def _differences(ours: dict[str, _Condition], theirs: dict[str, _Condition]) -> list[SettingDifference]:
+    differences = []
+    for name, (label, _, _) in (ours | theirs).items():
+        a, b = (side.get(name, _Condition(label, "", "")) for side in (ours, theirs))
+        if a.value != b.value:
+            differences.append(SettingDifference(label, a.shown or "not recorded", b.shown or "not recorded"))
+    return differences

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from harness.audit.pairing import family
 from harness.scoring.statistics import Estimate, Gap, gap
 from leaderboard.models import Run, TaskSet
 from leaderboard.queries.boards.comparisons import SettingDifference
-from leaderboard.queries.boards.modes import family
 
 
 class Holdout(NamedTuple):

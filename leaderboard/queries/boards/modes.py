@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from harness.audit.pairing import family
 from harness.scoring.statistics import Comparison, Estimate
 from leaderboard.models import Run
 from leaderboard.queries.boards.choices import MODES, Choice
@@ -46,11 +47,6 @@ class Contrast(NamedTuple):
     by: str
     arms: list[str]
     rows: list[ContrastRow]
-
-
-def family(domain: str) -> str:
-    """The name shared by domains that have the same tasks under different policies."""
-    return domain.removesuffix(_WORKFLOW)
 
 
 def board_contrasts(snapshot: Snapshot, board: Board, choice: Choice) -> list[Contrast]:

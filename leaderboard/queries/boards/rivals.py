@@ -3,11 +3,11 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+from harness.audit.pairing import family
 from harness.scoring.statistics import Comparison
 from leaderboard.models import Run
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards.listing import Board, BoardKey, boards_of
-from leaderboard.queries.boards.modes import family
 from leaderboard.queries.boards.published import Snapshot
 from leaderboard.queries.boards.ranking import entries_of, leagues_of, paired
 

@@ -68,6 +68,7 @@ PAIRED_TASKS = Table(
         Column("a", TallySerializer),
         Column("b", TallySerializer),
         Column("difference", s.FloatField, source="margin"),
+        Column("b_task_id", s.CharField, source="b_key"),
         Column("runs", cell="paired", spreads=True),
         Column("comparison", None, "Trials", "beside", "beside"),
     ),

@@ -17,6 +17,7 @@ from leaderboard.models import Run, StoredTask, Trial
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.missing import NotFoundError, one_of
 from leaderboard.queries.runs.details import Mark, first_failure
+from leaderboard.queries.runs.pairing import key_in
 from leaderboard.queries.runs.transcripts import expectation_of
 
 
@@ -130,8 +131,9 @@ def attempts(runs: Sequence[Run], played: Q) -> list[Attempt]:
 
 
 def telling_trial(viewer: Viewer, run: int, task: StoredTask, *, passed: bool = False) -> Trial:
-    """A run's first failure on a task (or its first pass), or else its first trial."""
-    trials = list(Trial.objects.visible_to(viewer).filter(run__pk=run, task_key=task.key).order_by("number"))
+    """A run's first failure on its version of a task (or its first pass), or else its first trial."""
+    played = one_of(Run.objects.open_to(viewer), run)
+    trials = list(played.trials.filter(task_key=key_in(played, task)).order_by("number"))
     if not trials:
         raise NotFoundError("The run has no trial of this task.")
     return next((trial for trial in trials if bool(trial.passed) == passed), trials[0])

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 
-from harness.audit.fingerprints import essence
 from leaderboard.models import Run, Trial
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.runs.tasks import same_tasks
@@ -50,9 +49,3 @@ def neighbours_of(trial: Trial, viewer: Viewer) -> Neighbours:
         failures.filter(position__gt=trial.position).order_by("position").first(),
         counterpart,
     )
-
-
-def are_of_one_task(one: Trial, other: Trial) -> bool:
-    """Editions correct a task and keep its id. Two domains share one where they differ only in policy."""
-    shared = one.task and other.task and essence(one.task.definition) == essence(other.task.definition)
-    return one.task_key == other.task_key and bool(one.run.domain == other.run.domain or shared)
