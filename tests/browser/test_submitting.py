@@ -110,7 +110,7 @@ def test_a_newcomer_goes_from_sign_up_to_a_published_run(served, page, browser):
     page.get_by_role("button", name="Ask to publish").click()
     expect(page.get_by_text("It waits for staff")).to_be_visible()
     expect(page.locator(".files code")).to_have_text(["run.json"])
-    expect(page.get_by_role("listitem").filter(has_text="airline: pass^1 75%")).to_contain_text("confirmed")
+    expect(page.get_by_role("listitem").filter(has_text="airline: pass^1 75.0%")).to_contain_text("confirmed")
     assert serious_violations(page) == []
 
     with browser.new_context() as public, browser.new_context() as staff:
