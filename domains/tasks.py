@@ -89,6 +89,10 @@ class Task(Struct, kw_only=True):
     ticket: str | None = None
     initial_state: InitialState | None = None
     evaluation_criteria: Criteria | None = None
+    # Forks give these three other shapes, and no built-in domain reads them.
+    issues: Any = None
+    required_documents: Any = None
+    user_tools: Any = None
 
     @property
     def criteria(self) -> Criteria:

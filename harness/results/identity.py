@@ -93,5 +93,6 @@ def _fields_of(kind: type[Struct]) -> tuple[tuple[str, ...], dict[str, Any]]:
     return listed, {
         field.name: field.default if field.default_factory is NODEFAULT else field.default_factory()
         for field in fields(kind)
-        if field.name not in listed
+        # Issues are remarks on a task, and change no trial.
+        if field.name not in (*listed, "issues")
     }

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from typing import Any
 
 REMOVED = "[removed]"
@@ -9,6 +10,13 @@ REMOVED = "[removed]"
 _SECRET_NAME = re.compile(
     r"key|token|secret|passw|credential|auth|header|cookie|signature|session|_base$|url|uri$|endpoint|host|proxy"
     r"|organization|project|account|deployment|tenant|client|_arn$|cert|pwd|bearer|jwt|server|address|apibase|query",
+    re.I,
+)
+# Narrower, for fields of any kind: `author_email` and `auth_classification` are no secrets.
+_KEY_NAME = re.compile(r"((api|access|secret|private).?(key|token)|secret|authorization|api_base|base_url)$", re.I)
+_SECRET_ENDING = re.compile(
+    r"(key|secret|passw(or)?d|pwd|credential|header|cookie|url|uri|endpoint|host|hostname|proxy|signature)s?$"
+    r"|(token|auth|bearer|jwt|dsn|_arn|key_id|organization|connection_string|environ|env_vars)$",
     re.I,
 )
 _KEY = re.compile(
@@ -47,7 +55,7 @@ class Scrubber:
 
     def __init__(self) -> None:
         #: The longest first, as one may hold another.
-        self._known: list[str] = []
+        self.known: list[str] = []
 
     def arguments(self, value: Any, *, secret: bool = False) -> Any:
         """Model arguments, without any text that is named or shaped like a secret."""
@@ -64,13 +72,13 @@ class Scrubber:
             return self.diagnostic(value)
         for known in (value.removeprefix("Bearer "), *_HOST.findall(value)):
             # Short values and plain words ("EMPTY", "application/json") would match innocent text.
-            if len(known) >= 8 and re.search(r"[\d_:.-]", known) and len(self._known) < 100:
-                self._known = sorted({*self._known, known}, key=lambda each: (-len(each), each))
+            if len(known) >= 8 and re.search(r"[\d_:.-]", known) and len(self.known) < 100:
+                self.known = sorted({*self.known, known}, key=lambda each: (-len(each), each))
         return REMOVED
 
     def text(self, text: str) -> str:
         """Dialogue or reasoning, without what is certainly a secret."""
-        for secret in self._known:
+        for secret in self.known:
             text = text.replace(secret, REMOVED)
         return _KEY.sub(REMOVED, text)
 
@@ -78,13 +86,29 @@ class Scrubber:
         """A model's name, without any address that it is or holds."""
         return _ADDRESS.sub(REMOVED, self.text(name))
 
+    def remark(self, text: str) -> str:
+        """The text of an unknown field, without secrets and addresses, but with its ids and hashes."""
+        return _ASSIGNED.sub(rf"\1{REMOVED}", self.name(text))
+
     def diagnostic(self, text: str) -> str:
         """An error or traceback, without anything that may be a secret or an address."""
-        return _OPAQUE.sub(REMOVED, _ASSIGNED.sub(rf"\1{REMOVED}", self.name(text)))
+        return _OPAQUE.sub(REMOVED, self.remark(text))
 
     def finds_in(self, text: str) -> bool:
         """Whether `text` would change this, at a fraction of its cost."""
-        return any(secret in text for secret in self._known) or _near(text.encode(), _KEY_HINTS, _KEY)
+        return any(secret in text for secret in self.known) or _near(text.encode(), _KEY_HINTS, _KEY)
+
+
+@lru_cache(maxsize=1024)
+def is_key_name(name: str) -> bool:
+    """Whether a field of this name is a secret wherever it stands."""
+    return bool(_KEY_NAME.search(name))
+
+
+@lru_cache(maxsize=1024)
+def is_secret_name(name: str) -> bool:
+    """Whether a field of this name is a secret or an address, outside the benchmark's own data."""
+    return bool(_SECRET_ENDING.search(name))
 
 
 def held_in_environment() -> list[str]:

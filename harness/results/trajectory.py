@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from domains.rules import ResultsFormat
 from domains.tasks import Task
@@ -18,6 +18,7 @@ AGENT_MODES: dict[str, Mode] = {
 GREETING = "Hi! How can I help you today?"
 SCORING_ENDINGS = ("user_stop", "agent_stop")
 INFRASTRUCTURE_ENDINGS = ("infrastructure_error", "unexpected_error")
+NOTHING_KEPT = Raw()
 
 
 class ToolCall(Struct, kw_only=True):
@@ -94,6 +95,8 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     #: The task that this trial records for itself, where the trials of one task disagree on it.
     task: Task | None = None
     secrets_removed: bool = False
+    #: The JSON of the fields that Tauboard does not read. `formats.export.trial_as_sent` gives the whole.
+    kept: Raw = NOTHING_KEPT
 
 
 class Settings(Struct, kw_only=True, omit_defaults=True):
@@ -173,6 +176,8 @@ class Results(Struct, kw_only=True):
     settings: Settings
     tasks: list[Task]
     trials: Sequence[Trajectory]
+    #: The same for the header and its tasks, with `formats.export.header_as_sent`.
+    kept: Raw = NOTHING_KEPT
 
 
 def is_pass(reward: float | None) -> bool:

@@ -7,11 +7,10 @@ from django.utils.text import slugify
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from harness.results.formats.export import export
 from leaderboard.models import Run
 from leaderboard.queries.claims import badges
 from leaderboard.queries.claims.ledger import assess_one
-from leaderboard.queries.runs.transcripts import results_of
+from leaderboard.queries.runs.transcripts import exported
 
 _PADDING = 7
 
@@ -40,4 +39,4 @@ def download_run(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     run = get_object_or_404(Run.objects.open_to(request.user).exclude(status=Run.Status.INCOMPLETE), pk=pk)
     name = slugify(f"run {run.pk} {run.domain[:40]} {run.model_name.rpartition('/')[2][:60].replace('.', '-')}")
     headers = {"Content-Disposition": content_disposition_header(True, f"{name}.json")}
-    return StreamingHttpResponse(export(results_of(run)), content_type="application/json", headers=headers)
+    return StreamingHttpResponse(exported(run), content_type="application/json", headers=headers)

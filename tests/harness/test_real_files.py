@@ -1,14 +1,16 @@
 import gzip
 import json
 import random
-from pathlib import Path
+from contextlib import suppress
 
 import pytest
 
+from harness.audit.auditor import audit
+from harness.audit.export import export_with_checks
 from harness.audit.findings import CODES
 from harness.results import formats
 from harness.results.formats import Refusal
-from harness.results.formats.export import export
+from harness.results.limits import UnreadableError
 from tests.harness.auditing import codes, places, verdict, verify
 
 VECTORS = [
@@ -76,9 +78,12 @@ def test_a_voice_run_has_its_fragments_joined(shared):
 
 
 def test_exports_verify_the_same(shared):
-    for results in formats.read(shared / "results"):
-        if not isinstance(results, Refusal) and not isinstance(original := verify(Path(results.name)), Refusal):
-            exported = verify(b"".join(export(results)), domain=results.settings.domain)
+    for results in formats.read(shared / "results", keep=True):
+        with suppress(UnreadableError):
+            if isinstance(results, Refusal):
+                continue
+            original = audit(results)
+            exported = verify(b"".join(export_with_checks(results)), domain=results.settings.domain)
             assert verdict(exported) == verdict(original), results.name
 
 

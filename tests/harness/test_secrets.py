@@ -57,7 +57,7 @@ def test_a_secret_is_noted_and_not_kept(run, tmp_path, plant, secret):
     plant(run)
     report = verify(run)
     assert (report.status, codes(report)) == ("verified", {"secrets_removed"})
-    [results] = formats.read(scripted.write(tmp_path / "run.json", run))
+    [results] = formats.read(scripted.write(tmp_path / "run.json", run), keep=True)
     assert secret not in b"".join(export(results)).decode() + repr(report)
 
 

@@ -2,14 +2,15 @@
 
 import json
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
+from msgspec import Raw
 from msgspec.structs import replace
 
 from domains.tasks import Task
-from harness.results.formats.tau_bench import API_OUTPUT
+from harness.results.formats.overlay import StandIn, overlaid
 from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Message, Results, Settings, Trajectory
 
 KNOWN_ENDINGS = {
@@ -17,20 +18,57 @@ KNOWN_ENDINGS = {
     *INFRASTRUCTURE_ENDINGS,
     *("max_steps", "timeout", "too_many_errors", "agent_error", "user_error", "context_window_exceeded"),
 }
+#: How a ReAct or Act agent of 2024 is given a tool's result.
+API_OUTPUT = "API output: "
 encode = msgspec.json.encode
 
 
-def export(results: Results) -> Iterator[bytes]:
-    """The file in pieces, one trial at a time."""
+def export(results: Results, checks_of: Callable[[Trajectory], dict[str, Any]] = lambda _: {}) -> Iterator[bytes]:
+    """The file in pieces, one trial at a time. `checks_of` completes the `reward_info` of a trial that lacks them."""
     if results.settings.format == "tau-bench":
         tasks = {task.id: task for task in reversed(results.tasks)}
-        yield from _array(_entry_2024(trial, trial.task or tasks.get(trial.task_id)) for trial in results.trials)
+        yield from _array(
+            _with_kept(record_2024(trial, trial.task or tasks.get(trial.task_id)), trial.kept)
+            for trial in results.trials
+        )
         return
-    header: dict[str, Any] = {"timestamp": results.settings.timestamp, "info": _info(results.settings)}
-    header["tasks"] = [_with_basis(task) for task in results.tasks]
-    yield encode(header)[:-1] + b',"simulations":'
-    yield from _array(_simulation(trial, index) for index, trial in enumerate(results.trials))
+    yield encode(header_as_sent(results))[:-1] + b',"simulations":'
+    yield from _array(_simulation(trial, index, checks_of) for index, trial in enumerate(results.trials))
     yield b"}"
+
+
+def header_as_sent(results: Results) -> dict[str, Any]:
+    """A run's header and tasks in the reference's format, with every field that was kept."""
+    return _with_kept(header_record(results.settings, results.tasks), results.kept)
+
+
+def trial_as_sent(trial: Trajectory, index: int = 0) -> dict[str, Any]:
+    """A trial in the reference's format, with every field that was kept, such as its ticks."""
+    record, rest = trial_record(trial, index), msgspec.json.decode(trial.kept or b"{}")
+    if rest.get("ticks"):
+        # Ours were joined from the ticks.
+        record["messages"] = None
+    whole: dict[str, Any] = overlaid(record, rest)
+    return whole
+
+
+def _simulation(trial: Trajectory, index: int, checks_of: Callable[[Trajectory], dict[str, Any]]) -> dict[str, Any]:
+    whole = trial_as_sent(trial, index)
+    if trial.claimed_reward is None:
+        whole["reward_info"] = None
+    elif whole["reward_info"].keys().isdisjoint(("db_check", "reward_breakdown")):
+        whole["reward_info"] |= checks_of(trial)
+    return whole
+
+
+def _with_kept(record: dict[str, Any], kept: Raw) -> dict[str, Any]:
+    whole: dict[str, Any] = overlaid(record, msgspec.json.decode(kept or b"{}"))
+    return whole
+
+
+def header_record(settings: Settings, tasks: list[Task]) -> dict[str, Any]:
+    plain = msgspec.to_builtins([_with_basis(task) for task in tasks])
+    return {"timestamp": settings.timestamp, "info": _info(settings), "tasks": plain}
 
 
 def _array(items: Iterable[Any]) -> Iterator[bytes]:
@@ -82,31 +120,42 @@ def _with_basis(task: Task) -> Task:
 
 def _notes(trial: Trajectory) -> dict[str, Any]:
     return _present(
-        error=trial.error, damage=trial.damage, judge_cost=trial.judge_cost, secrets_removed=trial.secrets_removed
+        error=trial.error,
+        damage=trial.damage,
+        judge_cost=trial.judge_cost,
+        restarts=msgspec.to_builtins(trial.restarts) or None,
+        discarded_cost=trial.discarded_cost,
+        refused=trial.refused,
+        secrets_removed=trial.secrets_removed,
     )
 
 
-def _simulation(trial: Trajectory, index: int) -> dict[str, Any]:
+def trial_record(trial: Trajectory, index: int = 0) -> dict[str, Any]:
+    """What a trial's own fields say, with stand-ins for the rest of what the reference requires."""
     verdicts = [
         {"nl_assertion": verdict.nl_assertion, "met": verdict.met, "justification": verdict.justification or ""}
         for verdict in trial.verdicts
     ]
     reward = {"reward": trial.claimed_reward, "nl_assertions": verdicts or None, "reward_basis": None}
+    messages = [
+        each | {"turn_idx": StandIn(each["turn_idx"]), "timestamp": each["timestamp"] or StandIn(None)}
+        for each in messages_as_tau2(trial.messages)
+    ]
     return {
-        "id": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{index}/{trial.task_id}/{trial.trial}/{trial.started}")),
+        "id": StandIn(str(uuid.uuid5(uuid.NAMESPACE_OID, f"{index}/{trial.task_id}/{trial.trial}/{trial.started}"))),
         "task_id": trial.task_id,
         "trial": trial.trial,
         "seed": trial.seed,
-        "timestamp": trial.started or "",
+        "timestamp": StandIn(trial.started or ""),
         "start_time": trial.started or "",
-        "end_time": next((each.timestamp for each in reversed(trial.messages) if each.timestamp), ""),
+        "end_time": StandIn(next((each.timestamp for each in reversed(trial.messages) if each.timestamp), "")),
         "duration": trial.seconds or 0.0,
         "termination_reason": trial.ending if trial.ending in KNOWN_ENDINGS else "agent_error",
         "agent_cost": trial.agent_cost,
         "user_cost": trial.user_cost,
         "reward_info": None if trial.claimed_reward is None else reward,
-        "messages": list(messages_as_tau2(trial.messages)),
-        "policy": trial.policy,
+        "messages": messages,
+        "policy": trial.policy or StandIn(None),
         "info": _notes(trial) or None,
     }
 
@@ -129,13 +178,13 @@ def messages_as_tau2(messages: list[Message]) -> Iterator[dict[str, Any]]:
         }
 
 
-def _entry_2024(trial: Trajectory, task: Task | None) -> dict[str, Any]:
+def record_2024(trial: Trajectory, task: Task | None) -> dict[str, Any]:
     info = _notes(trial) | _present(user_cost=trial.user_cost)
     if trial.ending in INFRASTRUCTURE_ENDINGS:
         info.setdefault("error", "")
     if task:
         info["task"] = {
-            "user_id": "",
+            "user_id": StandIn(""),
             "actions": [{"name": action.name, "kwargs": action.arguments} for action in task.actions],
             "instruction": str(task.user_scenario.instructions),
             "outputs": task.criteria.communicate_info or [],

@@ -1,6 +1,7 @@
 """JSON decoding that leaves each trial undecoded until it is needed, and says where a fault is."""
 
 import io
+import itertools
 import json
 import re
 from collections.abc import Callable
@@ -101,6 +102,27 @@ def fields_of(raw: Raw | bytes) -> Fields:
         return msgspec.json.decode(raw, type=Fields)
     except (msgspec.DecodeError, UnicodeError):
         return Fields()
+
+
+def fields_in(raw: Raw | bytes) -> dict[str, Raw]:
+    """All the fields of an object, undecoded, however large they are. For any other value there are none."""
+    seen = itertools.count(1)
+
+    def counted(_: type, name: str) -> _Name:
+        check_count(next(seen), MAX_TRIALS, "fields or more in one object")
+        return _Name(name)
+
+    try:
+        if len(raw) < MAX_VALUES:
+            return msgspec.json.decode(raw, type=dict[str, Raw])
+        fields = msgspec.json.decode(raw, type=dict[_Name, Raw], dec_hook=counted)
+    except (msgspec.DecodeError, UnicodeError):
+        return {}
+    return {str(name): value for name, value in fields.items()}
+
+
+class _Name(str):
+    """A type of its own, so that msgspec calls a hook for each."""
 
 
 def trial_entries(raw: Raw | bytes, where: str) -> list[Raw]:

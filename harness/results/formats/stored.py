@@ -6,17 +6,18 @@ import msgspec
 import zstandard
 
 from domains.tasks import Task
-from harness.results.trajectory import Settings
+from harness.results.trajectory import NOTHING_KEPT, Settings
 
 T = TypeVar("T")
 VERSION = 1
 
 
-class Header(msgspec.Struct):
+class Header(msgspec.Struct, omit_defaults=True):
     """All of a run but its trials."""
 
     settings: Settings
     tasks: list[Task]
+    kept: msgspec.Raw = NOTHING_KEPT
 
 
 def pack(value: object) -> bytes:

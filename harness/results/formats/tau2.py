@@ -10,11 +10,14 @@ from domains import registry
 from domains.tasks import Action, Assertion, Check, Criteria, Task
 from harness.results.formats.chat_form import in_reference_form
 from harness.results.formats.containers import Document, Loader, PassedOver
+from harness.results.formats.export import trial_record
+from harness.results.formats.keeping import keep_header, keep_trial
 from harness.results.formats.parsing import (
     Fields,
     Sources,
     WrongTypeError,
     decode,
+    fields_in,
     fields_of,
     in_list,
     standard_json,
@@ -25,7 +28,7 @@ from harness.results.formats.task_files import check_task, tasks_in
 from harness.results.formats.trials import Reading, Trials, count, text
 from harness.results.limits import MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
 from harness.results.secrets import Scrubber
-from harness.results.trajectory import Results, Settings, Trajectory
+from harness.results.trajectory import Results, Settings
 
 MAX_NAME_LENGTH = 200
 
@@ -61,7 +64,8 @@ class Info(Struct):
 
 
 def read_object(document: Document, header: Fields, data: bytes, reading: Reading) -> Results:
-    return _read(document.name, header, _sources(document, header, data, reading), reading)
+    whole = data if header.simulations or document.parts else b""
+    return _read(document.name, header, _sources(document, header, data, reading), reading, whole)
 
 
 def read_list(name: str, entries: list[Raw], reading: Reading) -> Results:
@@ -73,7 +77,7 @@ def read_found(name: str, header: bytes, sources: Sources, reading: Reading) -> 
     fields = fields_of(header)
     if not reading.domain and not _settings(fields, reading, Scrubber()).domain:
         reading = reading._replace(domain=_domain_of(sources))
-    results = _read(name, fields, sources, reading)
+    results = _read(name, fields, sources, reading, header)
     if not results.settings.policy and not results.settings.solo:
         results.settings.policy = results.trials[0].policy
     return results
@@ -82,7 +86,7 @@ def read_found(name: str, header: bytes, sources: Sources, reading: Reading) -> 
 def _domain_of(sources: Sources) -> str | None:
     """The one domain that has every tool which the trials called with success, if there is just one."""
     called: set[str] = set()
-    for trial in Trials(sources, partial(_trial, scrubber=Scrubber(), policy=None)):
+    for trial in Trials(sources, partial(read_simulation, scrubber=Scrubber(), policy=None), None, in_reference_form):
         names = {call.id: call.name for message in trial.messages for call in message.calls}
         called |= {names[each.call_id] for each in trial.messages if each.call_id in names and not each.error}
     fitting = {
@@ -94,10 +98,12 @@ def _domain_of(sources: Sources) -> str | None:
     return fitting.pop() if len(fitting) == 1 else None
 
 
-def _read(name: str, header: Fields, sources: Sources, reading: Reading) -> Results:
+def _read(name: str, header: Fields, sources: Sources, reading: Reading, whole: bytes = b"") -> Results:
     scrubber = Scrubber()
     settings = _settings(header, reading, scrubber)
-    trials = Trials(sources, partial(_trial, scrubber=scrubber, policy=settings.policy))
+    keep = partial(keep_trial, scrubber=scrubber, record=trial_record) if reading.keep else None
+    read_trial = partial(read_simulation, scrubber=scrubber, policy=settings.policy)
+    trials = Trials(sources, read_trial, keep, in_reference_form)
     settings.voice = settings.voice or is_voice(sources[0][1])
     if not settings.domain and not settings.voice:
         raise UnreadableError("It does not name its domain. Give one, with --domain on the command line.")
@@ -108,16 +114,11 @@ def _read(name: str, header: Fields, sources: Sources, reading: Reading) -> Resu
     if replayable and not tasks:
         tasks, settings.tasks_inferred = _inferred_tasks(sources), True
         settings.edition = settings.edition or reading.edition
-    return Results(name=name, settings=settings, tasks=tasks, trials=trials)
-
-
-def _trial(raw: bytes, where: str, *, scrubber: Scrubber, policy: str | None) -> Trajectory:
-    try:
-        return read_simulation(raw, where, scrubber=scrubber, policy=policy)
-    except WrongTypeError:
-        if not (rewritten := in_reference_form(raw)):
-            raise
-        return read_simulation(rewritten, where, scrubber=scrubber, policy=policy)
+    results = Results(name=name, settings=settings, tasks=tasks, trials=trials)
+    # `info` is small, and may name a secret that must not show in a report either.
+    if whole and (reading.keep or header.info):
+        keep_header(results, fields_in(whole) if reading.keep else {"info": header.info}, scrubber)
+    return results
 
 
 def _sources(document: Document, header: Fields, data: bytes, reading: Reading) -> Sources:

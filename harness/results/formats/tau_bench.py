@@ -12,6 +12,8 @@ from domains.edition2024 import Task2024
 from domains.environment import MALFORMED
 from domains.rules import STOP, TRANSFER_TOOL
 from domains.tasks import Task
+from harness.results.formats.export import API_OUTPUT, record_2024
+from harness.results.formats.keeping import keep_trial
 from harness.results.formats.parsing import Sources, WrongTypeError, decode, lenient_json
 from harness.results.formats.task_files import check_task
 from harness.results.formats.trials import Reading, Trials, amount, note_error, scrub_dialogue, text
@@ -19,7 +21,6 @@ from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, UnreadableErr
 from harness.results.secrets import Scrubber
 from harness.results.trajectory import Message, Results, Settings, ToolCall, Trajectory
 
-API_OUTPUT = "API output: "
 TOOLS_IN_PROMPT = "#Available tools"
 RESPOND = "respond"
 
@@ -62,7 +63,12 @@ class _Head(Struct):
 def read(name: str, sources: Sources, reading: Reading) -> Results:
     tasks = _tasks(sources)
     disputed = {task_id for task_id, copies in Counter(task.id for task in tasks).items() if copies > 1}
-    trials = Trials(sources, partial(_trajectory, scrubber=Scrubber(), disputed=disputed))
+    scrubber, by_id = Scrubber(), {task.id: task for task in tasks}
+
+    def keep(trial: Trajectory, raw: bytes) -> None:
+        keep_trial(trial, raw, scrubber, lambda _: record_2024(trial, trial.task or by_id.get(trial.task_id)))
+
+    trials = Trials(sources, partial(_trajectory, scrubber=scrubber, disputed=disputed), keep if reading.keep else None)
     first = next((trial.messages[0] for trial in trials if trial.messages), None)
     policy = first.content if first and first.role == "system" else None
     title = (policy or "").strip().partition("\n")[0].lower()

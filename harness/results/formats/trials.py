@@ -102,7 +102,15 @@ class Identity(msgspec.Struct):
 class Trials(Sequence[Trajectory]):
     """Decodes one trial at a time. One that is damaged comes out as a trial with `damage`, and spoils no other."""
 
-    def __init__(self, sources: Sources, read: Callable[[bytes, str], Trajectory]) -> None:
+    def __init__(
+        self,
+        sources: Sources,
+        read: Callable[[bytes, str], Trajectory],
+        keep: Callable[[Trajectory, bytes], None] | None = None,
+        rewrite: Callable[[bytes], bytes | None] = lambda _: None,
+    ) -> None:
+        """`rewrite` may give another form of a trial that `read` refuses. `keep` is given each with its JSON."""
+        self._keep, self._rewrite = keep, rewrite
         self._sources = sources
         self._read = read
         self._numbers: dict[int, int] = {}
@@ -124,7 +132,12 @@ class Trials(Sequence[Trajectory]):
         raw = b"null"
         try:
             raw = load()
-            trajectory = self._read(raw, where)
+            try:
+                trajectory = self._read(raw, where)
+            except WrongTypeError:
+                if not (rewritten := self._rewrite(raw)):
+                    raise
+                trajectory = self._read(raw := rewritten, where)
             if not trajectory.task_id or len(trajectory.task_id) > MAX_ID_LENGTH:
                 raise WrongTypeError(f"Expected 1 to {MAX_ID_LENGTH} characters at `{where}.task_id`")
         except WrongTypeError as error:
@@ -134,6 +147,8 @@ class Trials(Sequence[Trajectory]):
                 self._numbers[index] = self._unnumbered[trajectory.task_id]
                 self._unnumbered[trajectory.task_id] += 1
             trajectory.trial = self._numbers[index]
+        if self._keep:
+            self._keep(trajectory, raw)
         return trajectory
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
-from harness.results.formats.parsing import Sources, WrongTypeError, decode, standard_json, trial_entries
+from harness.results.formats.parsing import Sources, WrongTypeError, decode, fields_in, standard_json, trial_entries
 from harness.results.limits import MAX_TRIALS, LimitError, UnreadableError, check_count
 
 Object = dict[str, Raw]
@@ -105,11 +105,11 @@ class Search:
                 damaged = []
 
     def in_value(self, raw: Raw, where: str, around: list[_Place], depth: int = 0, *, is_line: bool = False) -> None:
-        start = bytes(memoryview(raw)[:1])
-        if depth > MAX_WRAPPING or start not in b"{[":
+        holds_objects = re.match(rb"(\[\s*){0,2}{", memoryview(raw))
+        if depth > MAX_WRAPPING or not holds_objects:
             return
         self._count_visit()
-        if start == b"[":
+        if holds_objects[1]:
             for index, entry in enumerate(trial_entries(raw, where)):
                 self.in_value(entry, f"{where}[{index}]", around, depth + 1)
             return
@@ -162,10 +162,7 @@ def _refuse(why: str) -> bytes:
 
 
 def _object(raw: Raw | None) -> Object:
-    try:
-        return decode(raw, Object, "$") if raw else {}
-    except WrongTypeError:
-        return {}
+    return fields_in(raw) if raw else {}
 
 
 def _has(fields: Object, name: str) -> bool:

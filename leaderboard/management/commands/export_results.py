@@ -7,10 +7,9 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from domains.files import replacing
-from harness.results.formats.export import export
 from leaderboard.management.base import SiteCommand
 from leaderboard.models import Run
-from leaderboard.queries.runs.transcripts import results_of
+from leaderboard.queries.runs.transcripts import exported
 
 
 class Command(SiteCommand):
@@ -35,6 +34,6 @@ def write_run(run: Run, file: Path) -> None:
             replacing(file) as draft,
             gzip.GzipFile(file, "wb", fileobj=draft) if file.suffix == ".gz" else nullcontext(draft) as target,
         ):
-            target.writelines(export(results_of(run)))
+            target.writelines(exported(run))
     except OSError as error:
         raise CommandError(f"Cannot write {file} ({error.strerror}).", returncode=2) from error

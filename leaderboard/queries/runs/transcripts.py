@@ -1,10 +1,11 @@
 """Reads a stored run back into the harness's types: its header, its transcripts, and what its tasks expect."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import overload
 
 from domains import registry
 from domains.environment import SetupError
+from harness.audit.export import export_with_checks
 from harness.replay.expectation import Expectation, expect
 from harness.results.formats.stored import Header, unpack
 from harness.results.trajectory import Results, Trajectory
@@ -25,7 +26,13 @@ def header_of(run: Run) -> Header:
 def results_of(run: Run) -> Results:
     header = header_of(run)
     packed = Transcript.objects.filter(trial__run=run).order_by("trial__position").values_list("packed", flat=True)
-    return Results(name=run.file_name, settings=header.settings, tasks=header.tasks, trials=_Packed(list(packed)))
+    trials = _Packed(list(packed))
+    return Results(name=run.file_name, settings=header.settings, tasks=header.tasks, trials=trials, kept=header.kept)
+
+
+def exported(run: Run) -> Iterator[bytes]:
+    """The run's file in the reference's format, in pieces."""
+    return export_with_checks(results_of(run), run.task_set.for_audit() if run.task_set else None)
 
 
 class _Packed(Sequence[Trajectory]):

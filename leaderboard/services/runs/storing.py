@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from harness.audit.auditor import Audit, Report, TrialReport, tallies_of
 from harness.audit.findings import AUDIT_VERSION
 from harness.replay.grading import Grade
-from harness.results.formats.stored import Header, pack
+from harness.results.formats.stored import Header, pack, unpack
 from harness.results.identity import RunDigest
 from harness.results.trajectory import Results, Trajectory
 from leaderboard.models import Finding, Run, RunHeader, StoredTask, TaskScore, TaskSet, Transcript, Trial
@@ -35,7 +35,7 @@ def audit_run(
     results: Results, *, task_set: TaskSet | None = None, progress: Callable[[], None] | None = None
 ) -> Audited:
     """Audits a run and makes its rows, but writes nothing. Raises `UnreadableError`."""
-    header = Header(results.settings, results.tasks)
+    header = Header(results.settings, results.tasks, results.kept)
     contents = RunDigest(results.settings, results.tasks)
     trials: list[tuple[Trial, bytes]] = []
 
@@ -67,13 +67,22 @@ def create_run(run: Run, audited: Audited) -> tuple[Run, bool]:
     run.identity = f"{run.owner_id or run.origin}:{audited.digest}"
     run.file_name = storable(audited.report.file)
     try:
-        return Run.objects.get(identity=run.identity), False
+        return _completed(Run.objects.get(identity=run.identity), audited), False
     except Run.DoesNotExist:
         pass
     try:
         return save_run(run, audited), True
     except IntegrityError:
         return Run.objects.get(identity=run.identity), False
+
+
+def _completed(run: Run, audited: Audited) -> Run:
+    """A run that was stored without its file's unread fields gains them when the file comes again."""
+    stored = Transcript.objects.filter(trial__run=run, trial__position=0).first()
+    if not stored or stored.trajectory.kept or not unpack(audited.trials[0][1], Trajectory).kept:
+        return run
+    with transaction.atomic():
+        return save_run(Run.objects.select_for_update().get(pk=run.pk), audited)
 
 
 @transaction.atomic
