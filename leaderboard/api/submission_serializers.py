@@ -21,10 +21,20 @@ _SPELLINGS = {
 }
 
 
+class PassedOverSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    reason = serializers.CharField()
+
+
 class UploadSerializer(serializers.ModelSerializer[Upload]):
+    passed_over = PassedOverSerializer(many=True, read_only=True, help_text="The files in it that hold no run.")
+
     class Meta:
         model = Upload
-        fields = read_only_fields = ["id", "name", "size", "state", "reason", "trials_done", "trials_total", "runs"]
+        fields = read_only_fields = [
+            *("id", "name", "size", "state", "reason", "passed_over"),
+            *("trials_done", "trials_total", "runs"),
+        ]
 
 
 class ReviewStepSerializer(serializers.ModelSerializer[Decision]):

@@ -135,6 +135,8 @@ class Upload(Leased):
     names = models.JSONField(default=dict, editable=False)
     state = models.CharField(max_length=20, choices=State, default=State.WAITING, db_index=True)
     reason = models.TextField(blank=True)
+    #: The `name` and `reason` of the files in it that hold no run.
+    passed_over = models.JSONField(default=list, blank=True)
     trials_done = models.PositiveIntegerField(default=0)
     trials_total = models.PositiveIntegerField(default=0)
     runs = models.ManyToManyField(Run, blank=True, related_name="uploads")

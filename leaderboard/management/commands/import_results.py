@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from harness.commands.terminal import printable, progress
-from harness.results.formats import Refusal
+from harness.results.formats import PassedOver, Refusal
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
 from leaderboard.services.runs.imports import Imported, Labels, import_source
@@ -14,11 +14,12 @@ class Command(SiteCommand):
     help = "Verify results files, store them and publish them as the operator."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("sources", metavar="PATH", nargs="+", help="a file, zip, folder or URL")
+        parser.add_argument("sources", metavar="PATH", nargs="+", help="a file, archive, folder or URL")
         parser.add_argument("--model", default="", help="the agent's model, in place of the name in the file")
         parser.add_argument("--organisation", default="")
         parser.add_argument("--user-model", default="", help="the user simulator's model, if the file names none")
         parser.add_argument("--domain", default="", help="the domain of files that do not name theirs")
+        parser.add_argument("--edition", default="", help="the edition of files that do not hold their tasks")
 
     def handle(self, *, sources: list[str], **options: Any) -> None:
         labels = Labels(*(options[name][:200] for name in Labels._fields))
@@ -28,6 +29,8 @@ class Command(SiteCommand):
                 if isinstance(outcome, Refusal):
                     refused += 1
                     self.stderr.write(printable(f"{outcome.name}: refused. {outcome.reason}"))
+                elif isinstance(outcome, PassedOver):
+                    self.stderr.write(printable(f"{outcome.name}: passed over. {outcome.reason}"))
                 else:
                     self.stdout.write(printable(_summary(outcome)))
         if refused:

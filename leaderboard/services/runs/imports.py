@@ -8,7 +8,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from harness.results import formats
-from harness.results.formats import Refusal
+from harness.results.formats import PassedOver, Refusal
+from harness.results.formats.containers import abridged
 from harness.results.limits import MAX_UNPACKED_BYTES, UnreadableError
 from harness.results.trajectory import Results
 from leaderboard.models import Run
@@ -27,6 +28,7 @@ class Labels(NamedTuple):
     organisation: str = ""
     user_model: str = ""
     domain: str = ""
+    edition: str = ""
 
 
 class Imported(NamedTuple):
@@ -34,7 +36,10 @@ class Imported(NamedTuple):
     is_new: bool
 
 
-def import_source(source: str, labels: Labels, progress: ProgressMeter) -> Iterator[Imported | Refusal]:
+ImportOutcome = Imported | Refusal | PassedOver
+
+
+def import_source(source: str, labels: Labels, progress: ProgressMeter) -> Iterator[ImportOutcome]:
     address = urlsplit(source)
     if address.scheme not in ("http", "https"):
         yield from _import_path(Path(source), source, labels, progress)
@@ -53,12 +58,16 @@ def import_source(source: str, labels: Labels, progress: ProgressMeter) -> Itera
         yield from _import_path(Path(copy.name), name, labels, progress)
 
 
-def _import_path(path: Path, name: str, labels: Labels, progress: ProgressMeter) -> Iterator[Imported | Refusal]:
-    for found in formats.read(path, name=name, domain=labels.domain):
+def _import_path(path: Path, name: str, labels: Labels, progress: ProgressMeter) -> Iterator[ImportOutcome]:
+    passed_over: list[PassedOver] = []
+    for found in formats.read(
+        path, name=name, domain=labels.domain, edition=labels.edition, keep=True, on_passed_over=passed_over.append
+    ):
         try:
             yield found if isinstance(found, Refusal) else _import_run(found, labels, progress)
         except UnreadableError as error:
             yield Refusal(found.name, str(error))
+    yield from abridged(passed_over)
 
 
 def _import_run(results: Results, labels: Labels, progress: ProgressMeter) -> Imported:

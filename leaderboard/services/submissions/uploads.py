@@ -14,9 +14,10 @@ from django.utils import timezone
 from domains.data import DataError
 from harness.claims import official
 from harness.results import formats
-from harness.results.formats import Refusal, containers
+from harness.results.formats import PassedOver, Refusal, containers
 from harness.results.limits import ASK_FOR_DOMAIN, UnreadableError
 from harness.results.trajectory import Results
+from harness.wording import clipped
 from leaderboard.models import Run, Upload
 from leaderboard.models.submissions import NEEDS_DOMAIN
 from leaderboard.queues import LARGE_UPLOADS, SMALL_UPLOADS, send
@@ -127,7 +128,10 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
         _fill_from_archive(upload, path)
     except UnreadableError as error:
         refusals.append(Refusal(containers.SUBMISSION, str(error)))
-    for found in formats.read(path, name=upload.name, domain=upload.domain):
+    passed_over: list[PassedOver] = []
+    for found in formats.read(
+        path, name=upload.name, domain=upload.domain, keep=True, on_passed_over=passed_over.append
+    ):
         try:
             if isinstance(found, Refusal):
                 refusals.append(found)
@@ -135,6 +139,11 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
                 _store_run(upload, lease, found)
         except UnreadableError as error:
             refusals.append(Refusal(found.name, str(error)))
+    listed = [
+        {"name": clipped(name.removeprefix(f"{upload.name}/"), 300), "reason": reason}
+        for name, reason in containers.abridged(passed_over)
+    ]
+    lease.update(passed_over=storable(listed))
     return refusals
 
 
