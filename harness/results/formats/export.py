@@ -103,8 +103,13 @@ def _info(settings: Settings) -> dict[str, Any]:
             "persona_config": settings.user_persona or None,
         },
         "environment_info": {"domain_name": settings.domain, "policy": settings.policy or "", "tool_defs": None},
+        **({} if settings.send_reasoning is None else {"send_reasoning": settings.send_reasoning}),
     } | _present(
         edition=settings.edition,
+        timeout=settings.timeout,
+        max_retries=settings.max_retries,
+        retry_delay=settings.retry_delay,
+        enforce_communication_protocol=settings.enforce_communication_protocol,
         voice=settings.voice,
         tasks_inferred=settings.tasks_inferred,
         secrets_removed=settings.secrets_removed,

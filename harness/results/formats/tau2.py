@@ -25,7 +25,7 @@ from harness.results.formats.parsing import (
 )
 from harness.results.formats.simulation import is_voice, read_simulation
 from harness.results.formats.task_files import check_task, tasks_in
-from harness.results.formats.trials import Reading, Trials, count, text
+from harness.results.formats.trials import Reading, Trials, amount, count, text
 from harness.results.limits import MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
 from harness.results.secrets import Scrubber
 from harness.results.trajectory import Results, Settings
@@ -58,6 +58,11 @@ class Info(Struct):
     audio_native_config: Any = None
     # Written by Tauboard's own export.
     edition: Any = None
+    timeout: Any = None
+    max_retries: Any = None
+    retry_delay: Any = None
+    enforce_communication_protocol: Any = None
+    send_reasoning: Any = None
     tasks_inferred: Any = None
     secrets_removed: Any = None
     voice: Any = None
@@ -177,6 +182,11 @@ def _settings(header: Fields, reading: Reading, scrubber: Scrubber) -> Settings:
         max_errors=count(info.max_errors) or None,
         num_trials=count(info.num_trials) or None,
         seed=count(info.seed),
+        timeout=amount(info.timeout) or None,
+        max_retries=count(info.max_retries),
+        retry_delay=amount(info.retry_delay),
+        enforce_communication_protocol=info.enforce_communication_protocol is True,
+        send_reasoning=info.send_reasoning if isinstance(info.send_reasoning, bool) else None,
         policy=environment.policy or None,
         guidelines=user.global_simulation_guidelines or None,
         commit=name(info.git_commit),
