@@ -1,5 +1,7 @@
 """Backups of a SQLite site, made and restored when things have gone wrong."""
 
+import random
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -7,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from domains import registry
+from leaderboard.services.site.backups import fault_of
 from tests.fixtures.make_site import HERE
 from tests.processes import Site, wait_for
 from tests.provider import Gate, Provider, Solver
@@ -78,6 +81,18 @@ def test_a_damaged_site_replaces_no_backup_and_is_restored_from_one(copy, tmp_pa
     assert query(copy.home, "PRAGMA integrity_check") == [("ok",)]
     [kept] = copy.home.glob("before-restore-*")
     assert {name: (kept / name).read_bytes() for name in remains} == remains
+
+
+def test_any_damage_is_a_finding_and_never_an_error(original, tmp_path):
+    whole, luck, faults = (original / "home" / FILE).read_bytes(), random.Random(1), set()
+    # The file's header, and then the text of its schema.
+    places = [*range(100), *(found.start() + 1 for found in re.finditer(b"REFERENCES", whole))]
+    for place in places:
+        file = tmp_path / str(place)
+        file.write_bytes(whole[:place] + bytes([luck.randrange(128, 256)]) + whole[place + 1 :])
+        faults.add(fault_of(file))
+        file.unlink()
+    assert faults >= {"file is not a database", "unsupported file format", "its schema is not text"}
 
 
 def test_a_backup_of_the_first_release_is_restored_over_a_damaged_site(copy):

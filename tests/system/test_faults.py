@@ -21,10 +21,11 @@ def test_a_worker_killed_during_a_verification(site, long_run):
     submission = sender.send(long_run)
     sender.wait_until_under_way(submission)
     site.kill(worker)
+    [working_copy] = site.home.glob("*/upload")
     assert uploaded_counts(site) == [0, 0, 0]
     site.start("worker", "--queue=small-uploads")
     assert sender.outcome(submission) == PERFECT
-    assert uploaded_counts(site) == [1, 4560, 4560]
+    assert (uploaded_counts(site), working_copy.exists()) == ([1, 4560, 4560], False)
 
 
 def test_redis_restarted_empty(tmp_path, broker, small_run):

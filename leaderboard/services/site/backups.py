@@ -65,8 +65,11 @@ def fault_of(database: Path) -> str | None:
         with closing(sqlite3.connect(f"{database.resolve().as_uri()}?mode=ro", uri=True, timeout=30)) as reader:
             [verdict] = reader.execute("PRAGMA quick_check(1)").fetchone()
             is_ours = reader.execute("SELECT 1 FROM sqlite_master WHERE name = 'leaderboard_run'").fetchone()
+    except UnicodeDecodeError:
+        return "its schema is not text"
     except sqlite3.DatabaseError as error:
-        if not is_damage(error):
+        # A spoilt header can give the general error. Any other, such as a lock or a full disk, is no fault of the file.
+        if not is_damage(error) and error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
             raise
         return str(error)
     if verdict != "ok":
