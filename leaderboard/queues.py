@@ -71,8 +71,7 @@ def broker_answers() -> bool:
         else:
             waits = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), SECONDS_TO_ANSWER)
             with app.connection_for_write(connect_timeout=SECONDS_TO_ANSWER, transport_options=waits) as connection:
-                # Opening a channel pings Redis.
-                connection.channel().close()
+                connection.ensure_connection(max_retries=0)
     except Exception as error:
         log.warning("The broker does not answer: %s", error)
         return False

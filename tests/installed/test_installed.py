@@ -63,9 +63,9 @@ def test_an_installed_tauboard_verifies_runs_and_serves(install, tmp_path, monke
         assert json.loads(site.run("verify", "--json", run).stdout)["status"] == "verified"
 
         site.environment |= {"OPENAI_API_KEY": "scripted", "OPENAI_API_BASE": provider.url}
-        models = ["--agent-llm=openai/agent", "--user-llm=openai/user"]
+        flags = ["--agent-llm=openai/agent", "--user-llm=openai/user", "--publish"]
         site.run(
-            "run_benchmark", "--domain=airline", "--edition=2025", "--task-ids=14", *models, "--save-to=played.json"
+            "run_benchmark", "--domain=airline", "--edition=2025", "--task-ids=14", *flags, "--save-to=played.json"
         )
         assert json.loads(site.run("verify", "--json", "played.json").stdout)["pass_k"] == {"1": 1.0}
 
