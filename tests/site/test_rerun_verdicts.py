@@ -14,7 +14,7 @@ from leaderboard.services.claims import lifecycle
 from leaderboard.services.jobs import marks
 from leaderboard.services.runs.reverifying import reverify
 from tests import scripted
-from tests.site.claiming import made, run_failing, seen
+from tests.site.claiming import attach, made, run_failing, seen, speaker
 from tests.site.rerunning import rerun
 from tests.site.sending import Person, as_file
 
@@ -281,6 +281,16 @@ class TestAFailedEntrySentAgain:
         assert (run.name, run.is_public, run.ranks) == ("Fresh Name", True, False)
         assert rerun(run).verdict == "reproduced"
         assert run.ranks
+
+    def test_leaves_its_verdict_with_the_claim_that_it_backed(self, client):
+        claim, self.owner = made(), speaker()
+        submission = self.publish(run_failing(5))
+        run = submission.runs.get()
+        attach(self.owner, claim, run)
+        rerun(run, 0.1)
+        self.remove(submission)
+        assert not claim.attachments.exists()
+        assert seen(client, claim)["verdict"] == "contradicted"
 
     def test_keeps_a_claims_verdict(self, client):
         first = self.publish(run_failing(5), airline_pass_1="75")

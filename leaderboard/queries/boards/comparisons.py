@@ -89,6 +89,8 @@ class RunComparison:
         for name, run in zip(self.names, (self.a, self.b), strict=True):
             if run.status != Run.Status.VERIFIED:
                 warnings.append(f"The run of {name} is {run.status}.")
+            if run.failed_rerun:
+                warnings.append(f"The run of {name} was not reproduced by a rerun.")
             if apart := run.task_count - self.result.tasks:
                 warnings.append(f"Left out: {counted(apart, 'task')} that only {name} played.")
         return warnings

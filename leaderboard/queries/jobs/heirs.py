@@ -1,6 +1,7 @@
 """Which entries a rerun bears on besides its own, so that a failed entry cannot be swapped for a clean one.
 
-An heir has the tested run's transcripts, lightly edited at most, or takes the place of its owner's withdrawn entry.
+An heir has the tested run's transcripts, lightly edited at most, or takes the place of its owner's withdrawn entry,
+or is a claim whose own transcripts were the withdrawn run.
 """
 
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ def reruns_reaching(entry: Run | Claim, unmatched: list[Rerun]) -> Iterator[tupl
                 yield rerun, True
         elif isinstance(entry, Run) and _copies(rerun).filter(pk=entry.pk).exists():
             yield rerun, _is_withdrawn(rerun)
-        elif _replacements(rerun, type(entry)).filter(pk=entry.pk).exists():
+        elif _replacements(rerun, type(entry)).filter(pk=entry.pk).exists() or _has_lost(entry, rerun):
             yield rerun, False
 
 
@@ -42,7 +43,7 @@ def entries_reached_by(reruns: QuerySet[Rerun]) -> Iterator[Run | Claim]:
             yield rerun.entry
         yield from Run.objects.filter(outcomes__rerun=rerun)
         yield from Claim.objects.filter(outcomes__rerun=rerun)
-        for heirs in (_copies(rerun), _replacements(rerun, Run), _replacements(rerun, Claim)):
+        for heirs in (_copies(rerun), _replacements(rerun, Run), _replacements(rerun, Claim), rerun.backed.all()):
             yield from heirs
 
 
@@ -52,6 +53,10 @@ def _finished(reruns: QuerySet[Rerun]) -> QuerySet[Rerun]:
 
 def _is_withdrawn(rerun: Rerun) -> bool:
     return rerun.entry is None or not rerun.entry.is_public
+
+
+def _has_lost(entry: Run | Claim, rerun: Rerun) -> bool:
+    return isinstance(entry, Claim) and _is_withdrawn(rerun) and rerun.backed.contains(entry)
 
 
 def _copies(rerun: Rerun) -> QuerySet[Run]:
@@ -65,6 +70,7 @@ def _copies(rerun: Rerun) -> QuerySet[Run]:
 def _replacements(rerun: Rerun, kind: type[Run] | type[Claim]) -> QuerySet[Run] | QuerySet[Claim]:
     if not (rerun.owner_id and _is_withdrawn(rerun)):
         return kind.objects.none()
+    later = {"domain": rerun.job.run.domain, "created__gte": rerun.job.created}
     if kind is Run:
-        return Run.objects.filter(owner=rerun.owner_id, origin__in=_SENT, domain=rerun.job.run.domain)
-    return Claim.objects.filter(proposer=rerun.owner_id, domain=rerun.job.run.domain)
+        return Run.objects.filter(owner=rerun.owner_id, origin__in=_SENT, **later)
+    return Claim.objects.filter(proposer=rerun.owner_id, **later)

@@ -17,7 +17,7 @@ TASKS, TRIALS, SPLIT, REASONING = "number of tasks", SETTING_NAMES["num_trials"]
 #: Scores are of the same tasks when these agree.
 WHERE = ("domain", "edition", "mode", "task set", SPLIT)
 #: A difference in these is listed, and no more.
-_LISTED = (TASKS, TRIALS, *(SETTING_NAMES[name] for name in ("max_steps", "max_errors", "timeout")))
+_LISTED = (TASKS, TRIALS, *(SETTING_NAMES[name] for name in ("max_steps", "max_errors", "timeout", "send_reasoning")))
 #: The audit's findings speak for the first four, the next two are compared one by one, and the rest measure nothing.
 _NOT_COMPARED = ("user", "user_persona", "policy", "guidelines", "agent_args", "user_args", "seed", "commit")
 #: They change how a model samples, but are not passed on from a file. An endpoint can set them.

@@ -79,6 +79,9 @@ def _open(
     tallies = {task: tally for task, tally in tallies_of(run).items() if task in tasks}
     if run.status in (Run.Status.MISMATCHED, Run.Status.UNCHECKED) or not tallies:
         outcome.obstacle = outcome.obstacle or "The rerun has no sound score on the entry’s tasks."
+    elif isinstance(entry, Claim) and likeness.SPLIT not in rerun.tested and tallies.keys() != tasks:
+        # They were chosen by a run, so they are no fair draw from the claim's.
+        outcome.obstacle = outcome.obstacle or "The rerun played only some of the claim’s tasks."
     elif not outcome.obstacle:
         return outcome, _Case(outcome, target, likeness.configuration(played), tallies)
     elif not any(each.matters and each.setting in likeness.WHERE for each in differences):

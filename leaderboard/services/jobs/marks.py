@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from leaderboard.models import Claim, Rerun, RerunOutcome, Run
 from leaderboard.models.reruns import verdict_of
+from leaderboard.queries.claims.records import Records
 from leaderboard.queries.jobs import heirs
 from leaderboard.queries.jobs.outcomes import outcomes_of
 from leaderboard.queries.jobs.rerun_targets import UNPLAYABLE, RerunTarget, target_of
@@ -19,8 +20,10 @@ def refresh(entry: Run | Claim) -> None:
     """Recomputes the marks of an entry that has changed, and of those that its reruns, or its being one, bear on."""
     if not Rerun.objects.exists():
         return
-    involving = Q(original=entry) | Q(job__run=entry) if isinstance(entry, Run) else Q(claim=entry)
-    _recompute_each([entry, *heirs.entries_reached_by(Rerun.objects.filter(involving))])
+    involving = (
+        Q(original=entry) | Q(job__run=entry) | Q(outcomes__run=entry) if isinstance(entry, Run) else Q(claim=entry)
+    )
+    _recompute_each([entry, *heirs.entries_reached_by(Rerun.objects.filter(involving).distinct())])
     if isinstance(entry, Run):
         entry.refresh_from_db(fields=["rerun_verdict", "revision"])
 
@@ -37,6 +40,14 @@ def record_entry(rerun: Rerun, target: RerunTarget) -> None:
     rerun.owner_id = source.owner_id if isinstance(source, Run) else source.proposer_id
     rerun.traces = heirs.traces_of(source) if isinstance(source, Run) else []
     rerun.save()
+
+
+def keep_with_claims(run: Run) -> None:
+    """Leaves the reruns of a run that is being withdrawn with the claims whose own transcripts it is."""
+    if reruns := list(Rerun.objects.filter(outcomes__run=run)):
+        own = Records(Claim.objects.filter(attachments__run=run), {run.pk: run}).own
+        for rerun in reruns:
+            rerun.backed.add(*(claim for claim, runs in own.items() if runs))
 
 
 def record_again(reruns: Iterable[Rerun]) -> None:

@@ -50,6 +50,7 @@ def publish(run: Run) -> None:
 
 
 def unpublish(run: Run) -> None:
+    marks.keep_with_claims(run)
     run.is_public, run.model = False, None
     run.save(update_fields=["is_public", "model"])
     marks.refresh(run)
