@@ -10,6 +10,7 @@ from django.utils import timezone
 from leaderboard.models import Claim, Run, Upload
 from leaderboard.services.claims import lifecycle
 from leaderboard.services.submissions import intake, uploads
+from tests.site.rerunning import rerun
 from tests.site.sending import Person, as_file, run_bytes, work
 from tests.site.test_uploads import zipped
 
@@ -47,7 +48,7 @@ def test_publishing_is_the_next_step_only_once_the_mismatched_run_is_removed(own
     submission = owner.submit(as_file(), mismatched())
     page = owner.page(submission)
     assert PRIMARY.findall(page) == ["Edit or add files"]
-    assert "It has 1 mismatched run" in page
+    assert "1 run would not be ranked with verified runs (1 mismatched)." in page
     assert page.count("What to do:") == 1
     page = owner.act(submission, "remove-run", id=Run.objects.get(status="mismatched").pk).text
     assert PRIMARY.findall(page) == ["Ask to publish"]
@@ -109,6 +110,20 @@ def test_removal_spares_other_runs_and_other_submissions(owner, staff):
     assert (list(Run.objects.all()), list(public.runs)) == ([a], [a])
     assert "Add a results file" in page
     assert intake.stored_bytes(owner.user) == len(run_bytes("scripted-a"))
+
+
+@pytest.mark.parametrize("kind", ["run", "file"])
+def test_removal_sheds_no_failed_rerun(owner, staff, shared, kind):
+    content = (shared / "results" / "airline-gpt-4.1-test-split.json.gz").read_bytes()
+    submission = publish(owner, staff, owner.submit(as_file(content)))
+    rerun(submission.runs.get(), 0)
+    assert "What to do:</strong> This site played" in " ".join(owner.act(submission, "withdraw").text.split())
+    owner.act(submission, f"remove-{kind}", id=(submission.runs if kind == "run" else submission.uploads).get().pk)
+    assert not submission.runs
+    owner.browser.post(f"/submissions/{submission.pk}/edit/", {"file": as_file(content), "model_name": "Renamed"})
+    work()
+    run = publish(owner, staff, submission).runs.get()
+    assert (run.is_public, run.rerun_verdict, run.ranks) == (True, "not_reproduced", False)
 
 
 def test_a_withdrawn_submission_says_when_its_run_stays_public(owner, staff):

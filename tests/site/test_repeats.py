@@ -9,8 +9,9 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
+from django.urls import reverse
 
-from leaderboard.models import Claim, Submission
+from leaderboard.models import Claim, Job, Submission
 from leaderboard.services.site import first_start
 from tests.processes import PASSWORD
 from tests.site.sending import Person, as_file, work
@@ -106,6 +107,15 @@ def test_the_buttons_of_a_claim():
     double_click(owner.browser, page, f"{page}detach/{run.pk}/")
     double_click(staff.browser, page, f"{page}decide/", state="rejected")
     assert "is deleted" in double_click(owner.browser, page, f"{page}retract/")
+
+
+def test_the_buttons_of_a_job():
+    staff = Person("staff", is_staff=True, is_superuser=True)
+    run = staff.submit().runs.get()
+    job = Job.objects.create(run=run, state=Job.State.RUNNING, stored_specs={}, queue="models", concurrency=1)
+    for change, state in [("pause", "paused"), ("resume", "running"), ("cancel", "cancelled")]:
+        double_click(staff.browser, run.get_absolute_url(), reverse("steer-job", args=[job.pk, change]))
+        assert Job.objects.get().state == state
 
 
 def test_what_is_no_repeat_is_acted_on():

@@ -26,7 +26,7 @@ from harness.results.formats.parsing import (
 from harness.results.formats.simulation import is_voice, read_simulation
 from harness.results.formats.task_files import check_task, tasks_in
 from harness.results.formats.trials import Reading, Trials, amount, count, text
-from harness.results.limits import MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
+from harness.results.limits import ASK_FOR_DOMAIN, MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
 from harness.results.secrets import Scrubber
 from harness.results.trajectory import Results, Settings
 
@@ -111,7 +111,7 @@ def _read(name: str, header: Fields, sources: Sources, reading: Reading, whole: 
     trials = Trials(sources, read_trial, keep, in_reference_form)
     settings.voice = settings.voice or is_voice(sources[0][1])
     if not settings.domain and not settings.voice:
-        raise UnreadableError("It does not name its domain. Give one, with --domain on the command line.")
+        raise UnreadableError(f"It does not name its domain. {ASK_FOR_DOMAIN}")
     settings.domain = settings.domain or "unknown"
     replayable = bool(registry.editions(settings.domain)) and not settings.voice
     # Another domain's tasks may have any shape, and are only shown.

@@ -17,7 +17,14 @@ from harness.results.formats.keeping import keep_trial
 from harness.results.formats.parsing import Sources, WrongTypeError, decode, lenient_json
 from harness.results.formats.task_files import check_task
 from harness.results.formats.trials import Reading, Trials, amount, note_error, scrub_dialogue, text
-from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, UnreadableError, check_count, check_nesting
+from harness.results.limits import (
+    ASK_FOR_DOMAIN,
+    MAX_MESSAGES,
+    MAX_TRIAL_NUMBER,
+    UnreadableError,
+    check_count,
+    check_nesting,
+)
 from harness.results.secrets import Scrubber
 from harness.results.trajectory import Message, Results, Settings, ToolCall, Trajectory
 
@@ -75,7 +82,7 @@ def read(name: str, sources: Sources, reading: Reading) -> Results:
     domain = next((known for known in ("airline", "retail") if known in title), reading.domain)
     if not domain:
         why = "its policy is not one that Tauboard knows" if first else "every trial crashed before its first message"
-        raise UnreadableError(f"It does not name its domain, as {why}. Give one, with --domain on the command line.")
+        raise UnreadableError(f"It does not name its domain, as {why}. {ASK_FOR_DOMAIN}")
     settings = Settings(domain=domain, format="tau-bench", edition="2024", policy=policy)
     return Results(name=name, settings=settings, tasks=tasks, trials=trials)
 

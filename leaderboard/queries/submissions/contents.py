@@ -56,9 +56,9 @@ def standing(submission: Submission, runs: list[Run]) -> SubmissionStanding:
         return SubmissionStanding("", [])
     published = Submission.objects.filter(review=Submission.Review.PUBLISHED).order_by("pk")
     others = Counter(run.standing for run in runs if run.standing != Run.Status.VERIFIED)
-    told = " and ".join(counted(count, f"{status} run") for status, count in others.items())
+    told = ", ".join(f"{count:,} {status}" for status, count in others.items())
     return SubmissionStanding(
-        f"It has {told}, which would not be ranked with verified runs." if others else "",
+        f"{counted(others.total(), 'run')} would not be ranked with verified runs ({told})." if others else "",
         [(run, list(published.holding(run))) for run in runs if run.is_public],
     )
 
