@@ -1,6 +1,7 @@
 """The flags of `run_benchmark`, which are those of `tau2 run`, and what they mean."""
 
 import json
+import os
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,15 +12,21 @@ from typing import Any
 
 import msgspec
 
+from harness.live import env_file
 from harness.live.calls import ROLES, Role
 from harness.live.options import DEFAULT_CONCURRENCY, Option, OptionGroup, PlayOptions, RunLimits
 from harness.live.plan import NO_USER, RunPlan
 from harness.live.specs import DEFAULT_MODEL, ModelSpec, SpecError, SpecsByRole, with_official_temperature
+from leaderboard.management import lacking_flags
 from leaderboard.management.task_set_options import task_set_of
 from leaderboard.models import Job, TaskSet
 
 Options = dict[str, Any]
 _RUN_ID = Option(int, None, "Run", bounds=(1, 10**15))
+_LOG_LEVELS = {name: name for name in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
+_LOG_LEVELS |= {"TRACE": "DEBUG", "SUCCESS": "INFO"}
+#: The reference's task sets that are not just their domain's name, each as a domain and a split.
+_NAMED_SETS = {"telecom_full": ("telecom", "full"), "telecom_small": ("telecom", "small")}
 _METAVARS = {int: "N", float: "AMOUNT"}
 
 
@@ -27,10 +34,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("what to play").add_argument
     add("--domain", "-d", help="airline, retail, telecom, telecom-workflow, or a plug-in")
     add("--task-set", metavar="SLUG", help="a task set of this site, in place of a domain's split")
+    add("--task-set-name", metavar="NAME", help="the domain's own name, telecom_full or telecom_small")
     add("--tasks-file", type=Path, metavar="FILE", help="tasks to keep as a private set, which --task-set can name")
     _add_declared(add, PlayOptions)
     add = parser.add_argument_group("who plays").add_argument
     add("--user", choices=["user_simulator", NO_USER], default="user_simulator")
+    add("--user-persona", type=_json_object, metavar="JSON", help='{"verbosity": "minimal"}; such a run is not ranked')
     for role in ROLES:
         add(f"--{role}-llm", metavar="MODEL", help=f"as LiteLLM names it (default: {DEFAULT_MODEL})")
         add(f"--{role}-llm-args", type=_json_object, metavar="JSON", help="for LiteLLM; temperature is 0 unless given")
@@ -41,6 +50,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--save-to", type=Path, metavar="FILE", help="also write the finished run, in the reference's format")
     add("--publish", action=BooleanOptionalAction, help="show the run to everyone; with --resume, a finished one too")
     add("--resume", type=partial(_number, _RUN_ID), metavar="RUN", help="go on with a run, by its id")
+    add("--auto-resume", action="store_true", help="go on with the run that has this --save-to, if there is one")
+    add("--log-level", type=str.upper, choices=_LOG_LEVELS, help="INFO logs endings and restarts, and DEBUG retries")
+    lacking_flags.add_arguments(parser)
+
+
+def prepare_environment(options: Options) -> list[str]:
+    """Sets the variables that the command's own workers inherit, and gives the names of those read from `.env`."""
+    if level := options["log_level"]:
+        os.environ["TAUBOARD_TRIAL_LOG_LEVEL"] = _LOG_LEVELS[level]
+    given = (options[f"{role}_llm_args"] or {} for role in ROLES)
+    unaddressed = [each for each in given if not {"api_base", "base_url"} & each.keys()]
+    return env_file.load_keys(has_loose_key=any(ModelSpec.parse("a model", each, "agent")[1] for each in unaddressed))
 
 
 def plan_of(options: Options, warn: Callable[[str], None]) -> tuple[RunPlan, TaskSet | None]:
@@ -48,10 +69,11 @@ def plan_of(options: Options, warn: Callable[[str], None]) -> tuple[RunPlan, Tas
     if not task_set and not options["domain"]:
         raise SpecError("Give --domain, --task-set, --tasks-file or --resume.")
     plan = RunPlan.from_keywords(
-        options,
+        options | {"task_split_name": _split_of(options, is_custom=bool(task_set))},
         domain_name=task_set.domain if task_set else options["domain"],
         task_set=task_set.for_audit() if task_set else None,
         no_user=options["user"] == NO_USER,
+        user_persona=options["user_persona"] or {},
     )
     return plan, task_set
 
@@ -90,6 +112,19 @@ def set_limits(job: Job, options: Options) -> None:
     for name, value in asdict(RunLimits.from_keywords(options)).items():
         if value is not None:
             setattr(job, name, value)
+
+
+def _split_of(options: Options, *, is_custom: bool) -> str | None:
+    name, split = options["task_set_name"], options["task_split_name"]
+    if not name:
+        return str(split) if split else None
+    domain, named_split = _NAMED_SETS.get(name, (name, split))
+    # The two telecom domains differ only in their policy.
+    if is_custom or domain.removesuffix("-workflow") != options["domain"].removesuffix("-workflow"):
+        raise SpecError(f"--task-set-name {name} is not these tasks. Use --task-split-name, or --task-set SLUG.")
+    if split not in (None, "base", named_split):
+        raise SpecError(f"--task-set-name {name} is the split {named_split}. Leave out --task-split-name.")
+    return str(named_split) if named_split else None
 
 
 def _spec(options: Options, role: Role, default: ModelSpec) -> ModelSpec:

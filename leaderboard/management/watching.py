@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
+from harness.wording import counted
 from leaderboard.models import Job
 from leaderboard.queries.jobs.progress import Progress, progress_of
 from leaderboard.templatetags.figures import dollars, percent
@@ -48,6 +49,7 @@ def summary(progress: Progress) -> str:
         f"{progress.done:,}/{progress.total:,} trials",
         progress.score is not None and f"{percent(progress.score)}% passed",
         progress.failed and f"{progress.failed:,} unfinished",
+        progress.job.restarts and counted(progress.job.restarts, "restart"),
         spending(progress.job),
     ]
     return " · ".join(part for part in parts if isinstance(part, str))

@@ -16,7 +16,7 @@ import pytest
 from domains import registry
 from domains.tasks import decode_tasks
 from tests.processes import Site, wait_for
-from tests.provider import PRICES, Failure, Gate, Provider, Solver
+from tests.provider import PRICES, Failure, Gate, Provider, Solver, says
 from tests.servers import Postgres, Redis, free_port
 
 AIRLINE = registry.get("airline", "2025")
@@ -117,6 +117,29 @@ def test_ctrl_c_keeps_the_calls_in_flight_and_no_key_is_ever_kept(site, tmp_path
     assert (len(provider.requests), provider.keys) == (replies_in(file), {KEY})
     assert not any(KEY.encode() in each.read_bytes() for each in (file, *site.home.glob("*.*")))
     assert provider.url not in file.read_text()
+
+
+def test_a_command_of_the_references_outlasts_a_failing_user_and_resumes_itself(site, tmp_path, monkeypatch):
+    file = tmp_path / "run.json"
+    command = ["run", *TEST_SPLIT, "--num-tasks=1", "--task-set-name=airline", "--max-retries=1", "--retry-delay=0"]
+    command += ["--timeout=600", "--log-level=INFO", "--no-send-reasoning", f"--save-to={file}", "--auto-resume"]
+    with Provider(lambda _: says(None) | {"finish_reason": "content_filter"}) as provider:
+        (tmp_path / ".env").write_text(f"OPENAI_API_BASE={provider.url}\nOPENAI_API_KEY={KEY}\nDATABASE_URL=nowhere\n")
+        monkeypatch.chdir(tmp_path)
+        stopped = site.run(*command, check=False)
+        assert (stopped.returncode, len(provider.requests), provider.keys) == (1, 6, {KEY}), stopped.stderr
+        for words in ("starts again", "1 restart ·", "is incomplete", "the user's fault and not the agent's"):
+            assert words in stopped.stderr
+        assert "differs in: seed" in site.run(*command, "--seed=1", check=False).stderr
+        provider.answer = Solver(AIRLINE.tasks.values())
+        done = site.run(*command)
+    assert done.stdout.partition(":")[0] == stopped.stdout.partition(":")[0]
+    assert "pass^1 100.0%" in done.stdout
+    assert len(provider.requests) == 6 + replies_in(file)
+    [note] = [each["message"] for each in verified(site, file)["findings"] if each["code"] == "trials_restarted"]
+    assert note in done.stdout
+    assert "1 of 1 trial restarted: 1 time for the simulated user" in note
+    assert json.loads(file.read_text())["info"]["send_reasoning"] is False
 
 
 def test_a_plug_in_domain_runs_whole_while_a_third_of_calls_fail(site, tmp_path):

@@ -48,3 +48,31 @@ def test_flags_reach_the_settings_that_a_run_records():
     settings = plan.settings({"agent": ModelSpec(name="scripted-agent"), "user": ModelSpec(name="scripted-user")})
     assert (settings.num_trials, settings.max_steps, settings.max_errors, settings.seed) == (3, 9, 10, 0)
     assert (settings.agent, [task.id for task in plan.tasks]) == ("act", ["2", "4"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "instead"),
+    [
+        (["--audio-native"], "tau2 run"),
+        (["--retrieval-config", "bm25"], "banking_knowledge"),
+        (["--reasoning-effort=high"], "--agent-llm-args"),
+        (["--verbose-logs"], "--log-level"),
+    ],
+)
+def test_a_flag_of_the_references_that_is_lacking_is_refused_by_name(flags, instead):
+    with pytest.raises(ArgumentError, match=f"{flags[0].partition('=')[0]}: Tauboard does not have it.*{instead}"):
+        parsed("--domain=airline", *flags)
+
+
+def test_the_references_task_sets_are_splits():
+    def split(domain, name, *flags):
+        return run_options.plan_of(parsed("-d", domain, "--task-set-name", name, *flags), print)[0].split
+
+    assert split("telecom-workflow", "telecom_small") == "small"
+    assert (split("telecom-workflow", "telecom"), split("retail", "retail", "--task-split-name=test")) == (
+        "base",
+        "test",
+    )
+    for refused in [("airline", "retail"), ("telecom", "telecom_full", "--task-split-name=test")]:
+        with pytest.raises(SpecError, match="--task-split-name"):
+            split(*refused)

@@ -11,7 +11,7 @@ from django.core.management.base import CommandError
 from harness.commands.terminal import MARKS, printable
 from harness.live.specs import SpecError
 from harness.wording import counted
-from leaderboard.management import run_options
+from leaderboard.management import resuming, run_options
 from leaderboard.management.base import SiteCommand, open_site
 from leaderboard.management.commands.export_results import write_run
 from leaderboard.management.run_options import Options
@@ -49,8 +49,12 @@ class Command(SiteCommand):
         file: Path | None = options["save_to"]
         if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
             raise CommandError(f"Cannot write {file}. Name a file in a folder that exists.", returncode=2)
-        with CommandWorkers(run_options.secrets_of(options)) as self._workers:
-            job = self._follow(self._resume(options) if options["resume"] else self._start(options))
+        secrets = run_options.secrets_of(options)
+        if names := run_options.prepare_environment(options):
+            self.stderr.write(printable(f"Read {', '.join(names)} from .env."), str)
+        with CommandWorkers(secrets) as self._workers:
+            run_id = options["resume"]
+            job = self._follow(self._resume(_job_of(run_id), options) if run_id else self._start(options))
         self._report(job)
         if file:
             write_run(job.run, file)
@@ -59,14 +63,14 @@ class Command(SiteCommand):
     def _start(self, options: Options) -> Job:
         plan, task_set = run_options.plan_of(options, lambda warning: self.stderr.write(printable(warning)))
         specs = run_options.specs_of(options, plan)
-        job = Job(queue=self._workers.queue)
+        file: Path | None = options["save_to"]
+        if file and options["auto_resume"] and (begun := resuming.job_saving_to(file, plan, specs)):
+            return self._resume(begun, options)
+        job = Job(queue=self._workers.queue, save_to=str(file.resolve()) if file else "")
         run_options.set_limits(job, options)
         return starting.start_run(job, plan, specs, task_set=task_set, publish=bool(options["publish"]))
 
-    def _resume(self, options: Options) -> Job:
-        job = Job.objects.filter(run=options["resume"]).first()
-        if job is None:
-            raise SpecError(f"There is no run {options['resume']} that was started here.")
+    def _resume(self, job: Job, options: Options) -> Job:
         if job.state != Job.State.DONE:
             run_options.set_limits(job, options)
             self._workers.take_over(job)
@@ -114,3 +118,10 @@ class Command(SiteCommand):
             *([] if run.is_public else [PRIVATE.format(run.pk)]),
         ]
         self.stdout.write("\n".join(map(printable, lines)))
+
+
+def _job_of(run_id: int) -> Job:
+    job = Job.objects.filter(run=run_id).first()
+    if job is None:
+        raise SpecError(f"There is no run {run_id} that was started here.")
+    return job

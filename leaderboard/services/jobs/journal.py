@@ -58,6 +58,7 @@ class Journal:
         return reply
 
     def restarting(self, delay: float) -> None:
+        database_threads.run_statement(Job.objects.filter(pk=self._job.pk).update, restarts=F("restarts") + 1)
         self._wait(delay)
 
     def _check(self) -> None:

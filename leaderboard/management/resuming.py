@@ -1,0 +1,29 @@
+"""What `--auto-resume` means: go on with the run that the same command began."""
+
+from pathlib import Path
+
+from harness.live.plan import RunPlan
+from harness.live.specs import SpecError, SpecsByRole
+from harness.results.trajectory import SETTING_NAMES
+from leaderboard.models import Job
+from leaderboard.queries.runs.transcripts import header_of
+
+_COMPARED = {"domain": "domain", "edition": "edition"} | SETTING_NAMES
+
+
+def job_saving_to(file: Path, plan: RunPlan, specs: SpecsByRole) -> Job | None:
+    """The latest job that was to write this file, if it can go on. Raises `SpecError` if it plays something else."""
+    job = Job.objects.filter(save_to=str(file.resolve())).first()
+    if job is None and file.exists():
+        raise SpecError(f"{file} is not from a run of this site, so it cannot be resumed. Give another --save-to.")
+    if job is None or job.state == Job.State.CANCELLED:
+        return None
+    begun, asked = header_of(job.run), plan.settings(specs)
+    differing = [label for name, label in _COMPARED.items() if getattr(begun.settings, name) != getattr(asked, name)]
+    if [task.id for task in begun.tasks] != [task.id for task in plan.tasks]:
+        differing.append("tasks")
+    if differing:
+        raise SpecError(
+            f"Run {job.run_id}, which saves to {file}, differs in: {', '.join(differing)}. Give another --save-to."
+        )
+    return job
