@@ -17,7 +17,7 @@ class _Filtered(TableView):
     """`lists.matching` does the filtering. The backend is named so that the schema lists the filters."""
 
     queryset = Claim.objects.none()
-    filter_backends = (DjangoFilterBackend,)  # type: ignore[assignment]
+    filter_backends = (DjangoFilterBackend,)
     filterset_class = lists.ClaimFilter
 
     def filter_queryset(self, queryset: Any) -> Any:

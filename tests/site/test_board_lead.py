@@ -49,6 +49,8 @@ def test_the_lead_follows_the_runs_and_their_checks(store, client):
         "first shares the lead at 95.0% pass^1, level with level (compare them); "
         "its transcripts replay, and a rerun by this site reproduced its score."
     )
+    Run.objects.filter(pk=first.pk).update(rerun_verdict="not_reproduced")
+    assert lead_in(client.get("/")).startswith("level leads at 95.0% pass^1, 5.0 points ahead of near")
     assert 'id="lead"' not in client.get("/?k=2").text
 
 

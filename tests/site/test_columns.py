@@ -40,7 +40,7 @@ def test_every_row_is_as_wide_as_its_headings_and_names_stay_text(board, client)
         assert drawn, address
         for table in drawn:
             assert len(set(widths(table))) == 1, address
-        assert "<img src" not in page, address
+        assert HOSTILE not in page, address
     assert "&lt;img src" in client.get("/").text
 
 

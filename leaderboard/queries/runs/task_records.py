@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from django.db.models import Q
 
@@ -25,6 +26,7 @@ class TaskRecord:
         return self.failures.most_common()
 
 
+@lru_cache(maxsize=64)
 def records(snapshot: Snapshot, played: Q) -> list[TaskRecord]:
     """A record for each board whose ranked runs have played the task, the fullest board first."""
     trials = defaultdict(list)

@@ -115,7 +115,8 @@ def played(task: StoredTask) -> Q:
     if not task.is_official:
         return recorded
     runs = Run.objects.filter(domain=task.domain, edition=task.edition, task_set=task.task_set_id).values("pk")
-    return recorded | Q(pk__in=Trial.objects.filter(task=None, task_key=task.key, run__in=runs).values("pk"))
+    crashed = Trial.objects.filter(task=None, task_key=task.key, run__in=runs).order_by()
+    return recorded | Q(pk__in=list(crashed.values_list("pk", flat=True)))
 
 
 def runs_on(viewer: Viewer, played: Q) -> QuerySet[Run]:
