@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import zip_longest
+from operator import is_
 from typing import Any, Literal, NamedTuple
 
 from domains.state import Edit, canonical, same
 
 Path = tuple[str | int, ...]
+_LONG_LIST = 30
 _ABSENT: Any = object()
 
 
@@ -49,11 +51,15 @@ def diff(before: Any, after: Any, path: Path = ()) -> Iterator[Change]:
 
 def _diff_lists(before: list[Any], after: list[Any], path: Path) -> Iterator[Change]:
     """Align by element, so that one insertion is one change and not a shifted list."""
-    matcher = SequenceMatcher(None, [canonical(item) for item in before], [canonical(item) for item in after])
+    # The versions of a long list share the items that were there already, so those need no aligning.
+    shared = [*map(is_, before, after), False].index(False) if len(before) > _LONG_LIST else 0
+    matcher = SequenceMatcher(None, *([canonical(item) for item in items[shared:]] for items in (before, after)))
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if tag == "equal":
             continue
-        for old, new in zip_longest(range(old_start, old_end), range(new_start, new_end)):
+        for old, new in zip_longest(
+            range(shared + old_start, shared + old_end), range(shared + new_start, shared + new_end)
+        ):
             yield from diff(
                 _ABSENT if old is None else before[old],
                 _ABSENT if new is None else after[new],

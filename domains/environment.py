@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from domains.domain import Domain
-from domains.state import Edit, State, canonical
+from domains.state import MAX_WORK_BYTES, Edit, State, canonical
 from domains.tasks import Assertion, FunctionCall, Side, Task
 from domains.toolkit import Tool, ToolError, Toolkit, UnknownToolError
 
@@ -16,6 +16,10 @@ MAX_WRITE_BYTES = 16 * 1024
 
 class SetupError(Exception):
     """A task's set-up or assertion cannot be run in this domain."""
+
+
+class WorkLimitError(SetupError):
+    """A trial's calls, with those of its task's set-up, have cost more than `MAX_WORK_BYTES`."""
 
 
 class Outcome(NamedTuple):
@@ -47,6 +51,7 @@ class Environment:
             raise SetupError(f"its initial data does not fit the database ({error!r})") from error
         for action in start.initialization_actions or []:
             environment.run(action)
+            environment._charge("")
         environment.state.commit()
         return environment
 
@@ -62,7 +67,23 @@ class Environment:
         sync: bool = True,
         hints: dict[str, Any] | None = None,
     ) -> Outcome:
-        """Run one tool call. A call that fails keeps whatever it changed before it failed."""
+        """Run one tool call. A call that fails keeps whatever it changed before it failed.
+
+        Raises `WorkLimitError`.
+        """
+        outcome = self._call(side, name, arguments, sync, hints)
+        self._charge(outcome.output)
+        return outcome
+
+    def _charge(self, output: str) -> None:
+        self.state.charge_call(output)
+        if self.state.work > MAX_WORK_BYTES:
+            most = MAX_WORK_BYTES // 1024**2
+            raise WorkLimitError(f"its calls rewrite and return more than the limit of {most} MiB in all")
+
+    def _call(
+        self, side: Side, name: str, arguments: dict[str, Any], sync: bool, hints: dict[str, Any] | None
+    ) -> Outcome:
         try:
             kit, tool = self._find(side, name)
             if MALFORMED in arguments:

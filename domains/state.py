@@ -9,6 +9,13 @@ Record = dict[str, Any]
 Database = dict[str, dict[str, Record]]
 RecordKey = tuple[str, str]
 
+#: What one trial's calls may copy and answer in all. Real trials stay under a hundredth of it.
+MAX_WORK_BYTES = 64 * 1024**2
+#: Past this size, the versions of a record share what did not change.
+_LARGE_RECORD_BYTES = 4096
+#: What forking the state or reading a table costs for each record written so far, in the same terms.
+_BYTES_TO_LIST = 8
+
 canonical = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -20,6 +27,16 @@ def same(left: Any, right: Any) -> bool:
 def clone(value: Any) -> Any:
     """A deep copy of a JSON value, at a tenth of the cost of `copy.deepcopy`."""
     return msgspec.to_builtins(value)
+
+
+def _share(before: Record, after: Record) -> None:
+    """Points `after` at the values of `before` that it repeats, and at the items of a list that it only extends."""
+    for name in before.keys() & after.keys():
+        old, new = before[name], after[name]
+        if same(old, new):
+            after[name] = old
+        elif type(old) is list and type(new) is list and same(old, new[: len(old)]):
+            new[: len(old)] = old
 
 
 class Edit(NamedTuple):
@@ -38,12 +55,15 @@ class State:
     record to write to, until the next `commit`.
     """
 
-    __slots__ = ("_base", "_open", "_written")
+    __slots__ = ("_base", "_large", "_open", "_written", "work")
 
     def __init__(self, base: Database) -> None:
         self._base = base
         self._written: dict[RecordKey, Record] = {}
         self._open: dict[RecordKey, Record | None] = {}
+        self._large = False
+        #: The bytes copied and answered so far. A growing record makes each write dearer, and this shows it.
+        self.work = 0
 
     def get(self, table: str, key: str) -> Record | None:
         written = self._written.get((table, key))
@@ -73,6 +93,9 @@ class State:
         self._open.setdefault((table, key), self.get(table, key))
         stored: Record = clone(record)
         self._written[table, key] = stored
+        size = len(msgspec.json.encode(stored))
+        self.work += size
+        self._large |= size > _LARGE_RECORD_BYTES
         return stored
 
     def commit(self) -> list[Edit]:
@@ -80,13 +103,19 @@ class State:
         if not self._open:
             return []
         edits = [Edit(*address, before, self._written[address]) for address, before in self._open.items()]
-        self._open = {}
+        if self._large:
+            for edit in edits:
+                _share(edit.before or {}, edit.after or {})
+        self._open, self._large = {}, False
         return [edit for edit in edits if not same(edit.before, edit.after)]
+
+    def charge_call(self, output: str) -> None:
+        self.work += len(output) + _BYTES_TO_LIST * len(self._written)
 
     def fork(self) -> "State":
         """An independent state with the same contents. Call it between commits."""
         twin = State(self._base)
-        twin._written = dict(self._written)
+        twin._written, twin.work = dict(self._written), self.work
         return twin
 
     def compare(self, other: "State") -> list[Edit]:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from domains.environment import SetupError
+from domains.environment import SetupError, WorkLimitError
 from domains.state import Edit
 from domains.tasks import Action, Check
 from harness.replay.expectation import Expectation, expect, tells
 from harness.replay.transcript import Replay, replay
+from harness.results.limits import LimitError
 from harness.results.trajectory import SCORING_ENDINGS, JudgeVerdict, ToolCall, Trajectory
 from harness.wording import shown
 
@@ -58,7 +59,11 @@ class Grade:
 def grade(trajectory: Trajectory, expectation: Expectation, *, solo: bool = False) -> Grade:
     if trajectory.task:
         expectation = expect(expectation.domain, trajectory.task)
-    played = replay(trajectory, expectation.environment(solo=solo))
+    try:
+        played = replay(trajectory, expectation.environment(solo=solo))
+    except WorkLimitError as error:
+        trial = f"Trial {trajectory.trial} of task {shown(trajectory.task_id)}"
+        raise LimitError(f"{trial} is too long to replay: {error}.") from None
     graded = _check(played, expectation)
     if graded.reward and trajectory.claimed_reward == 0:
         variant = expectation.domain.unseen_variant({step.call.name for step in played.steps})

@@ -7,13 +7,15 @@ from typing import Generic, NamedTuple, TypeVar
 
 from domains.changes import Change, changes_of
 from domains.rules import MAX_STEPS
-from domains.state import Edit, Record, RecordKey, State, same
+from domains.state import Edit, Record, RecordKey, State, canonical, same
 from harness.explain.field_writers import states_of
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step
 from harness.report.dialogue import SPEAKERS
 
 T = TypeVar("T")
+#: For all the versions between records' first and last. Real trials take under a quarter of it.
+MAX_VERSION_BYTES = 256 * 1024
 
 
 class Moment(NamedTuple):
@@ -48,6 +50,8 @@ class RecordVersion(NamedTuple):
     record: Record | None
     #: Since the task's start.
     changes: list[Change]
+    #: It stands for versions that are left out, to keep a very long trial's page small.
+    omitted: bool = False
 
 
 class RecordHistory(NamedTuple):
@@ -80,18 +84,26 @@ def spans(values: Iterable[tuple[Moment, T]]) -> list[TurnSpan[T]]:
 def histories(grade: Grade, moments: list[Moment], wrong: list[RecordKey]) -> list[RecordHistory]:
     """Gives the versions of the `wrong` records, and then of the others that the trial wrote to."""
     written = [(edit.table, edit.key) for step in grade.replay.steps for edit in step.outcome.edits]
-    return [
-        RecordHistory(table, key, spans(_versions(table, key, moments)))
-        for table, key in dict.fromkeys(wrong + written)
-    ]
+    found, room = [], MAX_VERSION_BYTES
+    for table, key in dict.fromkeys(wrong + written):
+        (start, first), *later = _versions(table, key, moments)
+        versions = [(start, RecordVersion(first, []))]
+        for number, (moment, record) in enumerate(later, 1):
+            room -= len(canonical(record)) if room > 0 else 0
+            if room > 0 or number == len(later):
+                versions.append((moment, RecordVersion(record, changes_of([Edit(table, key, first, record)]))))
+            elif not versions[-1][1].omitted:
+                versions.append((moment, RecordVersion(None, [], omitted=True)))
+        found.append(RecordHistory(table, key, spans(versions)))
+    return found
 
 
-def _versions(table: str, key: str, moments: list[Moment]) -> Iterator[tuple[Moment, RecordVersion]]:
+def _versions(table: str, key: str, moments: list[Moment]) -> Iterator[tuple[Moment, Record | None]]:
     # A record that the task's initial data removed is stored empty.
-    first = last = moments[0].state.get(table, key) or None
-    yield moments[0], RecordVersion(first, [])
+    last = moments[0].state.get(table, key) or None
+    yield moments[0], last
     for moment in moments[1:]:
         record = moment.state.get(table, key) or None
         if not same(record, last):
-            yield moment, RecordVersion(record, changes_of([Edit(table, key, first, record)]))
+            yield moment, record
         last = record

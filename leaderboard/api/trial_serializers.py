@@ -109,6 +109,7 @@ class TrialFaultSerializer(Serializer[Any]):
 
 class RecordVersionSerializer(SpanSerializer):
     record = fields.JSONField(source="value.record", allow_null=True)
+    omitted = fields.BooleanField(source="value.omitted", help_text="It stands for versions that are left out.")
 
 
 class RecordSerializer(Serializer[Any]):

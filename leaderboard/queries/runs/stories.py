@@ -9,6 +9,7 @@ from harness.replay.grading import grade
 from harness.report.recorded import Replayed, ShownRun, ShownTask, policy_of
 from harness.report.story import TrialStory
 from harness.results.formats.stored import unpack
+from harness.results.limits import LimitError
 from harness.results.trajectory import Settings
 from leaderboard.models import Run, Trial
 from leaderboard.queries.runs.transcripts import expectation_of
@@ -52,7 +53,12 @@ def story_of(trial: Trial) -> TrialStory:
 def _replayed(trial: Trial) -> Replayed:
     trajectory = trial.transcript.trajectory
     expectation = expectation_of(trial.task) if trial.task and not trajectory.damage else None
-    return Replayed.of(trajectory, grade(trajectory, expectation, solo=not trial.run.has_user) if expectation else None)
+    try:
+        graded = grade(trajectory, expectation, solo=not trial.run.has_user) if expectation else None
+    except LimitError:
+        # It was stored before the limit was set, and its dialogue can still be read.
+        graded = None
+    return Replayed.of(trajectory, graded)
 
 
 def _findings(trial: Trial) -> list[Finding]:
