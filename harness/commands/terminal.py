@@ -9,6 +9,8 @@ from itertools import groupby
 
 from harness.audit.auditor import Report
 from harness.audit.findings import CODES, Finding
+from harness.claims.figures import brief, in_order
+from harness.claims.filings import FiledClaim
 from harness.explain.causes import CAUSES
 from harness.results.formats import PassedOver, Refusal
 from harness.results.formats.containers import abridged
@@ -32,6 +34,13 @@ def print_refusal(refusal: Refusal) -> None:
 def print_passed_over(files: list[PassedOver]) -> None:
     for file in abridged(files):
         print(printable(f"{file.name}: passed over. {file.reason}"), file=sys.stderr)
+
+
+def claim_line(claim: FiledClaim) -> str:
+    k, figure = in_order(claim.figures)[0]
+    mark = {"confirmed": "✓", "contradicted": "✗", "unverified": "?"}[claim.verdict]
+    stated = f"{claim.model} on {claim.domain}, pass^{k} {brief(figure)}%"
+    return f"{mark} {claim.verdict}  {claim.file}: {stated}. {claim.reason}"
 
 
 def print_report(report: Report) -> None:

@@ -11,8 +11,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils.text import slugify
 
-from harness.results.model_names import model_key as model_key
-from harness.results.model_names import snapshot_of, spelling
+from harness.results.model_names import model_key, snapshot_of, spelling
 from leaderboard.models.revisions import Revised, RevisedQuerySet
 
 

@@ -12,6 +12,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.claims import filings
 from harness.results import formats
 from harness.results.formats import Refusal, containers, unpacking
 from tests.harness.auditing import outcomes, verdict, verify
@@ -61,7 +62,7 @@ def test_each_file_gives_a_run_a_refusal_or_a_reason(run, tmp_path):
     assert [each.name for each in found if isinstance(each, Refusal)] == ["x/cut.tgz", "x/page.json"]
     listed = ["x/.git", "x/config.json", "x/inner.zip/deep.tar.gz/latest.json", "x/notes.md", "x/run.log"]
     assert [each.name for each in passed] == listed
-    assert containers.submission_of(path) == b"{}"
+    assert [each.name for each in filings.find({"x": path})[1]] == ["x/inner.zip/deep.tar.gz/submission.json"]
 
 
 def test_a_long_list_of_one_kind_is_abridged():

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.audit.auditor import Report
+from harness.claims import filings
 from harness.results import formats
-from harness.results.formats import Refusal, containers, unpacking
+from harness.results.formats import Refusal, unpacking
 from harness.results.formats.export import export
 from harness.results.formats.parsing import standard_json
 from tests import scripted
@@ -61,7 +62,7 @@ def test_a_zip_gives_each_of_its_runs_and_none_of_its_litter(run, tmp_path):
         archive.writestr("all/b.JSON.gz", gzip.compress(json.dumps(run).encode()))
         for name, content in folder_form(run).items():
             archive.writestr(f"all/c/{name}".replace("/", "\\"), json.dumps(content))
-        archive.writestr("all/submission.json", '{"model_name": "scripted"}')
+        archive.writestr("all/submission.json", '{"model_name": "scripted", "results": {}}')
         archive.writestr("all/config.json", '{"workers": 4}')
         for litter in ("__MACOSX/all/._a.json", "all/._a.json", "all/.DS_Store", "all/Thumbs.db", "all/desktop.ini"):
             archive.writestr(litter, b"\0\5\x16\7")
@@ -70,7 +71,7 @@ def test_a_zip_gives_each_of_its_runs_and_none_of_its_litter(run, tmp_path):
         f"all.zip/all/{name}" for name in ("a.json", "b.JSON.gz", "c/results.json")
     ]
     assert {each.status for each in reports} == {"verified"}
-    assert containers.submission_of(tmp_path / "all.zip") == b'{"model_name": "scripted"}'
+    assert [each.submission.model_name for each in filings.find({"x": tmp_path / "all.zip"})[0]] == ["scripted"]
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,24 @@ def test_all_official_submissions_import_twice_without_doubling(client, shared):
         assert client.get(claim.get_absolute_url()).status_code == 200
 
 
+def test_the_official_manifest_is_followed(shared, tmp_path):
+    assert import_claims(shared / "published").startswith("Imported 64 submissions")
+    Claim.objects.all().delete()
+    for name in "listed", "A_EXAMPLE_new-model", "A_EXAMPLE_voice-model":
+        (tmp_path / "public" / name).mkdir(parents=True)
+        (tmp_path / "public" / name / "submission.json").write_text(json.dumps(OFFICIAL | {"model_name": name}))
+    (tmp_path / "public" / "manifest.json").write_text(
+        json.dumps({"submissions": [], "legacy_submissions": ["listed"]})
+    )
+    (tmp_path / "manifest.json").write_text(json.dumps({"name": "A web page"}))
+    import_claims(tmp_path)
+    assert Claim.objects.get().model_name == "listed"
+    (tmp_path / "public" / "manifest.json").write_text("{")
+    with pytest.raises(CommandError):
+        import_claims(tmp_path / "public")
+    assert Claim.objects.count() == 1
+
+
 def test_the_built_in_file_says_of_sierras_runs_what_their_submissions_do(shared):
     def facts(statement):
         return msgspec.structs.replace(statement, notes="", organisation="")

@@ -72,18 +72,6 @@ def as_text(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def submission_of(path: Path) -> bytes | None:
-    """The official submission.json that a folder or archive holds beside its runs."""
-    if path.is_dir():
-        file = path / SUBMISSION
-        return Content(partial(file.open, "rb"), Budget())() if file.is_file() else None
-    found = (each.load() for each in documents(path, "") if isinstance(each, Document) and each.is_submission)
-    try:
-        return next(found, None)
-    except NotResultsError:
-        return None
-
-
 def unpacks_beyond(path: Path, limit: int) -> bool:
     """Whether a file unpacks to more than the limit. It is unpacked that far, since stated sizes may be false."""
     try:

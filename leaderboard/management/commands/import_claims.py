@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from harness.commands.terminal import printable
-from harness.results.formats import Refusal
+from harness.results.formats import PassedOver, Refusal
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
 from leaderboard.services.claims.imports import ImportedFile, import_path
@@ -25,6 +25,8 @@ class Command(SiteCommand):
                 if isinstance(outcome, Refusal):
                     refused += 1
                     self.stderr.write(printable(f"{outcome.name}: refused. {outcome.reason}"))
+                elif isinstance(outcome, PassedOver):
+                    self.stderr.write(printable(f"{outcome.name}: passed over. {outcome.reason}"))
                 else:
                     imported.append(outcome)
                     self.stdout.write(printable(f"{outcome.name}: {_summary([outcome])}"))

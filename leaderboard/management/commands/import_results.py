@@ -3,11 +3,12 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from harness.commands.terminal import printable, progress
+from harness.claims.filings import FiledClaim
+from harness.commands.terminal import claim_line, printable, progress
 from harness.results.formats import PassedOver, Refusal
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
-from leaderboard.services.runs.imports import Imported, Labels, import_source
+from leaderboard.services.runs.imports import Imported, Labels, import_sources
 
 
 class Command(SiteCommand):
@@ -24,15 +25,15 @@ class Command(SiteCommand):
     def handle(self, *, sources: list[str], **options: Any) -> None:
         labels = Labels(*(options[name][:200] for name in Labels._fields))
         refused = 0
-        for source in sources:
-            for outcome in import_source(source, labels, progress):
-                if isinstance(outcome, Refusal):
-                    refused += 1
-                    self.stderr.write(printable(f"{outcome.name}: refused. {outcome.reason}"))
-                elif isinstance(outcome, PassedOver):
-                    self.stderr.write(printable(f"{outcome.name}: passed over. {outcome.reason}"))
-                else:
-                    self.stdout.write(printable(_summary(outcome)))
+        for outcome in import_sources(sources, labels, progress):
+            if isinstance(outcome, Refusal):
+                refused += 1
+                self.stderr.write(printable(f"{outcome.name}: refused. {outcome.reason}"))
+            elif isinstance(outcome, PassedOver):
+                self.stderr.write(printable(f"{outcome.name}: passed over. {outcome.reason}"))
+            else:
+                line = claim_line(outcome) if isinstance(outcome, FiledClaim) else _summary(outcome)
+                self.stdout.write(printable(line))
         if refused:
             raise CommandError(f"{counted(refused, 'file')} could not be imported.", returncode=2)
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from harness.claims import checks
 from harness.claims.figures import brief
+from harness.claims.settings import StatedSettings
 from leaderboard.models import Claim
 from leaderboard.queries.claims import settings
 
@@ -61,7 +62,7 @@ def disagreements(claim: Claim, others: Iterable[Claim]) -> Iterator[ClaimCheck]
             yield ClaimCheck("at_odds", message, other)
 
 
-def _setting(claim: Claim) -> settings.StatedSettings:
+def _setting(claim: Claim) -> StatedSettings:
     """The settings that move a claim's score, which the number of trials does not."""
     usual = settings.of_claim(claim).as_usual()
     usual.update(trials="", agent=claim.agent or Claim.Agent.STANDARD)

@@ -4,19 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
-from harness.claims.figures import as_rounded, brief, decimals, share
-from harness.wording import listed
+from harness.claims import proof
+from harness.claims.figures import share
+from harness.claims.proof import Effect
+from harness.claims.settings import DEFINING, ClaimDifference
 from leaderboard.models import Claim, RerunOutcome, Run
 from leaderboard.models.runs import RerunVerdict
 from leaderboard.queries.claims import settings
-from leaderboard.queries.claims.settings import DEFINING, ClaimDifference
 
-Effect = Literal["confirms", "contradicts", ""]
 Kind = Literal["transcripts", "rerun", "run", "figure"]
-#: Findings that say a run is only part of an evaluation.
-_PARTIAL = {"tasks_missing", "trials_uneven", "judge_incomplete"}
-#: Findings that a claim discloses when it states an agent of its own.
-_DISCLOSED = {"custom_agent", "policy_changed", "simulator_changed"}
 _ORIGINS: dict[str, str] = {Run.Origin.HARNESS: "This site", Run.Origin.IMPORT: "An imported run"}
 _OF_RERUNS: dict[str, tuple[Effect, str]] = {
     RerunVerdict.REPRODUCED: ("confirms", "A whole rerun by this site shows it to be less than 10 points too high."),
@@ -52,14 +48,12 @@ class Evidence:
         return [each for each in self.differences if each.is_stated]
 
 
-def first_miss(claim: Claim, run: Run) -> str | None:
-    """The first k at which the run's recomputed score is not the claim's figure, to the claim's rounding."""
-    return next((k for k, figure in claim.figures.items() if not as_rounded(figure).holds(run.pass_k.get(k, -1))), None)
-
-
 def own_transcripts(claim: Claim, run: Run, codes: Collection[str]) -> Evidence:
     """What a claim's own transcripts say of it. `codes` are those of the run's findings that lower its status."""
-    effect, reason = _weigh(claim, run, set(codes))
+    replayed = proof.ReplayedRun(run.status, run.split, run.pass_k, set(codes))
+    if obstacle := _obstacle(claim, run, replayed):
+        return _of_run(claim, run, "transcripts", "Its own transcripts", obstacle)
+    effect, reason = proof.weigh(claim.figures, replayed, agent=claim.agent)
     return _of_run(claim, run, "transcripts", "Its own transcripts", reason, effect)
 
 
@@ -120,40 +114,18 @@ def _of_run(claim: Claim, run: Run, kind: Kind, by: str, reason: str, effect: Ef
     )
 
 
-def _weigh(claim: Claim, run: Run, codes: set[str]) -> tuple[Effect, str]:
-    """The effect of a run on a claim, and the reason for it.
-
-    A flawed run can show that a figure is not what its transcripts give, but only a sound one can prove it.
-    """
-    if obstacle := _obstacle(claim, run, codes):
-        return "", obstacle
-    if k := first_miss(claim, run):
-        figure = claim.figures[k]
-        replayed = f"{run.pass_k[k]:.{min(max(1, decimals(figure)), 6)}%}"
-        return "contradicts", f"Replayed, its own transcripts give a pass^{k} of {replayed}, and it states {figure}%."
-    if flaws := codes - (_DISCLOSED if claim.agent not in ("", Claim.Agent.STANDARD) else set()):
-        return "", f"They give the figure, but the run is {run.status} ({listed(sorted(flaws))}), and proves nothing."
-    k, figure = claim.headline
-    return "confirms", f"Replayed, its own transcripts give the pass^{k} of {brief(figure)}% that it states."
-
-
-def _obstacle(claim: Claim, run: Run, codes: set[str]) -> str:
+def _obstacle(claim: Claim, run: Run, replayed: proof.ReplayedRun) -> str:
     """Why these cannot be the transcripts behind the figure, if they cannot."""
-    if run.status in (Run.Status.UNCHECKED, Run.Status.INCOMPLETE):
-        return f"The run is {run.status}, so it has no replayed score."
     if run.domain != claim.domain or run.task_set_id:
         return "The run is on other tasks."
     if run.model_id and claim.model_id and run.model_id != claim.model_id:
         return "The run is of another model."
-    if not run.split or codes & _PARTIAL:
-        return "The run is not a whole official split, evenly tried and graded."
+    if unfit := proof.unfit(replayed):
+        return unfit
     if claim.tasks not in (None, run.task_count):
         return f"The claim is of {claim.tasks:,} tasks, and the run has {run.task_count:,}."
     stated = settings.of_claim(claim)
     # A submission's figures are about its own files, whatever those were run on.
     expected = stated if claim.submission_id else stated.as_usual()
-    for setting, claimed, other in expected.conflicts(settings.of_run(run), (*DEFINING, "trials", "user simulator")):
-        return f"The run differs from the claim in its {setting}: {other}, against {claimed}."
-    if missing := [k for k in claim.figures if k not in run.pass_k]:
-        return f"The run has too few trials to give pass^{missing[0]}."
-    return ""
+    conflicts = expected.conflicts(settings.of_run(run), (*DEFINING, "trials", "user simulator"))
+    return conflicts[0].sentence if conflicts else ""

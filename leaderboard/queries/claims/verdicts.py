@@ -7,6 +7,7 @@ from functools import cached_property
 from django.db import models
 
 from harness.claims.figures import padded, share
+from harness.claims.settings import StatedSettings
 from leaderboard.models import Claim, Run
 from leaderboard.queries.claims import checks, evidence, settings
 from leaderboard.queries.claims.checks import ClaimCheck
@@ -56,7 +57,7 @@ class Assessment:
         return self.claim.get_absolute_url()
 
     @cached_property
-    def settings(self) -> settings.StatedSettings:
+    def settings(self) -> StatedSettings:
         return settings.of_claim(self.claim)
 
     @cached_property

@@ -1,7 +1,7 @@
 """Publishes what other sources state, each figure once."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +11,16 @@ from django.db import transaction
 
 from harness.claims import official
 from harness.claims.figures import in_order
+from harness.claims.filings import FiledClaim, Filing
+from harness.claims.manifest import MANIFEST, Manifest
 from harness.claims.statement import Statement
-from harness.results.formats import Refusal
+from harness.results.formats import PassedOver, Refusal
+from harness.results.formats.containers import SUBMISSION
 from harness.results.limits import UnreadableError
-from leaderboard.models import Claim
+from leaderboard.models import Claim, Run
 from leaderboard.models.catalogue import alias_keys
 from leaderboard.services.boards.catalogue import model_made_by
+from leaderboard.services.claims import lifecycle
 from leaderboard.services.runs.rows import storable
 
 
@@ -26,24 +30,67 @@ class ImportedFile(NamedTuple):
     new: int
 
 
-def import_path(path: Path) -> Iterator[ImportedFile | Refusal]:
-    """A submission.json, or a folder of them. In the official layout, other JSON lies beside them and is left out."""
-    files = [path]
+def import_path(path: Path) -> Iterator[ImportedFile | PassedOver | Refusal]:
+    """A submission.json, or a folder of them, less those that a manifest.json above them does not list.
+
+    In the official layout, other JSON lies beside them and is left out.
+    """
+    files, manifests = [path], {}
     if path.is_dir():
-        files = sorted(path.rglob("submission.json")) or sorted(path.rglob("*.json"))
-        files = [file for file in files if file.name not in ("manifest.json", "submission.schema.json")]
+        files = sorted(path.rglob(SUBMISSION)) or sorted(path.rglob("*.json"))
+        files = [file for file in files if file.name not in (MANIFEST, "submission.schema.json")]
+        for file in filter(Path.is_file, {folder / MANIFEST for each in files for folder in _between(each, path)}):
+            try:
+                manifests[file.parent] = Manifest.read(_content(file))
+            except UnreadableError as error:
+                yield Refusal(str(file), str(error))
+                return
     if not files:
         yield Refusal(str(path), "It holds no .json file.")
     for file in files:
+        if any(each.entries and not each.lists(file) for folder, each in manifests.items() if folder in file.parents):
+            yield PassedOver(str(file), f"{MANIFEST} does not list it.")
+            continue
         try:
-            with file.open("rb") as source:
-                statements = official.read(source.read(official.MAX_BYTES + 1)).statements
-        except OSError as error:
-            yield Refusal(str(file), f"It cannot be read ({error.strerror}).")
+            statements = official.read(_content(file)).statements
         except UnreadableError as error:
             yield Refusal(str(file), str(error))
         else:
             yield ImportedFile(str(file), len(statements), publish_statements(statements))
+
+
+def _between(file: Path, top: Path) -> list[Path]:
+    return [top / folder for folder in file.relative_to(top).parents]
+
+
+def _content(file: Path) -> bytes:
+    try:
+        with file.open("rb") as source:
+            return source.read(official.MAX_BYTES + 1)
+    except OSError as error:
+        raise UnreadableError(f"It cannot be read ({error.strerror}).") from error
+
+
+@transaction.atomic
+def publish_filing(filing: Filing, stored: Mapping[str, Run], *, model: str = "") -> list[FiledClaim]:
+    """Publishes a submission.json's claims, if it has runs, with those as their own transcripts.
+
+    `stored` gives each run by its file's name, and `model` replaces the name in the submission.json.
+    """
+    runs, checked = {each.name: stored[each.name] for each in filing.runs}, []
+    for stated in filing.submission.statements if runs else []:
+        statement = msgspec.structs.replace(stated, model_name=model or stated.model_name)
+        publish_statements([statement])
+        claim, found = Claim.objects.get(identity=_identity(statement)), filing.check(statement)
+        own = [run for run in runs.values() if run.domain == claim.domain]
+        # Like a submission's, it is about the run that it came with. Once that is known, staff's edits stand.
+        if found.run and found.verdict != "unverified" and not claim.attachments.filter(run=runs[found.run]).exists():
+            lifecycle.describe(claim, runs[found.run])
+            claim.save()
+        for run in own:
+            claim.attachments.get_or_create(run=run, defaults={"on_behalf": True})
+        checked.append(found)
+    return checked
 
 
 @transaction.atomic

@@ -6,9 +6,9 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from harness.claims.figures import figures_of
+from harness.claims.proof import first_miss
 from leaderboard.models import Attachment, Claim, Run, Submission
 from leaderboard.queries.claims.attachments import removable_by
-from leaderboard.queries.claims.evidence import first_miss
 from leaderboard.queries.claims.settings import trials_of
 from leaderboard.services.boards.catalogue import model_made_by
 from leaderboard.services.jobs import marks
@@ -88,7 +88,7 @@ def publish_claims_of(submission: Submission) -> None:
         claim.state, claim.model = Claim.State.APPROVED, model_named(claim.model_name)
         claim.source_url = next((link for link in submission.links.split() if len(link) <= 1000), "")
         _credit(claim, submission)
-        _describe(claim, run if run and run.split else None)
+        describe(claim, run if run and run.split else None)
         claim.save()
         marks.refresh(claim)
 
@@ -113,7 +113,7 @@ def _private_claim(submission: Submission) -> Claim:
 
 def _run_behind(claim: Claim, runs: list[Run]) -> Run | None:
     def unlikeness(run: Run) -> tuple[bool, ...]:
-        return not run.split, bool(first_miss(claim, run)), run.split != "base", run.mode != "default"
+        return not run.split, bool(first_miss(claim.figures, run.pass_k)), run.split != "base", run.mode != "default"
 
     return min((run for run in runs if run.domain == claim.domain), key=unlikeness, default=None)
 
@@ -128,7 +128,8 @@ def _credit(claim: Claim, submission: Submission) -> None:
         claim.measured_by = Claim.Party.INDEPENDENT if claim.measurer and claim.vendor else Claim.Party.SUBMITTER
 
 
-def _describe(claim: Claim, run: Run | None) -> None:
+def describe(claim: Claim, run: Run | None) -> None:
+    """Unsaved. Gives a claim the settings of the run that it came with."""
     for name in ("edition", "split", "mode", "reasoning_effort"):
         setattr(claim, name, getattr(run, name, ""))
     claim.simulator = run.simulator_name[:200] if run else ""

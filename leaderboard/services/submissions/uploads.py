@@ -12,7 +12,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from domains.data import DataError
-from harness.claims import official
+from harness.claims import filings
+from harness.claims.filings import Filing
 from harness.results import formats
 from harness.results.formats import PassedOver, Refusal, containers
 from harness.results.limits import ASK_FOR_DOMAIN, UnreadableError
@@ -123,11 +124,8 @@ def _discard_unless_wanted(upload: Upload) -> None:
 
 
 def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal]:
-    refusals = []
-    try:
-        _fill_from_archive(upload, path)
-    except UnreadableError as error:
-        refusals.append(Refusal(containers.SUBMISSION, str(error)))
+    filed, refusals = filings.find({upload.name: path})
+    stored = {}
     passed_over: list[PassedOver] = []
     for found in formats.read(
         path, name=upload.name, domain=upload.domain, keep=True, on_passed_over=passed_over.append
@@ -136,9 +134,10 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
             if isinstance(found, Refusal):
                 refusals.append(found)
             else:
-                _store_run(upload, lease, found)
+                stored[found.name] = _store_run(upload, lease, found)
         except UnreadableError as error:
             refusals.append(Refusal(found.name, str(error)))
+    _fill_from_archive(upload, filed, stored)
     listed = [
         {"name": clipped(name.removeprefix(f"{upload.name}/"), 300), "reason": reason}
         for name, reason in containers.abridged(passed_over)
@@ -147,21 +146,21 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
     return refusals
 
 
-def _fill_from_archive(upload: Upload, path: Path) -> None:
-    try:
-        content = containers.submission_of(path)
-    except UnreadableError:
-        # Reading the runs gives the reason.
-        return
-    if content is not None:
+def _fill_from_archive(upload: Upload, filed: list[Filing], stored: dict[str, Run]) -> None:
+    """Each run takes its names from the submission.json beside it. One that has a folder to itself speaks for all."""
+    beside = {run.pk: filing for name, run in stored.items() if (filing := filings.nearest(filed, name))}
+    if not beside and len(filed) == 1:
+        beside = {run.pk: filed[0] for run in stored.values()}
+    if beside:
         with transaction.atomic():
             review.lock(upload.submission)
-            upload.names = {"": labels.fill_from_official(upload.submission, official.read(content))}
+            for pk, filing in beside.items():
+                upload.names[str(pk)] = labels.fill_from_official(upload.submission, filing.submission)
             upload.save(update_fields=["names"])
             upload.submission.save()
 
 
-def _store_run(upload: Upload, lease: leases.Lease, results: Results) -> None:
+def _store_run(upload: Upload, lease: leases.Lease, results: Results) -> Run:
     total = len(results.trials)
     lease.update(trials_done=0, trials_total=total)
     audited = audit_run(results, progress=_progress(lease))
@@ -169,7 +168,9 @@ def _store_run(upload: Upload, lease: leases.Lease, results: Results) -> None:
     run = Run(origin=Run.Origin.UPLOAD, owner_id=submission.owner_id, model_name=submission.stated("model_name"))
     with transaction.atomic():
         lease.update(trials_done=total)
-        upload.runs.add(create_run(run, audited)[0])
+        run = create_run(run, audited)[0]
+        upload.runs.add(run)
+    return run
 
 
 def _progress(lease: leases.Lease) -> Callable[[], None]:
