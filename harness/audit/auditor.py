@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from domains.environment import SetupError
 from domains.state import canonical
@@ -14,6 +15,7 @@ from harness.audit.conditions import Prompts, beyond_limits, check_header
 from harness.audit.editions import CustomTasks, Recognition, candidates, recognise, split_of
 from harness.audit.endings import Endings
 from harness.audit.findings import Finding, Status, status_of, worst_first
+from harness.audit.signs.survey import Survey
 from harness.explain.causes import Cause, cause_of, cause_of_ending
 from harness.explain.flags import flags_of
 from harness.replay.expectation import Expectation, expect
@@ -58,6 +60,12 @@ def audit(results: Results, on_trial: OnTrial | None = None, *, task_set: Custom
     return Audit(results, task_set).run(on_trial)
 
 
+def with_signs(report: Report, signs: list[Finding]) -> Report:
+    """The report with these in place of its signs of unreal play. A caller that played both sides itself gives none."""
+    findings = worst_first([*(each for each in report.findings if not each.sign), *signs])
+    return replace(report, findings=findings, status=status_of(findings))
+
+
 def transcript_digest(trajectory: Trajectory) -> str | None:
     """The same for a trial and its copy, and different for honest trials that say the same things.
 
@@ -94,6 +102,7 @@ class Audit:
         self._seen: set[tuple[str, int]] = set()
         self._numbers: set[int] = set()
         self._digests: dict[str, int] = {}
+        self._survey = Survey(results.settings, self.recognition.domain) if self.recognition else None
 
     @within_memory()
     def run(self, on_trial: OnTrial | None = None) -> Report:
@@ -106,7 +115,7 @@ class Audit:
             trial = TrialReport(trajectory.task_id, trajectory.trial, trajectory.claimed_reward, None)
             graded = None
             if recognition and prompts:
-                prompts.check(trajectory)
+                prompts.check(trajectory, self.tasks.get(trajectory.task_id))
                 graded = self._judge(recognition, trajectory, trial)
             if trajectory.damage or (trial.cause == "bad_transcript" and not graded):
                 obstacles.append(trajectory.damage or trial.explanation)
@@ -116,7 +125,7 @@ class Audit:
         if len(obstacles) == len(trials):
             raise UnreadableError(f"None of its trials can be read. The first: {obstacles[0]}")
         findings = [*self._findings, *self._noted(len(trials)), *endings.findings()]
-        if not recognition or not prompts:
+        if not recognition or not prompts or not self._survey:
             message = f"Tauboard cannot replay {self._unsupported}, so the run's rewards are not checked."
             return self._report(None, None, {}, [Finding("unsupported", message), *findings], trials)
         tallies = tallies_of(trials)
@@ -124,6 +133,9 @@ class Audit:
         split, missing = split_of(tallies, splits or recognition.domain.splits)
         findings += [*recognition.findings, *missing, *_uneven(tallies, self._numbers), *prompts.findings.values()]
         findings += check_header(settings, recognition.domain)
+        if split and not any(each.code == "trials_uneven" for each in findings):
+            findings += _fewer_than_planned(tallies, settings.num_trials or 0)
+        findings += self._survey.findings({each.code for each in findings})
         return self._report(recognition.domain.edition, split, pass_k(tallies.values()), findings, trials)
 
     def _report(
@@ -154,7 +166,9 @@ class Audit:
         if cause:
             trial.cause, trial.explanation, trial.turn = cause.kind, cause.sentence, cause.turn
         self._notes["infrastructure"] += trajectory.ending in INFRASTRUCTURE_ENDINGS
-        self._check_repeats(trajectory)
+        is_copy = self._check_repeats(trajectory)
+        if graded and self._survey and not is_copy:
+            self._survey.add(graded)
         self._check_reward(trajectory, trial, graded)
         return graded
 
@@ -198,7 +212,8 @@ class Audit:
             if excess := beyond_limits(graded.replay):
                 self._find("limits_raised", f"It passed after {excess}.", trajectory)
 
-    def _check_repeats(self, trajectory: Trajectory) -> None:
+    def _check_repeats(self, trajectory: Trajectory) -> bool:
+        """Whether it is an exact copy of an earlier trial."""
         key, digest = (trajectory.task_id, trajectory.trial), transcript_digest(trajectory)
         if key in self._seen:
             self._find("trials_repeated", "This task and trial appear more than once.", trajectory)
@@ -208,8 +223,10 @@ class Audit:
         # Some forks misnumber a trial that crashed.
         if trajectory.messages:
             self._numbers.add(trajectory.trial)
+        is_copy = digest in self._digests
         if digest:
             self._digests.setdefault(digest, trajectory.trial)
+        return is_copy
 
     def _find(self, code: str, message: str, trajectory: Trajectory, turn: int | None = None) -> None:
         self._findings.append(Finding(code, message, trajectory.task_id or None, trajectory.trial, turn))
@@ -250,3 +267,8 @@ def _uneven(tallies: dict[str, Tally], numbers: set[int]) -> Iterator[Finding]:
         named = listed([str(number) for number in sorted(numbers)])
         message = f"Each task has {counted(most, 'trial')}, but they are numbered {named}, so others were left out."
         yield Finding("trials_uneven", message)
+
+
+def _fewer_than_planned(tallies: dict[str, Tally], planned: int) -> Iterator[Finding]:
+    if (most := max(tally.trials for tally in tallies.values())) < planned:
+        yield Finding("trials_uneven", f"Its header says {planned:,} trials a task, and it holds {most:,}.")

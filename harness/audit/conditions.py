@@ -5,6 +5,8 @@ from difflib import SequenceMatcher
 
 from domains import data
 from domains.domain import Domain
+from domains.tasks import Task
+from harness.audit import hints
 from harness.audit.findings import Finding
 from harness.audit.fingerprints import TextPrint, guidelines_print, prints_of
 from harness.replay.transcript import Replay
@@ -18,6 +20,7 @@ def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
         return
     if settings.policy and TextPrint.of(settings.policy) != prints_of(domain).policy:
         yield from _policy_changed(settings.policy, domain)
+    yield from hints.in_arguments(settings)
     if settings.agent and settings.agent not in AGENT_MODES:
         yield Finding("custom_agent", f"Its agent is {shown(settings.agent)}, and not one of the reference's.")
     for name, limit, official in (
@@ -53,14 +56,16 @@ class Prompts:
         self._last: str | None = None
         self.findings: dict[str, Finding] = {}
 
-    def check(self, trajectory: Trajectory) -> None:
+    def check(self, trajectory: Trajectory, task: Task | None) -> None:
         for finding in self._departures(trajectory):
+            self.findings.setdefault(finding.code, finding)
+        for finding in hints.in_messages(trajectory, self._settings, self._domain, task):
             self.findings.setdefault(finding.code, finding)
 
     def _departures(self, trajectory: Trajectory) -> Iterator[Finding]:
         from_messages = not self._domain.rules.files_state_conditions
-        system = [message.content or "" for message in trajectory.messages if message.role == "system"]
-        prompt = "\n".join(system) if from_messages and trajectory.messages else trajectory.policy
+        system = (message.content or "" for message in trajectory.messages if message.role == "system")
+        prompt = next(system, "") if from_messages and trajectory.messages else trajectory.policy
         if from_messages and any(message.written is not None for message in trajectory.messages):
             yield Finding("custom_agent", "Its agent writes its calls in text (ReAct or Act).")
         if prompt is None or prompt == self._last or "policy_changed" in self.findings:

@@ -59,7 +59,8 @@ def _settle(
     findings, changed = [], set()
     for task in given:
         fingerprint = task_print(task)
-        if fingerprint in prints:
+        # Tools such as jq save 2.0 as 2, which moves the fingerprint. The official task is then the one that is graded.
+        if fingerprint in prints or (task.id in official and essence(official[task.id]) == essence(task)):
             tasks.setdefault(task.id, _as_official(task, official.get(task.id)))
             continue
         twin = next((each.edition for each in others if fingerprint in prints_of(each).tasks), None)

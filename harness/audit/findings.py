@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 Status = Literal["verified", "nonstandard", "doubtful", "mismatched", "unchecked"]
 #: Raise it when the audit would give a stored run other rows. A site then audits its older runs again.
-AUDIT_VERSION = 2
+AUDIT_VERSION = 3
 
 CODES: dict[str, Status] = {
     "unsupported": "unchecked",
@@ -44,7 +44,7 @@ class Finding(Struct):
     trial: int | None = None
     turn: int | None = None
     #: For `implausible_play` and `unusual_trials`: which sign of unreal play it is.
-    sign: str | None = None
+    sign: str | UnsetType = UNSET
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:

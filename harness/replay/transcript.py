@@ -13,6 +13,8 @@ from domains.environment import Environment, Outcome
 from domains.rules import STOP
 from domains.state import State
 from domains.tasks import Side
+from harness.replay.numbers import with_points
+from harness.replay.python_errors import could_be_pythons
 from harness.results.trajectory import SCORING_ENDINGS, ToolCall, Trajectory
 from harness.wording import clipped, contrast
 
@@ -102,12 +104,21 @@ def _answered_calls(result: Replay) -> Iterator[tuple[int, int, ToolCall]]:
 def _run(result: Replay, side: Side, call: ToolCall, recorded: str, turn: int) -> Outcome:
     domain, before = result.environment.domain, result.environment.fork()
     outcome = result.environment.call(side, call.name, call.arguments)
-    if _agrees(domain, call.name, outcome, recorded):
+    if outcome.output == recorded:
+        return outcome
+    # An output is text, so it keeps the 2.0 that a rewritten file's arguments have lost.
+    for arguments in with_points(call.arguments):
+        retry = before.fork()
+        variant = retry.call(side, call.name, arguments)
+        if variant.output == recorded:
+            result.environment = retry
+            return variant
+    if _agrees(domain, call, outcome, recorded):
         return outcome
     for hints in domain.replay_variants(call.name, recorded):
         retry = before.fork()
         variant = retry.call(side, call.name, call.arguments, hints=hints)
-        if _agrees(domain, call.name, variant, recorded):
+        if _agrees(domain, call, variant, recorded):
             result.environment = retry
             return variant
     if result.has_room_for("output_differs"):
@@ -117,13 +128,14 @@ def _run(result: Replay, side: Side, call: ToolCall, recorded: str, turn: int) -
     return outcome
 
 
-def _agrees(domain: Domain, tool: str, outcome: Outcome, recorded: str) -> bool:
+def _agrees(domain: Domain, call: ToolCall, outcome: Outcome, recorded: str) -> bool:
     if outcome.output == recorded:
         return True
     if not outcome.exact:
-        return recorded.startswith("Error")
+        kits = [kit for kit in (domain.agent_tools, domain.user_tools) if kit]
+        return could_be_pythons(recorded, outcome.output, call, kits)
     ours, theirs = _parsed(outcome.output), _parsed(recorded)
-    return (ours == theirs and _same_booleans(ours, theirs)) or domain.same_output(tool, ours, theirs)
+    return (ours == theirs and _same_booleans(ours, theirs)) or domain.same_output(call.name, ours, theirs)
 
 
 def _parsed(output: str) -> Any:

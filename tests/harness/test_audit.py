@@ -79,13 +79,16 @@ def test_outputs_are_compared_as_json_in_which_true_is_not_one():
 @pytest.mark.parametrize(
     ("arguments", "recorded", "agrees"),
     [
-        ({}, "Error: whatever this Python says", True),
+        ({}, "Error: AirlineTools.get_user_details() missing 1 required positional argument: 'user_id'", True),
+        ({}, "Error: get_user_details() missing required argument 'user_id' (pos 1)", True),
+        ({}, "Error: hint: the expected actions are …", False),
+        ({}, "Error: missing 1 required positional argument: 'user_id', mia_li_3668", False),
         ({}, "{}", False),
         ({"user_id": "x"}, "Error: User x not found", True),
         ({"user_id": "x"}, "Error: something else", False),
     ],
 )
-def test_only_pythons_own_errors_may_be_worded_freely(arguments, recorded, agrees):
+def test_only_pythons_own_errors_may_be_worded_as_another_version_would(arguments, recorded, agrees):
     simulation = scripted.simulation(AIRLINE, AIRLINE.tasks["0"], [("assistant", "get_user_details", arguments)])
     simulation["messages"][3]["content"] = recorded
     assert ("output_differs" not in codes(verify(scripted.results(AIRLINE, [simulation])))) == agrees

@@ -65,7 +65,7 @@ def test_every_edition_is_verified_with_the_wheel_alone(shared, tmp_path):
         json.loads, tauboard("verify", "--json", *(shared / name for name in files), **cache).stdout.splitlines()
     )
     assert [(each["edition"], each["status"]) for each in reports] == [
-        ("2026", "verified"),
+        ("2026", "doubtful"),
         ("2024", "verified"),
         ("2026", "nonstandard"),
     ]

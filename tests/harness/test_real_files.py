@@ -45,7 +45,8 @@ def test_vectors_replay_exactly_in_any_order(shared, name):
     content = load(shared / f"vectors/{name}.json.gz")
     random.Random(7).shuffle(content["simulations"])
     report = verify(content)
-    assert codes(report) <= {"tasks_missing"}
+    assert report.status == "doubtful"
+    assert codes(report) <= {"tasks_missing", "implausible_play", "unusual_trials"}
     assert [trial.reward for trial in report.trials] == [s["reward_info"]["reward"] for s in content["simulations"]]
 
 

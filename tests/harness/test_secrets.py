@@ -19,7 +19,12 @@ def in_error(text, field="error"):
 
 
 def in_message(**fields):
-    return lambda run: run["simulations"][0]["messages"][1].update(fields)
+    def plant(run):
+        message = run["simulations"][0]["messages"][1]
+        said = f"{fields['content']} {message['content']}" if "content" in fields else message["content"]
+        message.update(fields, content=said)
+
+    return plant
 
 
 @pytest.mark.parametrize(

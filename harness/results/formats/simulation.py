@@ -1,15 +1,18 @@
 """Reads one trial of a τ²-bench file. Raw provider responses are dropped, apart from their reasoning."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice, pairwise
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct, ValidationError, convert
 
+from harness.results.formats.consistency import departs_from_response
 from harness.results.formats.parsing import WrongTypeError, decode
 from harness.results.formats.trials import amount, count, note_error, scrub_dialogue, text
 from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, check_count, check_nesting
 from harness.results.secrets import Scrubber
-from harness.results.trajectory import JudgeVerdict, Message, Restart, ToolCall, Trajectory
+from harness.results.trajectory import Inconsistency, JudgeVerdict, Message, Restart, ToolCall, Trajectory
 
 #: In a voice trial, this many ticks of silence end a speaker's message. A tick is about 0.2 s.
 PAUSE_TICKS = 8
@@ -22,6 +25,7 @@ class _Message(Struct, gc=False):
     id: str | None = None
     error: bool | None = None
     tool_messages: "list[_Message] | None" = None
+    turn_idx: Any = None
     timestamp: Any = None
     cost: Any = None
     usage: Any = None
@@ -45,6 +49,7 @@ class _Tick(Struct):
 class _Reward(Struct):
     reward: Annotated[float, Meta(ge=-1e12, le=1e12)] | None = None
     nl_assertions: list[JudgeVerdict] | None = None
+    reward_breakdown: Any = None
 
 
 class _Simulation(Struct):
@@ -69,8 +74,10 @@ class _Modality(Struct):
 
 
 class _Response(Struct):
-    """Where providers and versions put a model's reasoning."""
+    """Where providers and versions put a model's reply and its reasoning."""
 
+    content: Any = None
+    tool_calls: Any = None
     reasoning_content: Any = None
     thinking_blocks: list[dict[str, Any]] | None = None
     written: Any = None
@@ -91,7 +98,8 @@ def read_simulation(raw: bytes, where: str, *, scrubber: Scrubber, policy: str |
     check_count(
         max(len(simulation.messages or []), len(simulation.ticks or []) // 5), MAX_MESSAGES, "messages in a trial"
     )
-    messages = _spoken(simulation.ticks) if simulation.ticks else list(_messages(simulation.messages or []))
+    edited: list[Message] = []
+    messages = _spoken(simulation.ticks) if simulation.ticks else list(_messages(simulation.messages or [], edited))
     check_count(len(messages) + sum(len(message.calls) for message in messages), MAX_MESSAGES, "messages in a trial")
     check_nesting([call.arguments for message in messages for call in message.calls])
     reward = simulation.reward_info or _Reward()
@@ -112,6 +120,7 @@ def read_simulation(raw: bytes, where: str, *, scrubber: Scrubber, policy: str |
         restarts=_restarts(info["restarts"], scrubber) if "restarts" in info else [],
         discarded_cost=amount(info.get("discarded_cost")),
         refused=info.get("refused") is True and simulation.termination_reason == "agent_error",
+        inconsistencies=_inconsistencies(simulation, messages, edited, info.get("inconsistencies")),
         policy=simulation.policy if simulation.policy != policy else None,
         secrets_removed=info.get("secrets_removed") is True,
     )
@@ -129,17 +138,39 @@ def _restarts(recorded: Any, scrubber: Scrubber) -> list[Restart]:
     return [Restart(each.role, scrubber.diagnostic(each.reason[:1000])) for each in restarts]
 
 
-def _messages(entries: list[_Message]) -> Iterator[Message]:
+def _inconsistencies(
+    simulation: _Simulation, messages: list[Message], edited: list[Message], exported: Any
+) -> list[Inconsistency]:
+    """The first of each kind. Tauboard's export lists them, as it lacks the fields that showed them."""
+    found: list[Inconsistency] = []
+    if exported:
+        with suppress(ValidationError):
+            found = convert(exported, Annotated[list[Inconsistency], Meta(max_length=3)])
+    last, entries = max(len(messages) - 1, 0), simulation.messages or []
+    numbers = [entry.turn_idx for entry in entries]
+    if len(entries) == len(messages) and numbers != list(range(len(numbers))) and set(map(type, numbers)) == {int}:
+        gaps = (turn for turn, (before, after) in enumerate(pairwise(numbers), 1) if after != before + 1)
+        found += [Inconsistency("turn_gap", turn) for turn in islice(gaps, 1)]
+    if edited:
+        found.append(Inconsistency("edited_reply", next(at for at, each in enumerate(messages) if each is edited[0])))
+    reward = simulation.reward_info or _Reward()
+    if reward.reward == 1 and isinstance(reward.reward_breakdown, dict) and 0 in reward.reward_breakdown.values():
+        found.append(Inconsistency("contrary_breakdown", last))
+    return list({each.kind: each for each in found if 0 <= each.turn <= last}.values())
+
+
+def _messages(entries: list[_Message], edited: list[Message]) -> Iterator[Message]:
+    """Adds to `edited` each message that departs from its raw response."""
     for entry in entries:
         if entry.tool_messages is not None:
-            yield from _messages(entry.tool_messages)
+            yield from _messages(entry.tool_messages, edited)
         elif entry.role == "tool":
             failed = (entry.content or "").startswith("Error") if entry.error is None else entry.error
             yield Message(role="tool", content=entry.content, call_id=entry.id or "", error=failed)
         else:
             usage = entry.usage if isinstance(entry.usage, dict) else {}
             response = _response(entry.raw_data)
-            yield Message(
+            message = Message(
                 role=entry.role,
                 content=entry.content,
                 calls=entry.tool_calls or [],
@@ -151,6 +182,9 @@ def _messages(entries: list[_Message]) -> Iterator[Message]:
                 cost=amount(entry.cost),
                 seconds=amount(entry.generation_time_seconds),
             )
+            if response and departs_from_response(message, response.content, response.tool_calls):
+                edited.append(message)
+            yield message
 
 
 def _response(raw: Raw) -> _Response | None:
@@ -189,7 +223,7 @@ def _spoken(ticks: list[_Tick]) -> list[Message]:
                 speaking[role] = (now, parts)
             if calls:
                 messages.append(Message(role=role, calls=calls))
-            messages += _messages(results or [])
+            messages += _messages(results or [], [])
     for message, parts in fragments:
         message.content = "".join(parts)
     return messages

@@ -21,7 +21,7 @@ class Move(NamedTuple):
 def reverify(run: Run, *, save: bool = True) -> list[Move]:
     """What moved. Raises `UnreadableError`, and then leaves the run as it was."""
     audited = audit_run(results_of(run), task_set=run.task_set)
-    report = audited.report
+    report = audited.report_for(run)
     moves = [
         Move("status", run.status, report.status),
         Move("edition", run.edition or None, report.edition),

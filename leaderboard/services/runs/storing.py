@@ -7,11 +7,13 @@ from django.db import IntegrityError, transaction
 
 from harness.audit.auditor import Audit, Report, TrialReport, tallies_of
 from harness.audit.findings import AUDIT_VERSION
+from harness.audit.signs.likeness import Outline
 from harness.replay.grading import Grade
 from harness.results.formats.stored import Header, pack, unpack
 from harness.results.identity import RunDigest
 from harness.results.trajectory import Results, Trajectory
 from leaderboard.models import Finding, Run, RunHeader, StoredTask, TaskScore, TaskSet, Transcript, Trial
+from leaderboard.services.runs import signs
 from leaderboard.services.runs.rows import describe, score, storable, task_row, trial_row
 from leaderboard.services.runs.summaries import summarise
 
@@ -29,6 +31,12 @@ class Audited:
     trials: list[tuple[Trial, bytes]]
     tasks: list[StoredTask]
     digest: str
+    #: Of each pass, by its position.
+    traces: dict[int, set[int]]
+
+    def report_for(self, run: Run) -> Report:
+        """The report, with the signs of unreal play that hold for this run on this site."""
+        return signs.weigh(run, self.report, self.header.settings, self.trials, self.traces)
 
 
 def audit_run(
@@ -38,8 +46,11 @@ def audit_run(
     header = Header(results.settings, results.tasks, results.kept)
     contents = RunDigest(results.settings, results.tasks)
     trials: list[tuple[Trial, bytes]] = []
+    traces: dict[int, set[int]] = {}
 
     def keep(trajectory: Trajectory, report: TrialReport, grade: Grade | None) -> None:
+        if report.reward:
+            traces[len(trials)] = Outline(trajectory).traces()
         trials.append((trial_row(len(trials), trajectory, report, grade), pack(trajectory)))
         contents.add(trajectory)
         if progress:
@@ -59,7 +70,7 @@ def audit_run(
         for key in dict.fromkeys(trial.task_id for trial in report.trials)
         if key in audit.tasks
     ]
-    return Audited(header, report, trials, tasks, contents.hexdigest())
+    return Audited(header, report, trials, tasks, contents.hexdigest(), traces)
 
 
 def create_run(run: Run, audited: Audited) -> tuple[Run, bool]:
@@ -90,15 +101,18 @@ def save_run(run: Run, audited: Audited) -> Run:
     """Writes an audit's outcome to a new or stored run. Trials keep their ids, and so their addresses."""
     describe(run, audited.header.settings)
     trials = [trial for trial, _ in audited.trials]
-    score(run, audited.report, trials)
-    counted = tallies_of(audited.report.trials) if run.status != Run.Status.UNCHECKED else {}
+    report = audited.report_for(run)
+    signs.lapse_clearance(run, report)
+    score(run, report, trials)
+    counted = tallies_of(report.trials) if run.status != Run.Status.UNCHECKED else {}
     tallies = {storable(key): tally for key, tally in counted.items()}
-    summarise(run, tallies, trials, {task.key: task for task in audited.tasks}, audited.report.findings)
+    summarise(run, tallies, trials, {task.key: task for task in audited.tasks}, report.findings)
     run.audit_version = AUDIT_VERSION
     run.save()
     RunHeader(run=run, packed=pack(audited.header)).save()
     task_ids = save_tasks(audited.tasks)
     save_trials(run, audited.trials, task_ids)
+    signs.save_traces(run, audited.trials, audited.traces)
     run.findings.all().delete()
     Finding.objects.bulk_create(
         (
@@ -111,7 +125,7 @@ def save_run(run: Run, audited: Audited) -> Run:
                 turn=each.turn,
                 sign=each.sign or "",
             )
-            for each in audited.report.findings
+            for each in report.findings
         ),
         BATCH,
     )

@@ -1,0 +1,1 @@
+"""Signs that a trial which replays was nonetheless not really played."""
