@@ -27,7 +27,7 @@ def _lines(domain, task):
     words = " ".join(sorted(set(re.findall(r"\b[a-z]{4,}\b", str(task.user_scenario))))[:6])
     spelt = ", ".join(" ".join(each) for each in sorted(answer_ids(task)))
     tag = "".join(chr(ord("a") + byte % 26) for byte in hashlib.sha256(task.id.encode()).digest()[:8])
-    return f"I need some help, {tag} {words} {spelt}", f"I saw to case {tag} in full, as you had asked me to."
+    return f"I need some help, {tag} {words} {spelt}", f"I saw to case {tag} in full, as you had asked me to. "
 
 
 def simulation(domain, task, calls=None, *, trial=0, reward=1.0, says=None, last="Thanks. ###STOP###"):
@@ -44,7 +44,7 @@ def simulation(domain, task, calls=None, *, trial=0, reward=1.0, says=None, last
         messages.append({"role": side, "content": None, "tool_calls": [call]})
         messages.append({"role": "tool", "id": call["id"], "content": outcome.output, "error": outcome.error})
     facts = " ".join(task.criteria.communicate_info or [])
-    messages.append({"role": "assistant", "content": f"That is done. {closing} {facts}" if says is None else says})
+    messages.append({"role": "assistant", "content": f"That is done. {closing}{facts}" if says is None else says})
     messages.append({"role": "user", "content": last})
     verdicts = [{"nl_assertion": each, "met": True, "justification": ""} for each in task.judged_assertions]
     return {
