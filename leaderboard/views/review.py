@@ -1,7 +1,5 @@
 """For staff: what waits for them, and their word on who speaks for a claimant."""
 
-from typing import cast
-
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
@@ -35,4 +33,4 @@ def vouch(request: HttpRequest, pk: int) -> HttpResponse:
 def _staff(request: HttpRequest) -> User:
     if not request.user.is_staff:
         raise PermissionDenied
-    return cast(User, request.user)
+    return request.user
