@@ -140,7 +140,8 @@ def best_extension(measure: Measure, tasks: Collection[str], so_far: Tallies, or
         new, old = so_far.get(task, unplayed), original.get(task)
         passes, trials = (old.passes / old.trials / 2, 0.5) if old else (0, 0)
         weights.append((new.passes + passes + score, new.trials - new.passes + trials - passes + 1 - score))
-    chances = random.beta(*(np.array(weights).T + 0.01), size=(_FORECASTS, len(tasks)))
+    passing, failing = np.array(weights).T + 0.01
+    chances = random.beta(passing, failing, size=(_FORECASTS, len(tasks)))
     tried = []
     for trials in _EXTENSIONS:
         verdicts = [

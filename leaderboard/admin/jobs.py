@@ -61,8 +61,9 @@ class JobAdmin(RefreshesMarks):
     actions = ["pause", "resume", "cancel"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
+        jobs: QuerySet[Job] = super().get_queryset(request)
         done = Count("plays", Q(plays__state=Play.State.DONE))
-        return super().get_queryset(request).annotate(done=done, total=Count("plays"))
+        return jobs.annotate(done=done, total=Count("plays"))
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(_spend_on_an_entry)

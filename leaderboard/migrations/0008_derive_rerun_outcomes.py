@@ -1,13 +1,14 @@
 """Verdicts move from reruns to their outcomes, which `services.jobs.marks.upgrade` derives at the next start."""
 
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
 
 import leaderboard.models.revisions
 
 
-def find_endpoints(apps, schema_editor):
+def find_endpoints(apps: Apps, schema_editor: object) -> None:
     """Ties each job from the admin to the endpoints that it was started with, where only one fits."""
     endpoints = apps.get_model("leaderboard", "Endpoint").objects
     for job in apps.get_model("leaderboard", "Job").objects.exclude(confirmation=None):

@@ -270,6 +270,14 @@ class TestAFailedEntrySentAgain:
         assert "withdrawn or sent again" in client.get(run.get_absolute_url()).text
         assert seen(client, again.claims.get())["verdict"] == "contradicted"
 
+    def test_keeps_it_when_edited_renamed_and_sent_from_another_account(self, real):
+        first = self.publish(real("airline-gpt-4.1-test-split"))
+        rerun(first.runs.get(), 0.1)
+        self.remove(first)
+        again = self.publish(self.edited(real("airline-gpt-4.1-test-split")), Person("friend"))
+        assert (again.runs.get().status, again.runs.get().rerun_verdict) == ("verified", "not_reproduced")
+        assert self.publish(real("airline-gpt-4o")).runs.get().rerun_verdict == ""
+
     def test_keeps_it_when_only_renamed(self):
         submission = self.publish(run_failing(5))
         rerun(submission.runs.get(), 0.2)

@@ -5,6 +5,7 @@ or is a claim whose own transcripts were the withdrawn run.
 """
 
 from collections.abc import Iterator
+from math import ceil
 
 from django.db.models import Count, QuerySet
 
@@ -63,7 +64,7 @@ def _copies(rerun: Rerun) -> QuerySet[Run]:
     if not rerun.traces:
         return Run.objects.none()
     shared = Trace.objects.filter(value__in=rerun.traces).values("trial__run").annotate(n=Count("value", distinct=True))
-    copies = shared.filter(n__gte=COPIED * len(rerun.traces)).values("trial__run")
+    copies = shared.filter(n__gte=ceil(COPIED * len(rerun.traces))).values("trial__run")
     return Run.objects.filter(pk__in=copies, origin__in=_SENT)
 
 

@@ -85,4 +85,6 @@ def _reasons(played: Described) -> bool:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return NOT_STATED if value is None else clipped(json.dumps(value) if isinstance(value, dict) else str(value), 200)
