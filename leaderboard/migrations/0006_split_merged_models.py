@@ -72,12 +72,14 @@ def take_back_filled_names(apps: Apps) -> set[int]:
 
 
 def respell_simulators(apps: Apps) -> None:
+    curated = rows(apps, "LanguageModel").filter(is_curated=True).values_list("name", flat=True)
+    known = {model_key(name): name for name in curated}
     for run in rows(apps, "Run").exclude(simulator="").only("simulator", "settings"):
         recorded = run.settings.get("user_llm") or ""
         typed = rows(apps, "Submission").filter(uploads__runs=run).values_list("user_model", flat=True)
         name = next((each for each in [recorded, *typed] if each and old_keys(each)[-1] == run.simulator), None)
         # With no name behind it, the text is what staff or the operator gave.
-        written = name or run.simulator
+        written = name or known.get(run.simulator, run.simulator)
         claims = rows(apps, "Claim").filter(submission__uploads__runs=run, simulator=run.simulator)
         claims.update(simulator=short_name(written)[:200])
         run.simulator, run.user_model = model_key(written), "" if written == recorded else written
@@ -91,6 +93,7 @@ def respell_alias(apps: Apps, alias: Any, names: list[str]) -> None:
         names = [model.name, *names]
     if not names:
         return
+    names = sorted(names, key=lambda name: short_name(name) != model.name)
     keeper = min(names, key=lambda name: (model_key(name) != model_key(model.name), alias.key not in alias_keys(name)))
     # Staff gave a dated alias to set that snapshot apart.
     key = spelling(keeper) if alias.key != old_keys(keeper)[-1] else model_key(keeper)

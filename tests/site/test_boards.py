@@ -40,10 +40,10 @@ def test_only_verified_published_runs_rank(store, client):
 
 def test_runs_rank_apart_for_each_simulator_whatever_its_spelling(store):
     store(scripted_run("b", 4, user_model="openai/sim-4.1"))
-    store(scripted_run("a", 2, user_model="sim-4.1-2025-04-14"))
-    store(scripted_run("c", 0, user_model="other-sim"))
+    store(scripted_run("a", 2, user_model="Sim 4.1"))
+    store(scripted_run("c", 0, user_model="sim-4.1-2025-04-14"))
     assert places() == [(1, "a"), (2, "b"), (1, "c")]
-    assert [row["simulator"] for row in rows("boards/ranking")] == ["sim-4.1", "sim-4.1", "other-sim"]
+    assert [row["simulator"] for row in rows("boards/ranking")] == ["Sim 4.1", "sim-4.1", "sim-4.1-2025-04-14"]
     assert places(simulator="azure/SIM-4.1", q="B") == [(2, "b")]
 
 

@@ -60,10 +60,12 @@ def test_simulators_are_split_too():
     Run.objects.create(simulator="Set by staff", settings={"user_llm": "sim"})
     typed = Submission.objects.create(owner=Person("owner").user, user_model="gpt-4.1")
     typed.uploads.create(size=1).runs.add(Run.objects.create(simulator="gpt-4-1"))
+    merged("GPT-4.1", aliases=["gpt-4-1"], organisation=Organisation.objects.create(name="OpenAI"))
+    Run.objects.create(simulator="gpt-4-1")
     upgraded()
     runs = Run.objects.order_by("pk")
     assert [run.simulator_name for run in runs] == [
-        *("sim-2026-01-10", "sim-2026-09-30", "gpt-4.1", "Set by staff", "gpt-4.1")
+        *("sim-2026-01-10", "sim-2026-09-30", "gpt-4.1", "Set by staff", "gpt-4.1", "GPT-4.1")
     ]
     assert len({run.simulator for run in runs}) == 4
 
