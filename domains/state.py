@@ -109,6 +109,10 @@ class State:
         self._open, self._large = {}, False
         return [edit for edit in edits if not same(edit.before, edit.after)]
 
+    def apply(self, edits: list[Edit]) -> None:
+        """Take on the records that another state committed, without copying them."""
+        self._written |= {(edit.table, edit.key): edit.after or {} for edit in edits}
+
     def charge_call(self, output: str) -> None:
         self.work += len(output) + _BYTES_TO_LIST * len(self._written)
 

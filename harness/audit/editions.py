@@ -11,6 +11,7 @@ from domains.domain import Domain
 from domains.tasks import Task
 from harness.audit.findings import Finding
 from harness.audit.fingerprints import essence, prints_of, task_print
+from harness.audit.inferred import infer
 from harness.results.trajectory import Results
 from harness.wording import contrast, counted, listed
 
@@ -45,7 +46,8 @@ def recognise(results: Results, task_set: CustomTasks | None = None) -> Recognit
         return _settle(domain, results.tasks, frozenset(map(task_print, task_set.tasks)), official, [])
     editions = candidates(results)
     if results.settings.tasks_inferred:
-        return _recognise_inferred(results, editions)
+        domain, tasks, misfits, account = infer(results, editions)
+        return Recognition(domain, tasks, [Finding("settings_unknown", account)], misfits)
     found = {task_print(task) for task in results.tasks}
     domain = max(editions, key=lambda each: len(found & prints_of(each).tasks))
     others = [each for each in editions if each is not domain]
@@ -86,30 +88,6 @@ def _how_changed(task: Task, official: dict[str, Task]) -> str:
     changes = list(diff(essence(official[task.id]), essence(task)))
     more = f" ({counted(len(changes) - 1, 'more difference')})" if len(changes) > 1 else ""
     return contrast(changes[0], "officially", "here") + more
-
-
-def _recognise_inferred(results: Results, editions: list[Domain]) -> Recognition:
-    """Lays the criteria that a file records over official scenarios, and takes the edition that then fits best."""
-    fallback = next(each for each in editions if each.has_tasks())
-
-    def completed(domain: Domain) -> list[Task]:
-        official = (domain if domain.has_tasks() else fallback).tasks
-        return [
-            msgspec.structs.replace(base, evaluation_criteria=task.evaluation_criteria or base.evaluation_criteria)
-            for task in results.tasks
-            if (base := official.get(task.id))
-        ]
-
-    def misfits(domain: Domain) -> frozenset[str]:
-        prints = prints_of(domain).tasks
-        return frozenset(task.id for task in completed(domain) if task_print(task) not in prints)
-
-    # A borrowed scenario can make a task misfit, so an edition is judged by the misfits that it explains.
-    unexplained = misfits(fallback)
-    domain = max(editions, key=lambda each: (not misfits(each), len(unexplained - misfits(each))))
-    message = "The file does not hold its tasks, so its trials are graded on the criteria that their rewards record."
-    tasks = {task.id: task for task in completed(domain)}
-    return Recognition(domain, tasks, [Finding("settings_unknown", message)], misfits(domain))
 
 
 def split_of(played: Collection[str], splits: dict[str, list[str]]) -> tuple[str | None, list[Finding]]:

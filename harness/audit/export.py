@@ -54,7 +54,8 @@ def _checks(graded: Grade) -> dict[str, Any]:
         {"info": fact, "met": met, "justification": f"Said at turn {turn}." if met else "Not said."}
         for fact, met, turn, _ in checks["COMMUNICATE"].items
     ]
-    return {
+    unjudged: dict[str, Any] = {"nl_assertions": []} if "NL_ASSERTION" in task.basis else {}
+    return ({} if graded.replay.trajectory.verdicts else unjudged) | {
         "db_check": {"db_match": checks["DB"].passed, "db_reward": float(bool(checks["DB"].passed))},
         "env_assertions": [
             {"env_assertion": assertion, "met": item.met, "reward": float(bool(item.met))}

@@ -15,6 +15,8 @@ from harness.results.limits import UnreadableError
 from harness.results.trajectory import Results
 from harness.wording import counted
 
+_ASK_FOR_EDITION = "Send it with its tasks, or give the edition with `--edition` on the command line."
+
 
 class Inference(NamedTuple):
     domain: Domain
@@ -63,10 +65,15 @@ def infer(results: Results, editions: list[Domain]) -> Inference:
             domain, why = _by_replay(results, at_hand)
         elif len(editions) == 1:
             domain, why = editions[0], "the only one"
+        elif bare < len(results.tasks) or not bare:
+            domain, why = likeliest[0], "which those criteria fit best"
+        elif _fit(results, fallback, completed(fallback)).contradicted:
+            raise UnreadableError(
+                f"It holds no tasks, and does not replay on the {fallback.edition} edition, the only one whose tasks "
+                f"are at hand. {_ASK_FOR_EDITION}"
+            )
         else:
-            domain = likeliest[0]
-            is_shown = bare < len(results.tasks)
-            why = "which those criteria fit best" if is_shown else "the only one whose tasks are at hand"
+            domain, why = fallback, "the only one whose tasks are at hand"
     official = f"the official {domain.name} tasks of the {domain.edition} edition, {why}"
     how = "the criteria that their rewards record"
     if bare:
@@ -96,8 +103,7 @@ def _by_replay(results: Results, editions: dict[Domain, dict[str, Task]]) -> tup
     if len({fits[domain].rewards for domain in best}) == 1:
         return best[0], f"though it may be of another: {names} give the same rewards"
     raise UnreadableError(
-        f"It holds no tasks, and does not show its edition: {names} score it differently. "
-        "Send it with its tasks, or give the edition with --edition on the command line."
+        f"It holds no tasks, and does not show its edition: {names} score it differently. {_ASK_FOR_EDITION}"
     )
 
 

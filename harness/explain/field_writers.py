@@ -37,9 +37,7 @@ def states_of(grade: Grade) -> Iterator[tuple[Step, State]]:
     state = grade.expectation.start.fork()
     for step in grade.replay.steps:
         if step.outcome.edits:
-            for edit in step.outcome.edits:
-                state.put(edit.table, edit.key, edit.after or {})
-            state.commit()
+            state.apply(step.outcome.edits)
             yield step, state.fork()
 
 

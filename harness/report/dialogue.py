@@ -11,6 +11,8 @@ from harness.report.recorded import Replayed
 from harness.results.trajectory import Message, ToolCall
 
 SPEAKERS = {"assistant": "agent", "user": "user", "tool": "tool", "system": "system"}
+#: In characters, for all of a trial's results and for each one past that.
+MAX_SHOWN_OUTPUT, CUT_OUTPUT = 1_000_000, 300
 
 
 class Note(NamedTuple):
@@ -38,6 +40,8 @@ class ShownCall:
     #: What the replay answered, where the file says something else.
     replayed_output: str | None = None
     failed: bool = False
+    #: Its outputs come after `MAX_SHOWN_OUTPUT`, so only their starts are shown.
+    is_cut: bool = False
 
 
 @dataclass
@@ -90,6 +94,11 @@ def dialogue_of(played: Replayed) -> list[ShownTurn]:
         for call in calls:
             waiting[call.call.id].append(call)
     _add_replay(answered, played)
+    shown = 0
+    for call in answered.values():
+        size = len(call.result.content or "" if call.result else "") + len(call.replayed_output or "")
+        shown += size
+        call.is_cut = shown > MAX_SHOWN_OUTPUT and size > CUT_OUTPUT
     return turns
 
 

@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString
 from domains.changes import Change
 from harness.audit.auditor import TrialReport
 from harness.explain.causes import CAUSES
+from harness.report.dialogue import CUT_OUTPUT
 from harness.report.phone import Reading
 from harness.report.timeline import TurnSpan
 from harness.results.trajectory import Message, is_pass
@@ -47,6 +48,11 @@ def output(text: str | None) -> str:
         return text or ""
     # Deep nesting would be mostly indentation.
     return laid_out if len(laid_out) < 5 * len(text or "") + 100 else text or ""
+
+
+@register.filter
+def start(text: str | None) -> str:
+    return clipped(text or "", CUT_OUTPUT)
 
 
 @register.filter

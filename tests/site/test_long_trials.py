@@ -66,3 +66,10 @@ def test_the_page_and_the_json_of_500_writes_are_small(client, store, monkeypatc
     # As for a trial that was stored before there was a limit.
     monkeypatch.setattr(environment, "MAX_WORK_BYTES", 1024**2)
     assert client.get(f"/api/v1/trials/{trial.pk}/").json()["replayed"] is False
+
+
+def test_a_page_cuts_results_short_once_it_has_shown_enough(client, store, monkeypatch):
+    address = store(run_of([BILLS] * 5)).trials.get().get_absolute_url()
+    assert "Cut short" not in client.get(address).text
+    monkeypatch.setattr("harness.report.dialogue.MAX_SHOWN_OUTPUT", 100)
+    assert client.get(address).text.count("Cut short") == 5

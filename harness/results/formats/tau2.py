@@ -118,7 +118,9 @@ def _read(name: str, header: Fields, sources: Sources, reading: Reading, whole: 
     tasks = tasks_in(header.tasks, "$.tasks", strict=replayable) if header.tasks else []
     if replayable and not tasks:
         tasks, settings.tasks_inferred = _inferred_tasks(sources), True
-        settings.edition = settings.edition or reading.edition
+        if reading.edition and not settings.edition:
+            # An edition alone would say that Tauboard played it.
+            settings.edition, settings.send_reasoning = reading.edition, settings.sends_reasoning
     results = Results(name=name, settings=settings, tasks=tasks, trials=trials)
     # `info` is small, and may name a secret that must not show in a report either.
     if whole and (reading.keep or header.info):
