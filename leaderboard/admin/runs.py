@@ -10,13 +10,19 @@ from leaderboard.admin.spending import SpendingActions
 from leaderboard.models import Job, Run
 from leaderboard.queries.jobs.progress import deletion_obstacles
 from leaderboard.services.jobs import marks
-from leaderboard.services.runs import publishing
+from leaderboard.services.runs import publishing, signs
 
 
 class RunLabelsForm(forms.ModelForm[Run]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["simulator"] = self.instance.simulator_as_written
+        if "clearance" in self.fields:
+            self.fields[
+                "clearance"
+            ].help_text = (
+                "Why this doubtful run is real play. The reason is public, and lets it be ranked. Empty it to withdraw."
+            )
 
 
 @admin.register(Run)
@@ -33,10 +39,16 @@ class RunAdmin(RefreshesMarks, SpendingActions):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
+    def get_fields(self, request: HttpRequest, obj: Run | None = None) -> Any:
+        is_doubtful = obj and obj.status == Run.Status.DOUBTFUL
+        return [*super().get_fields(request, obj), *(["clearance"] if is_doubtful else [])]
+
     def save_model(self, request: HttpRequest, obj: Run, form: Any, change: bool) -> None:
         """A corrected name finds its model again, unless a model was chosen with it."""
         obj.name_simulator(form.cleaned_data["simulator"])
         obj.save()
+        if "clearance" in form.changed_data:
+            signs.clear(obj, form.cleaned_data["clearance"])
         if obj.is_public and "model_name" in form.changed_data and "model" not in form.changed_data:
             publishing.publish(obj)
         if {"model_name", "model", "reasoning_effort", "simulator"} & set(form.changed_data):

@@ -69,6 +69,7 @@ class RunSerializer(RunScoreSerializer, serializer_of(COLUMNS)):  # type: ignore
 
 class RunDetailSerializer(RunSerializer):
     floor = s.FloatField(source="scores.floor", allow_null=True, help_text="What doing nothing scores on its tasks.")
+    clearance = s.CharField(help_text="Why staff set aside a doubtful run's signs. Empty if they have not.")
     settings = s.SerializerMethodField()
     finding_counts = s.SerializerMethodField(help_text="By code.")
 
@@ -81,6 +82,7 @@ class RunDetailSerializer(RunSerializer):
 
 class AuditFindingSerializer(Output):
     code = s.CharField(source="finding.code")
+    sign = s.CharField(source="finding.sign", help_text="Which sign of unreal play it is. Empty for other findings.")
     status = s.CharField(source="finding.status")
     message = s.CharField(source="finding.message")
     task_id = s.CharField(source="finding.task_key")

@@ -69,7 +69,7 @@ def test_a_secret_is_noted_and_not_kept(run, tmp_path, plant, secret):
 def test_a_key_from_the_arguments_is_removed_wherever_else_it_shows(run, tmp_path):
     in_arguments({"api_key": PLAIN})(run)
     in_error(f"{PLAIN} was refused")(run)
-    in_message(content=f"Try {PLAIN}.")(run)
+    run["simulations"][0]["messages"][1]["content"] = f"Try {PLAIN}."
     [results] = formats.read(scripted.write(tmp_path / "run.json", run))
     assert (results.trials[20].error, results.trials[0].messages[1].content) == (
         "[removed] was refused",

@@ -129,6 +129,7 @@ def _notes(trial: Trajectory) -> dict[str, Any]:
         damage=trial.damage,
         judge_cost=trial.judge_cost,
         restarts=msgspec.to_builtins(trial.restarts) or None,
+        inconsistencies=msgspec.to_builtins(trial.inconsistencies) or None,
         discarded_cost=trial.discarded_cost,
         refused=trial.refused,
         secrets_removed=trial.secrets_removed,

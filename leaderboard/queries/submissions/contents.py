@@ -31,7 +31,7 @@ class RunReport:
     #: The name in the file, where it is not the submitted model's.
     differing_name: str
     remarks: list[str]
-    #: The first few of each code, worst first, each with the `trial_pk` that it names, if any.
+    #: The first few of each code and sign, worst first, each with the `trial_pk` that it names, if any.
     findings: list[Finding]
     finding_count: int
     copies: list[Copy]
@@ -124,6 +124,6 @@ def _remarks(submission: Submission, run: Run) -> Iterator[str]:
 
 def _worst_findings(run: Run) -> list[Finding]:
     named = run.trials.filter(task_key=OuterRef("task_key"), number=OuterRef("trial"))
-    placed = run.findings.annotate(place=Window(RowNumber(), partition_by="code", order_by="pk"))
+    placed = run.findings.annotate(place=Window(RowNumber(), partition_by=["code", "sign"], order_by="pk"))
     shown = run.findings.filter(pk__in=placed.filter(place__lte=FINDINGS_OF_A_CODE).values("pk"))
     return list(shown.annotate(trial_pk=Subquery(named.values("pk")[:1])))

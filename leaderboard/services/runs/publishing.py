@@ -6,6 +6,8 @@ from harness.results.model_names import model_key, short_name
 from leaderboard.models import Claim, LanguageModel, ModelAlias, Run
 from leaderboard.models.catalogue import slugs_for
 from leaderboard.services.jobs import marks
+from leaderboard.services.runs import signs
+from leaderboard.services.runs.reverifying import reverify
 
 
 def model_named(name: str) -> LanguageModel:
@@ -42,6 +44,10 @@ def _public_spellings(model: LanguageModel) -> set[str]:
 @transaction.atomic
 def publish(run: Run) -> None:
     """Also for a public run whose name has been corrected."""
+    # An upload can wait in review while the run that it copies is published.
+    if not run.is_public and run.origin == Run.Origin.UPLOAD and signs.has_unrecorded_copies(run):
+        reverify(run)
+        run.refresh_from_db(fields=["status", "packed_breakdowns", "clearance", "cleared"])
     run.is_public = True
     run.save(update_fields=["is_public", "model_name"])
     run.model = None if run.origin == Run.Origin.BASELINE else model_named(run.model_name)

@@ -1,5 +1,7 @@
 """What only a site can say of a run's signs of unreal play: who played it, what it copies, and who cleared it."""
 
+from collections import defaultdict
+
 from django.utils import timezone
 
 from harness.audit.auditor import Report, with_signs
@@ -8,6 +10,7 @@ from harness.audit.signs.kinds import Sign
 from harness.results.trajectory import Settings
 from leaderboard.models import Run, Trace
 from leaderboard.queries.runs.splices import Packed, spliced
+from leaderboard.queries.runs.transcripts import header_of
 
 _ACROSS_RUNS = ("spliced_trial", "spliced_words")
 
@@ -26,6 +29,20 @@ def weigh(run: Run, report: Report, settings: Settings, trials: Packed, traces: 
         if signs := [sign for sign in across.values() if sign.kind == kind]:
             findings += findings_of(signs, beyond_bound=is_beyond_bound(signs, max(len(traces), len(signs))))
     return with_signs(report, findings)
+
+
+def has_unrecorded_copies(run: Run) -> bool:
+    """Whether a stored run copies one that has become public since it was audited."""
+    traces = defaultdict(set)
+    for position, value in Trace.objects.filter(trial__run=run).values_list("trial__position", "value"):
+        traces[position].add(value)
+    if not traces or run.is_own_play:
+        return False
+    trials = [(trial, bytes(trial.transcript.packed)) for trial in run.trials.select_related("transcript")]
+    known = set(run.findings.filter(sign__in=_ACROSS_RUNS).values_list("task_key", "trial"))
+    return any(
+        (sign.task_id, sign.trial) not in known for sign in spliced(run, header_of(run).settings, trials, traces)
+    )
 
 
 def lapse_clearance(run: Run, report: Report) -> None:

@@ -1,0 +1,156 @@
+import copy
+
+import pytest
+from django.test import Client
+
+from harness.audit.findings import AUDIT_VERSION
+from harness.results import formats
+from leaderboard.models import Run, Trace
+from leaderboard.queries.runs.transcripts import exported
+from leaderboard.services.runs import publishing, signs
+from leaderboard.services.runs.reverifying import reverify
+from leaderboard.services.runs.storing import audit_run, create_run
+from leaderboard.services.runs.upgrading import audit_outdated_runs
+from tests import scripted
+from tests.harness import forging
+from tests.harness.forging import passed, real, reworded, spaced, tidied
+from tests.site.boards import rows
+from tests.site.sending import Person, as_file
+
+pytestmark = pytest.mark.django_db
+
+
+def forged():
+    content = scripted.whole_run()
+    for simulation in content["simulations"]:
+        simulation["messages"][1]["content"] = "Hi"
+    return content
+
+
+def signs_of(run):
+    return set(run.findings.filter(code="implausible_play").values_list("sign", flat=True))
+
+
+def sent(person, content, *, public=False):
+    [run] = person.submit(as_file(content)).runs
+    if public:
+        publishing.publish(run)
+    return run
+
+
+def test_a_doubtful_run_is_ranked_only_while_staff_give_a_public_reason(store):
+    run, staff = store(forged()), Person("staff", is_staff=True, is_superuser=True)
+    assert (run.status, rows("boards/ranking")) == ("doubtful", [])
+    assert [each["id"] for each in rows("runs", status="doubtful")] == [run.pk]
+    assert "doubtful runs" in Client().get("/?domain=airline&edition=2025&split=test").text
+    assert "Clear this run" in staff.page(run)
+    assert "Clear this run" not in Client().get(run.get_absolute_url()).text
+
+    def clear(reason):
+        fields = {"model_name": run.model_name, "model": run.model_id, "simulator": run.simulator, "clearance": reason}
+        assert staff.browser.post(f"/admin/leaderboard/run/{run.pk}/change/", fields).status_code == 302
+
+    clear("We watched <it> being played.")
+    reverify(run)
+    assert [(each["rank"], each["status"]) for each in rows("boards/ranking")] == [(1, "doubtful")]
+    assert "We watched &lt;it&gt; being played." in Client().get(run.get_absolute_url()).text
+    assert Client().get(f"/api/v1/runs/{run.pk}/").json()["clearance"] == "We watched <it> being played."
+    clear("")
+    assert rows("boards/ranking") == []
+
+
+def test_a_clearance_lapses_when_a_new_kind_of_sign_is_found(store):
+    run = store(forged())
+    signs.clear(run, "Seen.")
+    run.findings.filter(sign="unseen_id").delete()
+    reverify(run)
+    assert not Run.objects.get().ranks
+
+
+def test_the_reviewer_sees_each_kind_of_sign_before_approving():
+    submission = Person("sender").submit(as_file(forged()))
+    page = Person("staff", is_staff=True, is_superuser=True).page(submission)
+    assert all(each in page for each in ("doubtful", "had not been shown", "in all.", "#turn-2"))
+
+
+@pytest.mark.parametrize(
+    ("origin", "agent", "status"),
+    [("harness", "llm_agent", "verified"), ("harness", "mine:agent", "doubtful"), ("import", "llm_agent", "doubtful")],
+)
+def test_only_a_run_whose_both_sides_the_site_called_is_exempt(tmp_path, origin, agent, status):
+    content = forged()
+    content["info"]["agent_info"]["implementation"] = agent
+    [results] = formats.read(scripted.write(tmp_path / "run.json", content))
+    run, _ = create_run(Run(origin=origin), audit_run(results))
+    assert (run.status, reverify(run)) == (status, [])
+
+
+def test_a_sign_in_a_field_that_is_not_kept_survives_reverify(store, shared):
+    content = real(shared, "airline-gpt-4o")
+    for simulation in filter(passed, content["simulations"]):
+        forging.spoken(simulation, "user")[0]["raw_data"]["message"]["content"] = "Something else."
+    run = store(content)
+    assert (signs_of(run), reverify(run)) == ({"edited_reply"}, [])
+
+
+def test_older_runs_are_audited_again_and_keep_their_addresses_and_labels(store):
+    run = store(forged())
+    trials = list(run.trials.values_list("pk", flat=True))
+    run.findings.all().delete()
+    Trace.objects.all().delete()
+    Run.objects.update(status="verified", audit_version=0, model_name="Renamed")
+    audit_outdated_runs()
+    run.refresh_from_db()
+    assert (run.status, run.audit_version, run.model_name, run.is_public) == (
+        "doubtful",
+        AUDIT_VERSION,
+        "Renamed",
+        True,
+    )
+    assert list(run.trials.values_list("pk", flat=True)) == trials
+
+
+@pytest.mark.parametrize("edit", [spaced, lambda each: tidied(each, 1), lambda each: reworded(tidied(each, 1), "So,")])
+def test_passes_spliced_from_a_published_run_are_doubtful_even_once_it_is_deleted(store, shared, edit):
+    source = store(real(shared, "airline-gpt-4o"))
+    content = forging.passes_spliced(real(shared, "airline-qwen2.5-7b"), real(shared, "airline-gpt-4o"), edit)
+    run = sent(Person("thief"), content, public=True)
+    assert run.status == "doubtful"
+    assert all(f"in run {source.pk}" in each.message for each in run.findings.filter(code="implausible_play"))
+    assert (source.status, reverify(source)) == ("verified", [])
+    source.delete()
+    assert reverify(run) == []
+
+
+def test_a_private_source_is_not_named_until_it_is_public(shared):
+    source = sent(Person("first"), real(shared, "airline-gpt-4o"))
+    content = forging.passes_spliced(real(shared, "airline-qwen2.5-7b"), real(shared, "airline-gpt-4o"), spaced)
+    for simulation in content["simulations"]:
+        for message in simulation["messages"]:
+            message["raw_data"] = None
+    run = sent(Person("thief"), content)
+    assert run.status == "verified"
+    publishing.publish(source)
+    publishing.publish(run)
+    assert (run.status, signs_of(run)) == ("doubtful", {"spliced_trial"})
+
+
+def test_the_run_that_was_copied_is_not_accused_for_coming_second(store, shared):
+    original = real(shared, "airline-claude-sonnet-4-5")
+    assert store(forging.passes_spliced(real(shared, "airline-gpt-4o"), original, spaced)).status == "verified"
+    assert sent(Person("owner"), original).status == "verified"
+
+
+def test_a_run_that_is_extended_or_exported_and_sent_again_is_not_accused(shared):
+    owner, whole = Person("owner"), real(shared, "v1-airline-grok-4-fast-2-trials")
+    sent(owner, [each for each in whole if each["trial"] == 0], public=True)
+    extended = sent(owner, whole, public=True)
+    again = sent(Person("reader"), b"".join(exported(extended)))
+    assert [(run.status, run.findings.count()) for run in (extended, again)] == [("verified", 0)] * 2
+
+
+def test_a_whole_run_under_another_models_name_is_doubtful(store, shared):
+    content = real(shared, "airline-gpt-4o")
+    store(copy.deepcopy(content))
+    content["info"]["agent_info"]["llm"] = scripted.MODEL
+    assert signs_of(sent(Person("thief"), content)) == {"spliced_trial"}
