@@ -113,13 +113,14 @@ def test_removal_spares_other_runs_and_other_submissions(owner, staff):
 
 
 @pytest.mark.parametrize("kind", ["run", "file"])
-def test_removal_sheds_no_failed_rerun(owner, staff, kind):
-    submission = publish(owner, staff, owner.submit())
-    rerun(submission.runs.get(), 0.1)
+def test_removal_sheds_no_failed_rerun(owner, staff, shared, kind):
+    content = (shared / "results" / "airline-gpt-4.1-test-split.json.gz").read_bytes()
+    submission = publish(owner, staff, owner.submit(as_file(content)))
+    rerun(submission.runs.get(), 0)
     assert "What to do:</strong> This site played" in " ".join(owner.act(submission, "withdraw").text.split())
     owner.act(submission, f"remove-{kind}", id=(submission.runs if kind == "run" else submission.uploads).get().pk)
     assert not submission.runs
-    owner.browser.post(f"/submissions/{submission.pk}/edit/", {"file": as_file()})
+    owner.browser.post(f"/submissions/{submission.pk}/edit/", {"file": as_file(content), "model_name": "Renamed"})
     work()
     run = publish(owner, staff, submission).runs.get()
     assert (run.is_public, run.rerun_verdict, run.ranks) == (True, "not_reproduced", False)
