@@ -4,10 +4,10 @@ from rest_framework import fields
 from rest_framework.serializers import Serializer
 
 from harness.claims.figures import share
+from harness.claims.proof import Effect
 from leaderboard.models import Claim
 from leaderboard.queries.claims.checks import Code
 from leaderboard.queries.claims.columns import CLAIMS, MeasureSerializer
-from leaderboard.queries.claims.evidence import Effect
 from leaderboard.queries.claims.verdicts import Assessment
 from leaderboard.queries.columns import serializer_of
 from leaderboard.queries.site.addresses import address

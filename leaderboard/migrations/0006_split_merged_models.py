@@ -42,7 +42,7 @@ def rows(apps: Apps, model: str) -> Any:
 
 def mark_curated(apps: Apps, built_in: list[str]) -> None:
     log = apps.get_model("admin", "LogEntry").objects.filter(content_type__model="languagemodel")
-    edited = [int(pk) for pk in log.values_list("object_id", flat=True)]
+    edited = [int(pk) for pk in log.values_list("object_id", flat=True) if pk]
     rows(apps, "LanguageModel").filter(pk__in=edited).update(is_curated=True)
     rows(apps, "LanguageModel").filter(name__in=built_in).exclude(organisation=None).update(is_curated=True)
 
