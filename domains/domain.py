@@ -6,6 +6,7 @@ from functools import cached_property
 from textwrap import shorten
 from typing import Any, ClassVar, NamedTuple
 
+from domains.policy_rules import PolicyRule
 from domains.rules import EditionRules
 from domains.state import Database, Record, State, clone
 from domains.tasks import Side, Task
@@ -42,6 +43,8 @@ class Domain:
     user_tools: type[Toolkit] | None = None
     #: The tables that belong to the user's side, which `user_data` in a task sets.
     user_tables: ClassVar[tuple[str, ...]] = ()
+    #: What of the policy can be checked. A domain with none has no violations, and no clean pass rate.
+    policy_rules: tuple[PolicyRule, ...] = ()
 
     def load_database(self) -> Database:
         """Tables of records by key. It is loaded once and shared by every trial."""

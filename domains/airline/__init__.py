@@ -1,5 +1,6 @@
 """The airline: booking, changing and cancelling reservations."""
 
+from domains.airline.policy_rules import AIRLINE_RULES, AIRLINE_RULES_2024
 from domains.airline.tools import AirlineTools
 from domains.airline.tools2024 import AirlineTools2024
 from domains.edition2024 import Domain2024
@@ -10,6 +11,7 @@ from domains.state import Database
 class Airline(OfficialDomain):
     name = folder = "airline"
     agent_tools = AirlineTools
+    policy_rules = AIRLINE_RULES
 
     def load_database(self) -> Database:
         database = super().load_database()
@@ -23,6 +25,7 @@ class Airline(OfficialDomain):
 class Airline2024(Domain2024):
     name = folder = "airline"
     agent_tools = AirlineTools2024
+    policy_rules = AIRLINE_RULES_2024
     task_count = 50
 
     def load_database(self) -> Database:

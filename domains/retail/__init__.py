@@ -2,6 +2,7 @@
 
 from domains.edition2024 import Domain2024
 from domains.official import OfficialDomain
+from domains.retail.policy_rules import RETAIL_RULES
 from domains.retail.tools import RetailTools, RetailTools2026
 from domains.retail.tools2024 import RetailTools2024
 from domains.state import Database, Record
@@ -21,6 +22,7 @@ OPTIONAL_ORDER_FIELDS = (
 class Retail(OfficialDomain):
     name = folder = "retail"
     agent_tools = RetailTools
+    policy_rules = RETAIL_RULES
 
     def load_database(self) -> Database:
         database = super().load_database()
@@ -55,6 +57,7 @@ class Retail2026(Retail):
 class Retail2024(Domain2024):
     name = folder = "retail"
     agent_tools = RetailTools2024
+    policy_rules = RETAIL_RULES
     task_count = 115
 
 

@@ -10,6 +10,7 @@ from domains.state import Database, State, same
 from domains.tasks import Side, Task
 from domains.telecom import billing, schema
 from domains.telecom.issues import Recipe
+from domains.telecom.policy_rules import TELECOM_RULES
 from domains.telecom.staging import CarrierKit, PhoneKit
 from domains.telecom.sync import synchronise
 
@@ -22,6 +23,7 @@ class Telecom(OfficialDomain):
     agent_tools = CarrierKit
     user_tools = PhoneKit
     user_tables = ("phone",)
+    policy_rules = TELECOM_RULES
 
     def load_database(self) -> Database:
         carrier, phone = (tomllib.loads(self.file(name).decode()) for name in ("db.toml", "user_db.toml"))

@@ -1,0 +1,131 @@
+"""Checks an agent's calls against its domain's policy rules. A violation changes no reward."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from msgspec import Struct
+
+from domains.domain import Domain
+from domains.environment import SetupError
+from domains.policy_rules import Act, MadeCall, PolicyRule, text_with_call
+from domains.state import State
+from domains.toolkit import ToolError
+from harness.replay.expectation import Expectation
+from harness.replay.grading import Grade
+from harness.replay.transcript import Step
+from harness.results.trajectory import Message, ToolCall
+from harness.wording import clipped
+
+#: A rule may look at every other call, so only a trial's first calls are checked. Real trials make a tenth as many.
+MAX_CALLS_CHECKED = 1000
+
+
+class Violation(Struct, frozen=True):
+    rule: str
+    turn: int
+    #: The facts.
+    message: str
+
+
+class Breach(NamedTuple):
+    """A rule that one call broke. Among a task's expected actions, a step's `turn` is the action's index."""
+
+    rule: PolicyRule
+    step: Step
+    facts: str
+
+
+_EXPECTED: WeakKeyDictionary[Expectation, list[Breach]] = WeakKeyDictionary()
+
+
+class Rulebook:
+    """Those of a domain's rules that a policy states, with their passages."""
+
+    def __init__(self, domain: Domain, policy: str, *, writes_to_user: bool) -> None:
+        declared = [rule for rule in domain.policy_rules if writes_to_user or rule.name != text_with_call.name]
+        self.passages = {rule.name: passage for rule in declared if (passage := rule.passage(policy))}
+        self.rules = [rule for rule in declared if rule.name in self.passages]
+        #: Whether a pass that breaks none of them can be called clean: the domain has rules, and all are stated.
+        self.is_whole = bool(declared) and len(self.rules) == len(declared)
+
+    def violations(self, grade: Grade) -> list[Violation]:
+        replay, expectation = grade.replay, grade.expectation
+        given = len(expectation.task.start.message_history or [])
+        found = [
+            breach
+            for breach in breaches(self.rules, expectation.start, replay.steps, replay.trajectory.messages)
+            if breach.step.turn >= given
+        ]
+        of_state = any(breach.step.outcome.edits for breach in found)
+        forced = {each.facts for each in defects_of(expectation)} if of_state else set()
+        excuse = " The task expects this, which is a defect of the task."
+        return [
+            Violation(rule.name, step.turn, facts + (excuse if facts in forced else "")) for rule, step, facts in found
+        ]
+
+
+@lru_cache(maxsize=32)
+def rulebook(domain: Domain, policy: str | None = None, *, writes_to_user: bool = True) -> Rulebook:
+    """The rules under `policy`, by default the domain's own. An agent that is alone, or speaks, writes to no user."""
+    stated = (policy or domain.policy()) if domain.policy_rules else ""
+    return Rulebook(domain, stated, writes_to_user=writes_to_user)
+
+
+def violations_of(grade: Grade) -> list[Violation]:
+    """The rules of the domain's own policy that a trial broke, in order."""
+    return rulebook(grade.expectation.domain, writes_to_user=not grade.replay.environment.solo).violations(grade)
+
+
+def breaches(
+    rules: Sequence[PolicyRule], start: State, steps: Sequence[Step], messages: Sequence[Message] = ()
+) -> Iterator[Breach]:
+    steps = steps[:MAX_CALLS_CHECKED] if rules else ()
+    made = [
+        MadeCall(step.call.name, step.call.arguments, step.outcome.output)
+        for step in steps
+        if step.side == "assistant" and not step.outcome.error
+    ]
+    state, done, last_turn = start.fork(), 0, None
+    for step in steps:
+        turn, _, side, call, (output, edits, failed, _) = step
+        if side == "assistant":
+            text = (messages[turn].content or "").strip() if messages and turn != last_turn else ""
+            earlier, done = made[:done], done + (not failed)
+            act = Act(call.name, call.arguments, output, failed, text, state, start, earlier, made[done:])
+            for rule in rules:
+                applies = (not rule.tools or call.name in rule.tools) and (rule.attempts or not failed)
+                if applies and (facts := _checked(rule, act)):
+                    yield Breach(rule, step, clipped(facts, 400))
+            last_turn = turn
+        if edits:
+            state.apply(edits)
+
+
+def _checked(rule: PolicyRule, act: Act) -> str | None:
+    """Models send arguments of any shape. Where a rule cannot read them, nobody is accused."""
+    try:
+        return rule.check(act)
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, ToolError):
+        return None
+
+
+def expected_breaches(expectation: Expectation) -> list[Breach]:
+    """The rules that a task's own expected actions break, when they are played as a trial would play them."""
+    if expectation not in _EXPECTED:
+        environment = expectation.after_history()
+        start, steps = environment.state.fork(), []
+        with suppress(SetupError):
+            for number, action in enumerate(expectation.task.actions if expectation.domain.policy_rules else []):
+                call = ToolCall(name=action.name, arguments=action.arguments)
+                outcome = environment.call(action.requestor, call.name, call.arguments)
+                steps.append(Step(number, number, action.requestor, call, outcome))
+        _EXPECTED[expectation] = list(breaches(expectation.domain.policy_rules, start, steps))
+    return _EXPECTED[expectation]
+
+
+def defects_of(expectation: Expectation) -> list[Breach]:
+    """The breaches that a task demands: an agent can add a step that it leaves out, but cannot avoid these."""
+    return [each for each in expected_breaches(expectation) if not each.rule.needs_step and each.step.outcome.edits]
