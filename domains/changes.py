@@ -53,7 +53,7 @@ def _diff_lists(before: list[Any], after: list[Any], path: Path) -> Iterator[Cha
     """Align by element, so that one insertion is one change and not a shifted list."""
     # The versions of a long list share the items that were there already, so those need no aligning.
     shared = [*map(is_, before, after), False].index(False) if len(before) > _LONG_LIST else 0
-    matcher = SequenceMatcher(None, *([canonical(item) for item in items[shared:]] for items in (before, after)))
+    matcher = SequenceMatcher(None, list(map(canonical, before[shared:])), list(map(canonical, after[shared:])))
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if tag == "equal":
             continue

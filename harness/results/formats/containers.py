@@ -53,7 +53,7 @@ def documents(path: Path, name: str, budget: Budget | None = None) -> Iterator[D
         budget = budget or Budget()
         beside = _members(path.parent, "simulations/*") if path.name.startswith("results") else []
         parts = [_part(member, budget) for member in beside if _is_json(member)]
-        yield from _inside(partial(path.open, "rb"), Document(name, bytes, parts), budget, 0)
+        yield from _inside(_opener(path), Document(name, bytes, parts), budget, 0)
 
 
 def abridged(files: list[PassedOver]) -> list[PassedOver]:
@@ -112,7 +112,7 @@ def _among(members: list[Member], name: str, shared: Budget | None, depth: int) 
     """Each run of a folder has a budget of its own, and those of an archive share one."""
     headers = {member.path.parent: member for member in members if _is_header(member)}
     parts: dict[PurePosixPath, list[Member]] = defaultdict(list)
-    others = []
+    others: list[Member] = []
     for member in members:
         folder = member.path.parent
         is_part = folder.name == "simulations" and folder.parent in headers and _is_json(member)
@@ -149,10 +149,14 @@ def _refuse(error: UnreadableError) -> bytes:
 
 def _members(folder: Path, pattern: str) -> list[Member]:
     return [
-        Member(PurePosixPath(file.relative_to(folder).as_posix()), partial(file.open, "rb") if file.is_file() else None)
+        Member(PurePosixPath(file.relative_to(folder).as_posix()), _opener(file) if file.is_file() else None)
         for file in sorted(folder.glob(pattern))
         if file.is_symlink() or not file.is_dir()
     ]
+
+
+def _opener(path: Path) -> Opener:
+    return lambda: path.open("rb")
 
 
 def _part(member: Member, budget: Budget) -> tuple[str, Loader]:
