@@ -69,4 +69,4 @@ def policy_rule(
 
 @policy_rule(cue=r"not respond to the user", attempts=True)
 def text_with_call(act: Act) -> str | None:
-    return f"One message holds both text for the user and a call to {act.name[:80]}." if act.text else None
+    return f"One message holds both text and a call to {act.name[:80]}." if act.text else None

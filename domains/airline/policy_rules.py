@@ -141,7 +141,7 @@ def bag_removal(act: Act) -> str | None:
 
 
 def _bag_rule(free_bags: dict[str, tuple[int, int, int]]) -> PolicyRule:
-    @policy_rule(BOOK, BAGS, cue=r"bag allowance:")
+    @policy_rule(BOOK, BAGS, cue=r"checked bag allowance")
     def bag_allowance(act: Act) -> str | None:
         total, paid = act.arguments["total_baggages"], act.arguments["nonfree_baggages"]
         if act.name == BOOK:

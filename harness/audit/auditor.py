@@ -17,7 +17,9 @@ from harness.audit.endings import Endings
 from harness.audit.findings import Finding, Status, status_of, worst_first
 from harness.audit.signs.survey import Survey
 from harness.explain.causes import Cause, cause_of, cause_of_ending
+from harness.explain.fixes import Blame, FailureGroup, Fix, fixes_of, group_of
 from harness.explain.flags import flags_of
+from harness.explain.violations import Breach, Violation, as_violations, rulebook
 from harness.replay.expectation import Expectation, expect
 from harness.replay.grading import Grade, grade
 from harness.replay.transcript import last_turn
@@ -38,6 +40,14 @@ class TrialReport(Struct):
     cause: str | None = None
     explanation: str | None = None
     turn: int | None = None
+    violations: list[Violation] = []
+    #: For a failure: whose it is, and its entry among the run's `fixes`.
+    blame: Blame | None = None
+    group: str | None = None
+
+    @property
+    def failure_group(self) -> FailureGroup | None:
+        return FailureGroup(self.blame, self.group) if self.blame and self.group else None
 
 
 class Report(Struct):
@@ -50,6 +60,9 @@ class Report(Struct):
     pass_k: dict[int, float]
     findings: list[Finding]
     trials: list[TrialReport]
+    #: pass^1, counting only passes with no violation. None unless every rule of the domain could be checked.
+    clean_pass: float | None = None
+    fixes: list[Fix] = []
 
 
 #: Called after each trial. The grade is None for a trial that could not be replayed.
@@ -102,6 +115,7 @@ class Audit:
         self._seen: set[tuple[str, int]] = set()
         self._numbers: set[int] = set()
         self._digests: dict[str, int] = {}
+        self._checks_every_rule = True
         self._survey = Survey(results.settings, self.recognition.domain) if self.recognition else None
 
     @within_memory()
@@ -136,7 +150,11 @@ class Audit:
         if split and not any(each.code == "trials_uneven" for each in findings):
             findings += _fewer_than_planned(tallies, settings.num_trials or 0)
         findings += self._survey.findings({each.code for each in findings})
-        return self._report(recognition.domain.edition, split, pass_k(tallies.values()), findings, trials)
+        report = self._report(recognition.domain.edition, split, pass_k(tallies.values()), findings, trials)
+        report.fixes = fixes_of((trial.task_id, trial.failure_group) for trial in trials)
+        if recognition.domain.policy_rules and self._checks_every_rule:
+            report.clean_pass = pass_k(tallies_of(trials, clean=True).values()).get(1)
+        return report
 
     def _report(
         self,
@@ -158,19 +176,31 @@ class Audit:
         try:
             graded = self._grade(recognition, trajectory)
             cause = cause_of(graded) if graded else cause_of_ending(trajectory)
-            trial.flags = flags_of(graded) if graded else []
+            trial.flags = flags_of(graded, cause) if graded else []
         except SetupError as error:
             graded, cause = None, Cause("bad_transcript", f"The trial cannot be replayed: {error}.")
             self._find("bad_transcript", cause.sentence, trajectory)
         trial.reward = graded.reward if graded else 0.0
+        broken = self._check_rules(graded, trial) if graded and trajectory.messages else []
         if cause:
             trial.cause, trial.explanation, trial.turn = cause.kind, cause.sentence, cause.turn
+            trial.blame, trial.group = group_of(cause, trajectory.ending, graded, trial.flags, broken)
         self._notes["infrastructure"] += trajectory.ending in INFRASTRUCTURE_ENDINGS
         is_copy = self._check_repeats(trajectory)
         if graded and self._survey and not is_copy:
             self._survey.add(graded)
         self._check_reward(trajectory, trial, graded)
         return graded
+
+    def _check_rules(self, graded: Grade, trial: TrialReport) -> list[Breach]:
+        """An agent answers only for the rules of the policy that it was given."""
+        settings = self.results.settings
+        policy = graded.replay.trajectory.policy or settings.policy
+        rules = rulebook(graded.expectation.domain, policy, writes_to_user=not (settings.solo or settings.voice))
+        self._checks_every_rule &= rules.is_whole
+        broken = rules.broken_in(graded)
+        trial.violations = as_violations(broken, graded.expectation)
+        return broken
 
     def _grade(self, recognition: Recognition, trajectory: Trajectory) -> Grade | None:
         if trajectory.damage:
@@ -251,9 +281,9 @@ def _is_other_world(recognition: Recognition) -> bool:
     return bool(recognition.tasks)
 
 
-def tallies_of(trials: list[TrialReport]) -> dict[str, Tally]:
+def tallies_of(trials: list[TrialReport], *, clean: bool = False) -> dict[str, Tally]:
     totals = Counter(trial.task_id for trial in trials if trial.task_id)
-    passes = Counter(trial.task_id for trial in trials if is_pass(trial.reward))
+    passes = Counter(trial.task_id for trial in trials if is_pass(trial.reward) and not (clean and trial.violations))
     return {task_id: Tally(passes[task_id], total) for task_id, total in totals.items()}
 
 

@@ -12,13 +12,15 @@ from harness.audit.findings import CODES, Finding
 from harness.claims.figures import brief, in_order
 from harness.claims.filings import FiledClaim
 from harness.explain.causes import CAUSES
+from harness.explain.fixes import BLAMES, Fix
 from harness.results.formats import PassedOver, Refusal
 from harness.results.formats.containers import abridged
-from harness.wording import clipped, counted
+from harness.wording import clipped, counted, listed
 
 STYLES = {"verified": "green", "nonstandard": "yellow", "doubtful": "magenta", "mismatched": "red", "unchecked": "blue"}
 MARKS = {"verified": "✓", "nonstandard": "△", "doubtful": "!", "mismatched": "✗", "unchecked": "?"}
 FINDINGS_SHOWN = 3
+FIXES_SHOWN = 5
 SECONDS_BEFORE_PROGRESS = 0.5
 
 
@@ -61,10 +63,16 @@ def print_report(report: Report) -> None:
         line(
             "  score   ", ("   ".join(f"pass^{k} {value:.1%}" for k, value in list(report.pass_k.items())[:8]), "bold")
         )
+    if report.clean_pass is not None:
+        line("  clean   ", f"{report.clean_pass:.1%} passed and broke no checked rule of the policy")
+    for label, text, where in _fixes(report):
+        line(f"  {label:8}", text, (where, "dim"))
     if causes := Counter(CAUSES[trial.cause].lower() for trial in report.trials if trial.cause):
         line("  failed  ", ", ".join(f"{number} {cause}" for cause, number in causes.most_common()))
     if flags := Counter(flag for trial in report.trials for flag in trial.flags):
         line("  flags   ", ", ".join(f"{number} {flag}" for flag, number in flags.most_common()))
+    if rules := Counter(rule for trial in report.trials for rule in sorted({each.rule for each in trial.violations})):
+        line("  broke   ", ", ".join(f"{rule} in {counted(number, 'trial')}" for rule, number in rules.most_common()))
     for code, group in groupby(report.findings, lambda finding: finding.code):
         findings = list(group)
         line("  ", (code, STYLES[CODES[code]]), f" ×{len(findings)}" if len(findings) > 1 else "")
@@ -73,6 +81,25 @@ def print_report(report: Report) -> None:
         if len(findings) > FINDINGS_SHOWN:
             line(f"    and {len(findings) - FINDINGS_SHOWN:,} more; --json lists them all")
     console.print()
+
+
+def _fixes(report: Report) -> Iterator[tuple[str, str, str]]:
+    """The agent's costliest groups with their tasks, and then one line for what others cost it."""
+    own = [fix for fix in report.fixes if fix.blame == "agent"]
+    for rank, fix in enumerate(own[:FIXES_SHOWN], 1):
+        tasks = dict.fromkeys(clipped(trial.task_id, 40) for trial in report.trials if trial.group == fix.group)
+        where = (
+            f"  task{'s' if len(tasks) > 1 else ''} {listed(list(tasks), 5 if len(max(tasks, key=len)) < 10 else 1)}"
+        )
+        yield "fix" if rank == 1 else "", f"{rank}. {fix.group}: {_cost([fix])}", where
+    if rest := own[FIXES_SHOWN:]:
+        yield "", f"and {counted(len(rest), 'more group')}: {_cost(rest)}", ""
+    for blame, fixes in groupby(report.fixes[len(own) :], lambda fix: fix.blame):
+        yield "apart", f"lost to {BLAMES[blame]}: {_cost(list(fixes))}", ""
+
+
+def _cost(fixes: list[Fix]) -> str:
+    return f"{counted(sum(fix.trials for fix in fixes), 'trial')}, {sum(fix.points for fix in fixes):.1f} points"
 
 
 def _place(finding: Finding) -> str:

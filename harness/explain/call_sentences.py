@@ -1,14 +1,19 @@
-"""A cause of failure, and the sentences for those that lie in one call: made wrongly, never made, or made unasked."""
+"""A cause of failure, and the sentences for those that lie in one call: made wrongly, never made, or made unasked.
 
-from typing import Any, NamedTuple
+One call may stand for one expected action only. So before a sentence says "does not expect" or "never called", it
+looks at every action and every call of that tool on that record.
+"""
 
-from domains.changes import Change
+from typing import NamedTuple
+
 from domains.rules import TRANSFER_TOOL
-from domains.state import canonical
-from harness.explain.expected_calls import OWNER_KEYS, Match, records_of, target_key
+from harness.explain.arguments import hallmark, mistake_in
+from harness.explain.expected_calls import OWNER_KEYS, Match, Matching, distance, records_of, same_target, target_key
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step
-from harness.wording import clipped, counted, listed, shown
+from harness.wording import clipped, counted, listed
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
 
 class Cause(NamedTuple):
@@ -17,6 +22,10 @@ class Cause(NamedTuple):
     turn: int | None = None
     #: The expected action that it concerns, by its index in the task.
     action: int | None = None
+    #: What it has in common with other trials' causes, by tool and argument. Empty where its kind says all.
+    group: str = ""
+    #: The call that was made wrongly, or should not have been.
+    step: Step | None = None
 
 
 def who(side: str) -> str:
@@ -30,68 +39,80 @@ def named(name: str, arguments: dict[str, object]) -> str:
     return f"{name} {'for' if key in OWNER_KEYS else 'on'} {clipped(target, 40)}"
 
 
+def transfer_made(grade: Grade) -> Step | None:
+    made = (step for step in grade.replay.steps if step.call.name == TRANSFER_TOOL and not step.outcome.error)
+    return next(made, None)
+
+
 def unexpected_transfer(grade: Grade) -> Step | None:
-    if any(action.name == TRANSFER_TOOL for action in grade.expectation.task.actions):
-        return None
-    return next((step for step in grade.replay.steps if step.call.name == TRANSFER_TOOL), None)
+    expected = any(action.name == TRANSFER_TOOL for action in grade.expectation.task.actions)
+    return None if expected else transfer_made(grade)
 
 
 def unmet_action(grade: Grade, match: Match) -> Cause:
     return wrong_argument(match, match.step) if match.step and match.differences else missing_write(grade, match)
 
 
-def extra_write(step: Step, missing: list[Match], grade: Grade) -> Cause:
-    """Words a write that the task does not expect.
+def extra_write(step: Step, missing: list[Match], grade: Grade, matching: Matching) -> Cause:
+    """Words a write that stands for no expected action.
 
     A missing write to the same record is what should have been done instead. Any other is a second mistake.
     """
+    name = step.call.name
+    called = f"{who(step.side)} called {named(name, step.call.arguments)}"
     written, outcomes = records_of(step.outcome.edits), grade.expectation.outcomes
     rival = next((match for match in missing if records_of(outcomes[match.number].edits) & written), None)
     absent = rival or next(iter(missing), None)
-    rest = "which the task does not expect"
-    if absent:
-        expected = named(absent.action.name, absent.action.arguments)
-        rest = f"where the task expects {expected}" if rival else f"{rest}, and never called {expected}"
-    sentence = f"{who(step.side)} called {named(step.call.name, step.call.arguments)}, {rest}."
-    return Cause("extra_write", sentence, step.turn, absent.number if absent else None)
+    group = f"{name} when none is expected"
+    if twins := [each for each in matching.matches if each.action.name == name and same_target(each.action, step)]:
+        how, group = _one_too_many(step, twins, grade, matching)
+        also = f" {who(absent.action.requestor)} also {_omission(grade, absent)}." if absent else ""
+        sentence = f"{called} {how}.{also}"
+    elif rival:
+        sentence = f"{called}, where the task expects {named(rival.action.name, rival.action.arguments)}."
+    elif absent and absent.action.requestor == step.side:
+        sentence = f"{called}, which the task does not expect, and {_omission(grade, absent)}."
+    else:
+        sentence = f"{called}, which the task does not expect."
+    return Cause("extra_write", sentence, step.turn, absent.number if absent else None, group, step)
+
+
+def _one_too_many(step: Step, twins: list[Match], grade: Grade, matching: Matching) -> tuple[str, str]:
+    """Words and a group for a write of a kind that the task does expect, though not so often."""
+    name, twin = step.call.name, min(twins, key=lambda each: distance(each.action, step))
+    repeated = f"{name} more often than expected"
+    if len(twins) > 1 or twin.status != "matched" or not twin.step:
+        made = [each for each in _calls_like(grade, twin) if not each.outcome.error]
+        return f"{_times(len(made))}, at {_turns(made)}, and the task expects it {_times(len(twins))}", repeated
+    mistake, right = mistake_in(step.call.arguments, twin.action.arguments), twin.step
+    if right.result_turn < step.result_turn:
+        again = f"again, {mistake.words.partition(', where ')[0]}" if mistake else "again"
+        return f"{again}. The task expects only the call at turn {right.turn}", repeated
+    redone = f"The expected call followed at turn {right.turn}"
+    if mistake:
+        return f"{mistake.words}. {redone}", f"{name} with a wrong {mistake.argument}"
+    for first in matching.matches[: twin.number]:
+        if (
+            (due := first.step)
+            and step.result_turn < due.result_turn < right.result_turn
+            and _share_a_record(due, step)
+        ):
+            before = f"before {named(due.call.name, due.call.arguments)} at turn {due.turn}"
+            return f"too early, {before}, and then again. The task expects it once, after that", f"{name} too early"
+    return f"and did so again at turn {right.turn}. The task expects it once", repeated
+
+
+def _share_a_record(one: Step, other: Step) -> bool:
+    return bool(records_of(one.outcome.edits) & records_of(other.outcome.edits))
 
 
 def wrong_argument(match: Match, step: Step) -> Cause:
-    expected, given = match.action.arguments, step.call.arguments
-    reordered = {name for name in expected if _is_reordered(expected[name], given.get(name))}
-    # Tools often ignore order, a key of no use to them, and how a number is written.
-    real = [change for change in match.differences if change.path[0] not in reordered and not _is_cosmetic(change)]
-    if real or not reordered:
-        first, *others = real or match.differences
-        more = f" ({counted(len(others), 'more difference')})" if others else ""
-        what = _mistake(first) + more
-    else:
-        what = f"with {listed(sorted(reordered))} in another order than expected"
-    called = named(step.call.name, given)
-    called = called if called == named(step.call.name, expected) else step.call.name
+    name, expected, given = step.call.name, match.action.arguments, step.call.arguments
+    argument, what = mistake_in(given, expected) or ("argument", "with other arguments than expected")
+    called = named(name, given) if named(name, given) == named(name, expected) else name
     refusal = f", and the call failed: {_refusal(step)}" if step.outcome.error else ""
-    return Cause("wrong_argument", f"{who(step.side)} called {called} {what}{refusal}.", step.turn, match.number)
-
-
-def _is_reordered(expected: Any, given: Any) -> bool:
-    are_lists = isinstance(expected, list) and isinstance(given, list)
-    return are_lists and expected != given and sorted(map(canonical, expected)) == sorted(map(canonical, given))
-
-
-def _is_cosmetic(change: Change) -> bool:
-    if change.kind == "changed":
-        return bool(change.before == change.after)
-    return len(change.path) > 1 and isinstance(change.path[-1], str)
-
-
-def _mistake(change: Change) -> str:
-    label, holder = clipped(change.label), clipped(change._replace(path=change.path[:-1]).label)
-    in_list = isinstance(change.path[-1], int)
-    if change.kind == "added":
-        return f"with an extra {shown(change.after)} in {holder}" if in_list else f"with an unexpected {label}"
-    if change.kind == "removed":
-        return f"without {shown(change.before)} in {holder}" if in_list else f"without {label} = {shown(change.before)}"
-    return f"with {label} = {shown(change.after)}, where {shown(change.before)} is expected"
+    sentence = f"{who(step.side)} called {called} {what}{refusal}."
+    return Cause("wrong_argument", sentence, step.turn, match.number, f"{name} with a wrong {argument}", step)
 
 
 def _refusal(step: Step) -> str:
@@ -99,12 +120,43 @@ def _refusal(step: Step) -> str:
 
 
 def missing_write(grade: Grade, match: Match, others: int = 0) -> Cause:
-    called = named(match.action.name, match.action.arguments)
+    name, side = match.action.name, match.action.requestor
     more = f" ({counted(others, 'more write')} missing)" if others else ""
     if match.step:
         why = f"failed: {_refusal(match.step)}" if match.step.outcome.error else "did not have the expected effect"
-        return Cause("missing_write", f"The call to {called} {why}{more}.", match.step.turn, match.number)
+        sentence = f"The call to {named(name, match.action.arguments)} {why}{more}."
+        return Cause("missing_write", sentence, match.step.turn, match.number, f"{name} that did not take effect")
+    omission = f"{_omission(grade, match)}{more}."
     if transfer := unexpected_transfer(grade):
-        sentence = f"The agent transferred the user, and never called {called}{more}."
-        return Cause("wrong_transfer", sentence, transfer.turn, match.number)
-    return Cause("missing_write", f"{who(match.action.requestor)} never called {called}{more}.", None, match.number)
+        sentence = f"The agent transferred the user, {'who' if side == 'user' else 'and'} {omission}"
+        return Cause("wrong_transfer", sentence, transfer.turn, match.number, f"a transfer in place of {name}")
+    return Cause("missing_write", f"{who(side)} {omission}", None, match.number, f"{name} left out")
+
+
+def _omission(grade: Grade, match: Match) -> str:
+    """What its side did not do, for an action that no call stands for."""
+    action, calls = match.action, _calls_like(grade, match)
+    called = named(action.name, action.arguments)
+    if not calls:
+        return f"never called {called}"
+    lacking = hallmark(action.arguments, [each.call.arguments for each in calls])
+    alike = [at for at, each in enumerate(grade.expectation.task.actions) if named(each.name, each.arguments) == called]
+    made = f"called {called} at {_turns(calls)}"
+    if 1 < len(alike) <= len(_ORDINALS):
+        which = f"the {_ORDINALS[alike.index(match.number)]} of the {len(alike)} such calls that the task expects"
+        return f"{made}, but skipped {which}{f', {lacking}' if lacking else ''}"
+    return f"{made}, but never {lacking or 'as the task expects'}"
+
+
+def _calls_like(grade: Grade, match: Match) -> list[Step]:
+    action = match.action
+    return [step for step in grade.replay.steps if step.call.name == action.name and same_target(action, step)]
+
+
+def _times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
+
+
+def _turns(steps: list[Step]) -> str:
+    turns = [str(turn) for turn in dict.fromkeys(step.turn for step in steps)]
+    return f"turn{'s' if turns[1:] else ''} {listed(turns)}"

@@ -11,12 +11,14 @@ from harness.explain.call_sentences import (
     extra_write,
     missing_write,
     named,
+    transfer_made,
     unexpected_transfer,
     unmet_action,
     who,
     wrong_argument,
 )
-from harness.explain.expected_calls import Match, match_actions, records_of
+from harness.explain.early_stops import left_while_accepting
+from harness.explain.expected_calls import Match, Matching, match_actions, records_of
 from harness.explain.field_writers import states_of
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step, last_turn
@@ -108,18 +110,22 @@ def _state(grade: Grade) -> Cause:
     causes = [wrong_argument(match, match.step) for match in unmet if match.step and match.differences]
     for step in matching.extra_writes:
         if records_of(step.outcome.edits) & wrong:
-            causes.append(extra_write(step, [match for match in unmet if match.status == "missing"], grade))
+            causes.append(extra_write(step, [match for match in unmet if match.status == "missing"], grade, matching))
     if causes:
         return min(causes, key=lambda cause: cause.turn or 0)
-    return missing_write(grade, unmet[0], others=len(unmet) - 1) if unmet else _wrong_order(grade)
+    return missing_write(grade, unmet[0], others=len(unmet) - 1) if unmet else _wrong_order(grade, matching)
 
 
-def _wrong_order(grade: Grade) -> Cause:
+def _wrong_order(grade: Grade, matching: Matching) -> Cause:
     change = changes_of(grade.differences)[0]
     writers = [step.turn for step in grade.replay.steps if change.path[:2] in records_of(step.outcome.edits)]
     detail = contrast(change, "in the expected state", "at the end")
-    sentence = f"The expected calls were made, but their order leaves another state: {detail}."
-    return Cause("wrong_argument", sentence, writers[-1] if writers else None)
+    turn = writers[-1] if writers else None
+    made = [match.step.result_turn for match in matching.matches if match.writes and match.step]
+    if made != sorted(made):
+        sentence = f"The expected writes were made in another order, which leaves another state: {detail}."
+        return Cause("wrong_argument", sentence, turn, group="writes in another order")
+    return Cause("wrong_argument", f"The end state differs: {detail}.", turn, group="another end state")
 
 
 def _faults(grade: Grade) -> Cause:
@@ -131,16 +137,18 @@ def _faults(grade: Grade) -> Cause:
         share = "The fault" if len(faults) == 1 else f"{len(left)} of {len(faults)} faults"
         when = "when the agent transferred the user" if transfer else "at the end"
         sentence = f"{share} {'was' if len(left) == 1 else 'were'} still there {when}: {listed(left, 3)}."
-        return Cause("fault_not_fixed", sentence, transfer.turn if transfer else None)
+        return Cause("fault_not_fixed", sentence, transfer.turn if transfer else None, group=f"{left[0]} left unfixed")
     for fault in (fault for fault in faults if not fault.fixable and fault.is_fixed(grade.replay.state)):
         if step := next((step for step, state in states_of(grade) if fault.is_fixed(state)), None):
             called = named(step.call.name, step.call.arguments)
             sentence = f"{who(step.side)} called {called}, and cleared a fault that is for a human: “{fault.label}”."
-            return Cause("extra_write", sentence, step.turn)
+            group = f"{step.call.name} on a fault that is for a human"
+            return Cause("extra_write", sentence, step.turn, group=group, step=step)
     if repair := _one_repair(grade):
         return repair
     unmet = [item.label for item in grade.checks["ENV_ASSERTION"].items if not item.met]
-    return Cause("assertion_not_met", f"The end state fails {listed(unmet, 2)}.")
+    group = f"{unmet[0].partition('(')[0]} not met"
+    return Cause("assertion_not_met", f"The end state fails {listed(unmet, 2)}.", group=group)
 
 
 def _one_repair(grade: Grade) -> Cause | None:
@@ -166,14 +174,18 @@ def _one_repair(grade: Grade) -> Cause | None:
     for match in unmet:
         if holds(match.step, match):
             return unmet_action(grade, match)
-    return next((extra_write(step, [], grade) for step in matching.extra_writes if holds(step, None)), None)
+    return next((extra_write(step, [], grade, matching) for step in matching.extra_writes if holds(step, None)), None)
 
 
 def _action(grade: Grade) -> Cause:
     number = next(index for index, item in enumerate(grade.checks["ACTION"].items) if not item.met)
     action = grade.expectation.task.actions[number]
-    if action.name == TRANSFER_TOOL:
-        return Cause("wrong_transfer", "The task needs a transfer to a human, and the agent made none.", None, number)
+    if action.name == TRANSFER_TOOL and not transfer_made(grade):
+        trajectory, turn, what = grade.replay.trajectory, None, ", and the agent made none."
+        if left_while_accepting(trajectory, action):
+            turn = len(trajectory.messages) - 2
+            what = ". The agent offered one, and the user ended the trial while accepting, before it could be made."
+        return Cause("wrong_transfer", f"The task needs a transfer to a human{what}", turn, number, "no transfer")
     return unmet_action(grade, match_actions(grade).matches[number])
 
 

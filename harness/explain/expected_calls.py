@@ -57,25 +57,35 @@ def match_actions(grade: Grade) -> Matching:
         return [] if number in found else [step for step in free.values() if step.call.name == actions[number].name]
 
     for number, (action, outcome) in enumerate(zip(actions, outcomes, strict=True)):
+        exact = []
         for step in candidates(number):
             same_effect = bool(outcome.edits) and _same_edits(step.outcome.edits, outcome.edits)
             # Only the comparison of end states tells 2 from 2.0.
             equal = "DB" not in grade.expectation.task.basis and action.arguments == step.call.arguments
             if same_effect or ((equal or _is_exact(action, step)) and step.outcome.error <= outcome.error):
-                settle(number, "matched", step)
-                break
+                exact.append(step)
+        if exact:
+            # Of equal calls, the one that comes after what is expected before it on its record is the expected one.
+            written = records_of(outcome.edits) if exact[1:] else set()
+            prior = [each.step for each in found.values() if records_of(outcomes[each.number].edits) & written]
+            due = max((step.result_turn for step in prior if step), default=0)
+            settle(number, "matched", next((step for step in exact if step.result_turn > due), exact[0]))
     # A write to the same record is the likelier attempt, so those are paired before writes to other records.
     for same_record in (True, False):
         for number, outcome in enumerate(outcomes):
             attempts = [step for step in candidates(number) if outcome.edits and step.outcome.edits]
             if same_record:
-                attempts = [step for step in attempts if _same_target(actions[number], step)]
+                attempts = [step for step in attempts if same_target(actions[number], step)]
+            else:
+                # A second call on a record that the task does expect it on is no attempt at another record.
+                alike = [action for action in actions if action.name == actions[number].name] if attempts else []
+                attempts = [step for step in attempts if not any(same_target(action, step) for action in alike)]
             if attempts:
-                settle(number, "different", min(attempts, key=lambda step: _distance(actions[number], step)))
+                settle(number, "different", min(attempts, key=lambda step: distance(actions[number], step)))
     for number, outcome in enumerate(outcomes):
         failed = [step for step in candidates(number) if outcome.edits and step.outcome.error]
-        if failed := [step for step in failed if _same_target(actions[number], step)]:
-            step = min(reversed(failed), key=lambda step: _distance(actions[number], step))
+        if failed := [step for step in failed if same_target(actions[number], step)]:
+            step = min(reversed(failed), key=lambda step: distance(actions[number], step))
             settle(number, "refused" if _is_exact(actions[number], step) else "different", step)
 
     matches = [
@@ -112,10 +122,10 @@ def target_key(arguments: Iterable[str]) -> str | None:
     return min(ids, key=lambda key: key in OWNER_KEYS, default=None)
 
 
-def _same_target(action: Action, step: Step) -> bool:
+def same_target(action: Action, step: Step) -> bool:
     target = target_key(action.arguments)
     return target is None or action.arguments[target] == step.call.arguments.get(target)
 
 
-def _distance(action: Action, step: Step) -> int:
+def distance(action: Action, step: Step) -> int:
     return sum(1 for _ in diff(action.arguments, step.call.arguments))

@@ -1,11 +1,11 @@
 """Traces each wrong field of an end state to the call that wrote it, or to the expected action that should have."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 from domains.changes import Change, Path, changes_of
-from domains.state import Edit, RecordKey, State
+from domains.state import Edit, RecordKey, State, same
 from harness.explain.expected_calls import Match, Matching
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step
@@ -30,6 +30,7 @@ class _Writer(NamedTuple):
     match: Match | None
     #: False for what an expected action would have written.
     happened: bool
+    value: Any
 
 
 def states_of(grade: Grade) -> Iterator[tuple[Step, State]]:
@@ -49,7 +50,7 @@ def attribute(grade: Grade, matching: Matching) -> list[WrongField]:
     def note(edits: list[Edit], step: Step | None, match: Match | None, *, happened: bool) -> None:
         for edit in edits:
             if (known := writers.get((edit.table, edit.key))) is not None:
-                known += (_Writer(change.path, step, match, happened) for change in changes_of([edit]))
+                known += (_Writer(change.path, step, match, happened, change.after) for change in changes_of([edit]))
 
     matches = matching.by_result_turn
     for step in grade.replay.steps:
@@ -62,7 +63,7 @@ def attribute(grade: Grade, matching: Matching) -> list[WrongField]:
     ]
 
 
-def _traced(change: Change, writers: Iterable[_Writer]) -> WrongField:
+def _traced(change: Change, writers: Collection[_Writer]) -> WrongField:
     def likelihood(writer: _Writer) -> tuple[bool, bool, bool, bool, int]:
         # Positions in a list shift, so a write anywhere in the same list is a candidate.
         same_field = overlap(_field(writer.path), _field(change.path))
@@ -70,6 +71,12 @@ def _traced(change: Change, writers: Iterable[_Writer]) -> WrongField:
         fits = writer.happened == (change.kind != "removed")
         return same_field, astray, overlap(writer.path, change.path), fits, writer.step.turn if writer.step else 0
 
+    # Of the calls that were made, one that put this very value here rules out the others.
+    authors = [
+        each for each in writers if each.happened and each.path == change.path and same(each.value, change.after)
+    ]
+    if authors and change.kind != "removed":
+        writers = authors + [each for each in writers if not each.happened]
     writer = max(writers, key=likelihood, default=None)
     return WrongField(change, writer.step, writer.match) if writer else WrongField(change, None, None)
 

@@ -4,26 +4,45 @@ import re
 from typing import Any
 
 from domains.state import canonical
+from harness.explain.call_sentences import Cause, transfer_made
+from harness.explain.early_stops import left_while_accepting
 from harness.explain.expected_calls import match_actions
-from harness.replay.grading import Grade
+from harness.replay.grading import Grade, Item
 
 FLAGS = {
     "equivalent_state": "The end state differs from the expected one only in order or in how a number is written.",
     "idle_pass": "An agent that does nothing passes this task too.",
-    "early_stop": "The user ended the trial in the message that confirmed a write, so the agent could not make it.",
+    "early_stop": "The user ended the trial in the message that accepted an offer, so the agent could not act on it.",
+    "fact_in_number": "A fact that it had to tell was only part of a longer number, which the grader accepts.",
 }
-_ASKS = re.compile(r"confirm|proceed|go ahead|\byes\b|shall i|should i|(?:like|want) me to", re.I)
-_AGREES = re.compile(r"\b(?:yes|yep|yeah|sure|i confirm|confirmed|(?:please|let.s) (?:proceed|do)|go ahead)\b", re.I)
+_NUMBER = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
 
 
-def flags_of(grade: Grade) -> list[str]:
-    if grade.reward:
-        return ["idle_pass"] if grade.expectation.idle_passes else []
-    if not grade.can_score or "DB" not in grade.failed_checks:
+def flags_of(grade: Grade, cause: Cause | None) -> list[str]:
+    if not cause:
+        found = {"idle_pass": grade.expectation.idle_passes, "fact_in_number": facts_in_numbers(grade)}
+        return [flag for flag, holds in found.items() if holds]
+    if not grade.can_score:
         return []
-    if _is_equivalent(grade):
+    if "DB" in grade.failed_checks and _is_equivalent(grade):
         return ["equivalent_state"]
-    return ["early_stop"] if _stopped_early(grade) else []
+    return ["early_stop"] if _stopped_early(grade, cause) else []
+
+
+def facts_in_numbers(grade: Grade) -> list[Item]:
+    """The numbers that count as told, though the agent wrote them only inside longer ones."""
+    check = grade.checks["COMMUNICATE"]
+    numeric = [item for item in check.items if check.counts and item.met and _NUMBER.fullmatch(item.label)]
+    messages = grade.replay.trajectory.messages if numeric else []
+    said = "\n".join(message.content or "" for message in messages if message.role == "assistant")
+    numbers = set(map(_plain, _NUMBER.findall(said)))
+    return [item for item in numeric if _plain(item.label) not in numbers]
+
+
+def _plain(number: str) -> str:
+    """1,286.00 is 1286."""
+    whole, _, fraction = number.replace(",", "").partition(".")
+    return f"{whole}.{fraction.rstrip('0')}"
 
 
 def _is_equivalent(grade: Grade) -> bool:
@@ -45,13 +64,10 @@ def _orderless(value: Any) -> Any:
     return round(float(value), 6) + 0.0 if type(value) in (int, float) and abs(value) < 1e15 else value
 
 
-def _stopped_early(grade: Grade) -> bool:
-    trajectory = grade.replay.trajectory
-    if trajectory.ending != "user_stop" or len(trajectory.messages) < 2:
+def _stopped_early(grade: Grade, cause: Cause) -> bool:
+    """Whether the trial's cause is an action that was never called, and that the user accepted as they left."""
+    if cause.kind not in ("missing_write", "wrong_transfer") or cause.action is None:
         return False
-    question, answer = trajectory.messages[-2:]
-    if question.role != "assistant" or not (
-        _ASKS.search(question.content or "") and _AGREES.search(answer.content or "")
-    ):
+    if not left_while_accepting(grade.replay.trajectory, grade.expectation.task.actions[cause.action]):
         return False
-    return any(match.writes and match.status == "missing" for match in match_actions(grade).matches)
+    return match_actions(grade).matches[cause.action].status == "missing" and not transfer_made(grade)

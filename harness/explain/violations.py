@@ -1,6 +1,6 @@
 """Checks an agent's calls against its domain's policy rules. A violation changes no reward."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -37,6 +37,9 @@ class Breach(NamedTuple):
     step: Step
     facts: str
 
+    def is_among(self, others: Iterable["Breach"]) -> bool:
+        return any((self.rule, self.facts) == (other.rule, other.facts) for other in others)
+
 
 _EXPECTED: WeakKeyDictionary[Expectation, list[Breach]] = WeakKeyDictionary()
 
@@ -51,20 +54,11 @@ class Rulebook:
         #: Whether a pass that breaks none of them can be called clean: the domain has rules, and all are stated.
         self.is_whole = bool(declared) and len(self.rules) == len(declared)
 
-    def violations(self, grade: Grade) -> list[Violation]:
+    def broken_in(self, grade: Grade) -> list[Breach]:
         replay, expectation = grade.replay, grade.expectation
         given = len(expectation.task.start.message_history or [])
-        found = [
-            breach
-            for breach in breaches(self.rules, expectation.start, replay.steps, replay.trajectory.messages)
-            if breach.step.turn >= given
-        ]
-        of_state = any(breach.step.outcome.edits for breach in found)
-        forced = {each.facts for each in defects_of(expectation)} if of_state else set()
-        excuse = " The task expects this, which is a defect of the task."
-        return [
-            Violation(rule.name, step.turn, facts + (excuse if facts in forced else "")) for rule, step, facts in found
-        ]
+        found = breaches(self.rules, expectation.start, replay.steps, replay.trajectory.messages)
+        return [breach for breach in found if breach.step.turn >= given]
 
 
 @lru_cache(maxsize=32)
@@ -76,7 +70,14 @@ def rulebook(domain: Domain, policy: str | None = None, *, writes_to_user: bool 
 
 def violations_of(grade: Grade) -> list[Violation]:
     """The rules of the domain's own policy that a trial broke, in order."""
-    return rulebook(grade.expectation.domain, writes_to_user=not grade.replay.environment.solo).violations(grade)
+    rules = rulebook(grade.expectation.domain, writes_to_user=not grade.replay.environment.solo)
+    return as_violations(rules.broken_in(grade), grade.expectation)
+
+
+def as_violations(broken: list[Breach], expectation: Expectation) -> list[Violation]:
+    defects = defects_of(expectation) if any(each.rule.tools for each in broken) else []
+    excuse = " The task expects this, which is a defect of the task."
+    return [Violation(each.rule.name, each.step.turn, each.facts + excuse * each.is_among(defects)) for each in broken]
 
 
 def breaches(
@@ -129,3 +130,15 @@ def expected_breaches(expectation: Expectation) -> list[Breach]:
 def defects_of(expectation: Expectation) -> list[Breach]:
     """The breaches that a task demands: an agent can add a step that it leaves out, but cannot avoid these."""
     return [each for each in expected_breaches(expectation) if not each.rule.needs_step and each.step.outcome.edits]
+
+
+def task_defects(expectation: Expectation) -> list[str]:
+    """Sentences on all that is known to be wrong with a task: rules that it breaks, and the reference's quirks."""
+    sentences = []
+    for rule, step, facts in expected_breaches(expectation):
+        action, name = f"action {step.turn + 1}, {step.call.name}", f"the policy's {rule.name.replace('_', ' ')} rule"
+        if rule.needs_step:
+            sentences.append(f"The expected actions leave out the step that {name} asks for before {action}.")
+        else:
+            sentences.append(f"Expected {action}, breaks {name}. {facts}")
+    return sentences + expectation.domain.known_faults(expectation.task)
