@@ -1,6 +1,6 @@
 """The benchmark's prompts. They move scores, so they are the reference's own, read from its wheel."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from domains import data
 from domains.domain import Domain
@@ -16,24 +16,25 @@ _module = cache(Module)
 _guidelines = cache(data.user_guidelines)
 
 
-@cache
-def agent_prompt(domain: Domain) -> str:
-    instruction = _text(_AGENT, "AGENT_INSTRUCTION")
+@lru_cache(maxsize=64)
+def agent_prompt(domain: Domain, instruction: str | None = None) -> str:
+    """The agent's system prompt. Here and in the other modes, `instruction` stands in for the official one."""
+    instruction = instruction or _text(_AGENT, "AGENT_INSTRUCTION")
     return _text(_AGENT, "SYSTEM_PROMPT").format(agent_instruction=instruction, domain_policy=domain.policy())
 
 
-def oracle_prompt(domain: Domain, task: Task) -> str:
+def oracle_prompt(domain: Domain, task: Task, instruction: str | None = None) -> str:
     [line] = _templates("make_agent_instructions_from_actions")
     return _text(_AGENT, "SYSTEM_PROMPT_GT").format(
-        agent_instruction=_text(_AGENT, "AGENT_GT_INSTRUCTION"),
+        agent_instruction=instruction or _text(_AGENT, "AGENT_GT_INSTRUCTION"),
         domain_policy=domain.policy(),
         resolution_steps="\n".join(line.format(number, _step(each)) for number, each in enumerate(task.actions, 1)),
     )
 
 
-def solo_prompt(domain: Domain, task: Task) -> str:
+def solo_prompt(domain: Domain, task: Task, instruction: str | None = None) -> str:
     return _text(_AGENT, "SYSTEM_PROMPT_SOLO").format(
-        agent_instruction=_text(_AGENT, "AGENT_SOLO_INSTRUCTION").format(stop_function_name=DONE_TOOL),
+        agent_instruction=instruction or _text(_AGENT, "AGENT_SOLO_INSTRUCTION").format(stop_function_name=DONE_TOOL),
         domain_policy=domain.policy(solo=True),
         ticket=task.ticket,
     )

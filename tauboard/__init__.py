@@ -1,1 +1,29 @@
-"""Settings, root URLs, the Celery app and the console script."""
+"""Test and train agents on τ-bench, with no database or worker. Each name is loaded when it is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.live.dialogue import DialogueOverError as EpisodeOverError
+    from harness.live.episode import Episode
+    from tauboard.api import tasks, verify
+
+__all__ = ["Episode", "EpisodeOverError", "tasks", "verify"]
+_HOMES = {
+    "Episode": "harness.live.episode:Episode",
+    "EpisodeOverError": "harness.live.dialogue:DialogueOverError",
+    "tasks": "tauboard.api:tasks",
+    "verify": "tauboard.api:verify",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tauboard' has no attribute {name!r}")
+    module, _, attribute = _HOMES[name].partition(":")
+    value = globals()[name] = getattr(import_module(module), attribute)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

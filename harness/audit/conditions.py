@@ -23,6 +23,8 @@ def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
     yield from hints.in_arguments(settings)
     if settings.agent and settings.agent not in AGENT_MODES:
         yield Finding("custom_agent", f"Its agent is {shown(settings.agent)}, and not one of the reference's.")
+    elif settings.agent_prompt:
+        yield Finding("custom_agent", f"Its agent has instructions of its own: {shown(settings.agent_prompt, 160)}.")
     for name, limit, official in (
         ("steps", settings.max_steps, rules.max_steps),
         ("errors", settings.max_errors, rules.max_errors),

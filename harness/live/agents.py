@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+from domains.domain import Domain
+from domains.tasks import Task
 from harness.live.speakers import Agent
+from harness.live.specs import SpecError
 from harness.live.text_agents import ActAgent, ReActAgent
-from harness.results.trajectory import AGENT_MODES
+from harness.results.trajectory import AGENT_MODES, Settings
 
 
 class AgentKind(NamedTuple):
@@ -20,3 +23,15 @@ AGENTS = {
     "react": AgentKind("ReAct (custom, never ranked)", ReActAgent),
     "act": AgentKind("Act (custom, never ranked)", ActAgent),
 }
+
+
+def standard_agent(mode: str) -> str:
+    if mode not in STANDARD_AGENTS:
+        raise SpecError(f"There is no mode {mode!r}. Choose one of {', '.join(STANDARD_AGENTS)}.")
+    return STANDARD_AGENTS[mode]
+
+
+def speaker_for(settings: Settings, domain: Domain, task: Task) -> Agent:
+    """An agent that is a function sees what the standard one does."""
+    kind = AGENTS.get(settings.agent or "")
+    return (kind.speaker if kind else Agent)(domain, task, settings.mode, settings.agent_prompt)

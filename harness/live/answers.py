@@ -53,6 +53,16 @@ def _try(send: Transport, spec: ModelSpec, request: Request) -> Reply:
 def _reply(answer: Answer, spec: ModelSpec, seconds: float) -> Reply:
     if not answer.choices:
         raise TransientError(f"{spec.name} sent a response with no message in it.")
+    reply = reply_in(answer, spec)
+    reply.cost = None if spec.own_price else answer.cost
+    reply.seconds, reply.timestamp = round(seconds, 4), datetime.now(UTC).isoformat()
+    if reply.cost is None and reply.tokens and (price := spec.price):
+        reply.cost = price.of(reply.prompt_tokens or 0, reply.completion_tokens or 0)
+    return reply
+
+
+def reply_in(answer: Answer, spec: ModelSpec) -> Reply:
+    """What an answer's first choice says, with no price or time. Raises `TransientError` for one that broke off."""
     choice = _with_extras(answer.choices[0])
     message = _with_extras(choice.get("message") or {})
     reply = Reply(
@@ -63,9 +73,6 @@ def _reply(answer: Answer, spec: ModelSpec, seconds: float) -> Reply:
         fault=_FAULTS.get(choice.get("finish_reason", "")),
         prompt_tokens=answer.usage.get("prompt_tokens") or None,
         completion_tokens=answer.usage.get("completion_tokens") or None,
-        cost=None if spec.own_price else answer.cost,
-        seconds=round(seconds, 4),
-        timestamp=datetime.now(UTC).isoformat(),
     )
     finish = str(choice.get("native_finish_reason") or choice.get("finish_reason"))
     if MALFORMED_CALL.search(finish) and reply.is_empty:
@@ -74,8 +81,6 @@ def _reply(answer: Answer, spec: ModelSpec, seconds: float) -> Reply:
         raise TransientError(f"{spec.name} failed in the middle of its reply.")
     if reply.fault:
         reply.error = f"Its finish reason was {finish[:50]}."
-    if reply.cost is None and reply.tokens and (price := spec.price):
-        reply.cost = price.of(reply.prompt_tokens or 0, reply.completion_tokens or 0)
     return reply
 
 

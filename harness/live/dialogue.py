@@ -9,7 +9,7 @@ from domains.rules import MAX_ERRORS, MAX_STEPS, STOP, USER_STOPS
 from domains.schemas import in_official_words
 from domains.state import clone
 from domains.tasks import Side
-from harness.live.agents import AGENTS
+from harness.live.agents import speaker_for
 from harness.live.calls import Ask, Chat, Reply, Request, Role, total_cost
 from harness.live.speakers import PlayedMessage, Speaker, User, without_private
 from harness.replay.expectation import Expectation
@@ -38,7 +38,7 @@ class Dialogue:
         self._solo = settings.solo
         self._environment = Environment(domain, expectation.after_history().state, solo=self._solo)
         self._speakers: dict[Role, Speaker] = {
-            "agent": AGENTS[settings.agent or ""].speaker(domain, task, settings.mode),
+            "agent": speaker_for(settings, domain, task),
             "user": User(domain, task, settings.mode, terse=settings.user_persona.get("verbosity") == "minimal"),
         }
         greeting = [] if self._solo else [Message(role="assistant", content=GREETING)]
@@ -68,12 +68,17 @@ class Dialogue:
 
         The messages are the caller's own to change. The tools' schemas are shared, and are only to be read.
         """
-        role = role or self.next_role
+        messages, tools, tool_choice, seed = self.view(role or self.next_role)
+        return Request(clone(messages), tools, tool_choice, seed)
+
+    def view(self, role: Role) -> Request:
+        """The same with no copy made, so all of it is only to be read."""
         speaker = self._speakers[role]
         count, chats = self._seen.get(role, (0, []))
-        chats = [*chats, *speaker.seen(self._played[count:])]
-        self._seen[role] = len(self._played), chats
-        return speaker.request(clone(chats), self.seed)
+        if count < len(self._played):
+            chats = [*chats, *speaker.seen(self._played[count:])]
+            self._seen[role] = len(self._played), chats
+        return speaker.request(chats, self.seed)
 
     def submit(self, reply: Reply) -> list[Message]:
         """Takes the reply of `next_role` and runs its calls. Returns its message, and then the calls' results.

@@ -18,7 +18,7 @@ from harness.live.options import SEED, PlayOptions
 from harness.live.specs import SpecError, SpecsByRole
 from harness.replay.expectation import Expectation, expect
 from harness.results.limits import MAX_TRIALS
-from harness.results.trajectory import Mode, Settings
+from harness.results.trajectory import AGENT_MODES, IN_PLACE_OF, Mode, Settings
 from harness.wording import counted, listed
 
 NO_USER = "dummy_user"
@@ -38,6 +38,8 @@ class RunPlan(PlayOptions):
     no_user: bool = False
     #: As `--user-persona` takes it.
     user_persona: dict[str, Any] = field(default_factory=dict)
+    #: Stands in for the standard agent's instructions.
+    agent_prompt: str | None = None
 
     def __str__(self) -> str:
         size = f"{counted(len(self.tasks), 'task')}, {counted(self.trials, 'trial')} each"
@@ -61,12 +63,8 @@ class RunPlan(PlayOptions):
 
     @cached_property
     def tasks(self) -> list[Task]:
-        tasks = self._chosen()
-        # Like the reference, it leaves out the tasks that the mode has nothing to show for.
-        if self.mode == "no-user":
-            tasks = [task for task in tasks if task.ticket]
-        elif self.mode == "oracle-plan":
-            tasks = [task for task in tasks if task.actions]
+        mode = self.mode
+        tasks = [task for task in self._chosen() if suits(task, mode)]
         if not tasks:
             lacking = "a ticket" if self.mode == "no-user" else "expected actions"
             raise SpecError(
@@ -102,12 +100,17 @@ class RunPlan(PlayOptions):
         user = None if self.mode == "no-user" else specs["user"]
         recorded = {name: value for name, value in self.keywords().items() if name in Settings.__struct_fields__}
         recorded["edition"] = self.domain.edition
+        if function := specs["agent"].function:
+            recorded["agent"] = f"{function}{IN_PLACE_OF}{self.agent}" if self.mode == "oracle-plan" else function
+        if self.agent_prompt and self.agent not in AGENT_MODES:
+            raise SpecError(f"{self.agent} has a prompt of its own, so it takes no other instructions.")
         return Settings(
             **recorded,
             domain=self.domain.name,
             agent_llm=specs["agent"].name,
             agent_args=specs["agent"].arguments,
-            user="user_simulator" if user else NO_USER,
+            agent_prompt=self.agent_prompt,
+            user=(user.function or "user_simulator") if user else NO_USER,
             user_llm=user.name if user else None,
             user_args=user.arguments if user else {},
             user_persona=personas.resolve(self.user_persona, self.seed) if user else {},
@@ -127,6 +130,11 @@ class RunPlan(PlayOptions):
             raise SpecError(f"{self.domain.name} has no split {self.split}. It has: {', '.join(self.domain.splits)}.")
         wanted = set(self.task_ids or (known if self.task_set else self.domain.splits[self.split]))
         return [task for key, task in known.items() if key in wanted]
+
+
+def suits(task: Task, mode: Mode) -> bool:
+    """Whether the mode has something to show of the task. Like the reference, a run leaves out the others."""
+    return bool(task.ticket if mode == "no-user" else task.actions if mode == "oracle-plan" else True)
 
 
 def trial_seed(run_seed: int | None, trial: int) -> int:

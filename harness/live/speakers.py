@@ -113,15 +113,17 @@ class User(Speaker):
 class Agent(Speaker):
     side = "assistant"
 
-    def __init__(self, domain: Domain, task: Task, mode: Mode) -> None:
+    def __init__(self, domain: Domain, task: Task, mode: Mode, instruction: str | None = None) -> None:
         super().__init__(domain, task, mode)
+        self._instruction = instruction
         self.tool_choice = "required" if mode == "no-user" else "auto"
 
     @cached_property
     def prompt(self) -> str:
         if self.mode == "default":
-            return prompts.agent_prompt(self.domain)
-        return (prompts.solo_prompt if self.mode == "no-user" else prompts.oracle_prompt)(self.domain, self.task)
+            return prompts.agent_prompt(self.domain, self._instruction)
+        for_task = prompts.solo_prompt if self.mode == "no-user" else prompts.oracle_prompt
+        return for_task(self.domain, self.task, self._instruction)
 
     @property
     def tools(self) -> list[Schema]:

@@ -41,6 +41,9 @@ class ModelSpec(Struct, kw_only=True, omit_defaults=True):
     keyless: bool = False
     own_price: Price | None = None
     retries: int = RETRIES
+    #: As `MODULE:FUNCTION`, where that plays in a model's place. Only a command or a Python caller sets it.
+    function: str = ""
+    held_secrets: dict[str, Any] = {}
 
     @classmethod
     def parse(cls, name: str, given: dict[str, Any], role: Role) -> tuple[Self, dict[str, str]]:
@@ -61,6 +64,12 @@ class ModelSpec(Struct, kw_only=True, omit_defaults=True):
             return spec, {}
         spec.secrets_variable = f"TAUBOARD_{role.upper()}_SECRETS"
         return spec, {spec.secrets_variable: json.dumps(secrets)}
+
+    @classmethod
+    def for_this_process(cls, name: str, given: dict[str, Any], role: Role) -> Self:
+        """A spec that is never stored or sent to a worker, and so holds its secrets itself."""
+        spec, variables = cls.parse(name, given, role)
+        return replace(spec, secrets_variable="", held_secrets=json.loads(variables.get(spec.secrets_variable, "{}")))
 
     @property
     def price(self) -> Price | None:
@@ -88,7 +97,7 @@ class ModelSpec(Struct, kw_only=True, omit_defaults=True):
             found["api_key"] = _variable(self.key_variable)
         elif self.keyless:
             found["api_key"] = "none"
-        return found | (json.loads(_variable(self.secrets_variable)) if self.secrets_variable else {})
+        return found | (json.loads(_variable(self.secrets_variable)) if self.secrets_variable else self.held_secrets)
 
 
 SpecsByRole = dict[Role, ModelSpec]

@@ -15,6 +15,10 @@ AGENT_MODES: dict[str, Mode] = {
     "llm_agent_gt": "oracle-plan",
     "llm_agent_solo_gt": "no-user-oracle-plan",
 }
+#: Joins a custom agent's name to that of the standard agent whose mode it plays, where nothing else shows the mode.
+IN_PLACE_OF = " in place of "
+#: How a trial's `error` begins when its agent is a function that failed to play it.
+FUNCTION_FAILED = "The agent's function"
 GREETING = "Hi! How can I help you today?"
 SCORING_ENDINGS = ("user_stop", "agent_stop")
 INFRASTRUCTURE_ENDINGS = ("infrastructure_error", "unexpected_error")
@@ -109,6 +113,8 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
     agent: str | None = None
     agent_llm: str | None = None
     agent_args: dict[str, Any] = {}
+    #: What stood in for the official instructions, which come before the policy in the agent's system prompt.
+    agent_prompt: str | None = None
     user: str | None = None
     user_llm: str | None = None
     user_args: dict[str, Any] = {}
@@ -133,7 +139,8 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def mode(self) -> Mode:
-        return AGENT_MODES.get(self.agent or "") or ("no-user" if self.user == "dummy_user" else "default")
+        standard = (self.agent or "").rpartition(IN_PLACE_OF)[2]
+        return AGENT_MODES.get(standard) or ("no-user" if self.user == "dummy_user" else "default")
 
     @property
     def sends_reasoning(self) -> bool:
@@ -152,6 +159,7 @@ SETTING_NAMES = {
     "agent_llm": "agent's model",
     "agent": "agent",
     "agent_args": "agent's arguments",
+    "agent_prompt": "agent's instructions",
     "user_llm": "user's model",
     "user": "user",
     "user_args": "user's arguments",

@@ -106,6 +106,7 @@ def _info(settings: Settings) -> dict[str, Any]:
         **({} if settings.send_reasoning is None else {"send_reasoning": settings.send_reasoning}),
     } | _present(
         edition=settings.edition,
+        agent_prompt=settings.agent_prompt,
         timeout=settings.timeout,
         max_retries=settings.max_retries,
         retry_delay=settings.retry_delay,

@@ -63,6 +63,7 @@ class Info(Struct):
     retry_delay: Any = None
     enforce_communication_protocol: Any = None
     send_reasoning: Any = None
+    agent_prompt: Any = None
     tasks_inferred: Any = None
     secrets_removed: Any = None
     voice: Any = None
@@ -176,6 +177,7 @@ def _settings(header: Fields, reading: Reading, scrubber: Scrubber) -> Settings:
         agent=name(agent.implementation, header.agent),
         agent_llm=name(agent.llm, header.model),
         agent_args=agent_args,
+        agent_prompt=text(info.agent_prompt) or None,
         user=name(user.implementation),
         user_llm=name(user.llm),
         user_args=user_args,

@@ -1,0 +1,40 @@
+"""The functions of `import tauboard` that call no model."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from domains import registry
+from domains.tasks import Task
+from harness.audit.auditor import audit
+from harness.results import formats
+from harness.results.limits import UnreadableError
+
+
+def tasks(domain: str, *, edition: str | None = None, split: str = "base") -> list[Task]:
+    """The tasks of a split, each with an `id`. They hold the scenario and the solution, so keep them from the agent.
+
+    The edition is by default the domain's newest. Raises `LookupError` for an unknown domain, edition or split.
+    """
+    world = registry.get(domain, edition and str(edition))
+    if split not in world.splits:
+        raise LookupError(f"{world.name} has no split {split}. It has: {', '.join(world.splits)}.")
+    wanted = set(world.splits[split])
+    # Copies, since the audit knows the official tasks by the originals.
+    copied = msgspec.json.encode([task for task in world.tasks.values() if task.id in wanted])
+    return msgspec.json.decode(copied, type=list[Task])
+
+
+def verify(path: str | PathLike[str], *, domain: str | None = None, edition: str | None = None) -> list[dict[str, Any]]:
+    """Replays and audits each run in a file, an archive or a folder, and gives the reports of `verify --json`.
+
+    `domain` and `edition` are for files that do not show theirs. Raises `UnreadableError` for one that cannot be read.
+    """
+    reports = []
+    for found in formats.read(Path(path), domain=domain, edition=edition):
+        if isinstance(found, formats.Refusal):
+            raise UnreadableError(f"{found.name}: {found.reason}")
+        reports.append(msgspec.json.decode(msgspec.json.encode(audit(found))))
+    return reports
