@@ -47,6 +47,7 @@ def test_trials_are_found_wherever_a_script_put_them(run, form):
 
 def test_a_whole_file_is_the_same_under_a_key_or_on_a_line(run, tmp_path):
     assert verdict(verify({"name": "mine", "output": run})) == verdict(verify(run))
+    assert verdict(verify([without(run, "simulations"), *run["simulations"]])) == verdict(verify(run))
     (tmp_path / "two.jsonl").write_bytes(lines([run, run]))
     assert [each.status for each in outcomes(tmp_path / "two.jsonl")] == ["verified"] * 2
 

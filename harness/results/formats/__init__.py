@@ -132,7 +132,7 @@ def _as_list(name: str, data: bytes, reading: Reading) -> _Direct:
     if not _are_bare(samples):
         return _Direct(why_none="it is a list, but not of trials" if entries else "it is an empty list")
     named = {bytes(sample.domain) for sample in samples} - {b"", f'"{reading.domain}"'.encode()}
-    return _Direct(partial(tau2.read_list, name, entries, reading), is_sure=not named)
+    return _Direct(partial(tau2.read_list, name, entries, reading), is_sure=not named and not samples[0].tasks)
 
 
 def _samples(entries: list[Raw]) -> list[Fields]:

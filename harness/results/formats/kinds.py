@@ -41,8 +41,8 @@ def kind_of(head: bytes) -> str:
         return "a binary file"
     if text[0] == "<":
         return "a web page" if re.search("<html|<!doctype html", text, re.I) else "an XML file"
-    return "a CSV table" if _is_table(text.splitlines()[:5]) else "plain text"
+    return "a CSV table" if _is_table(text.splitlines()) else "plain text, and JSON would begin with `{` or `[`"
 
 
 def _is_table(lines: list[str]) -> bool:
-    return any(lines[0].count(mark) and all(mark in line for line in lines[1:2]) for mark in ",;\t") and len(lines) > 1
+    return len(lines) > 1 and any(mark in lines[0] and mark in lines[1] for mark in ",;\t")

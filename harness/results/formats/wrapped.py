@@ -111,7 +111,8 @@ class Search:
         self._count_visit()
         if holds_objects[1]:
             for index, entry in enumerate(trial_entries(raw, where)):
-                self.in_value(entry, f"{where}[{index}]", around, depth + 1)
+                # The entries of a top-level list are as lines, and the first may be a header.
+                self.in_value(entry, f"{where}[{index}]", around or [self._header], depth + 1, is_line=not around)
             return
         fields = _object(raw)
         if _has(fields, "simulations") and _has(_object(fields.get("info")), "environment_info"):
