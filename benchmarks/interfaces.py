@@ -55,7 +55,7 @@ def _commands(site: Site, file: Path, factor: int) -> dict[str, str]:
     figures = {}
     for what, arguments in commands.items():
         usage = run([*TAUBOARD, *arguments], site.environment)
-        assert usage.code <= what.startswith("check_domain"), f"{what} failed"
+        assert usage.code <= what.startswith(("check_domain", "verify")), f"{what} failed"
         figures[f"command: {what}"] = f"{usage.seconds:.2f} s"
     tau2, environment = reference()
     return figures | {"reference: evaluate-trajs": f"{run([tau2, 'evaluate-trajs', file], environment).seconds:.0f} s"}

@@ -28,6 +28,13 @@ def test_verify_prints_a_line_for_each_file_and_exits_with_the_worst(run, tmp_pa
     assert "absent.json: refused" in done.stderr
 
 
+def test_verify_exits_with_1_for_a_doubtful_run(run, tmp_path):
+    for simulation in run["simulations"]:
+        simulation["messages"][1]["content"] = "Hi"
+    done = tauboard("verify", scripted.write(tmp_path / "run.json", run))
+    assert (done.returncode, done.stdout.split()[:2]) == (1, ["!", "doubtful"])
+
+
 def test_the_report_shows_a_files_text_as_text(run, tmp_path):
     run["info"]["environment_info"]["domain_name"] = "[red]\x1b[2J"
     assert "[red]\\x1b[2J · default mode" in tauboard("verify", scripted.write(tmp_path / "run.json", run)).stdout

@@ -88,6 +88,14 @@ def test_a_mismatched_run_can_contradict_but_never_confirm(judged):
     assert judged(content)[0] == "unverified"
 
 
+def test_a_doubtful_run_confirms_nothing(judged):
+    content = deepcopy(run_failing(5))
+    for simulation in content["simulations"]:
+        simulation["messages"][1]["content"] = "Hi"
+    assert judged(content)[0] == "unverified"
+    assert judged(content, agent="custom")[0] == "unverified"
+
+
 def test_an_agent_of_its_own_confirms_only_a_claim_that_says_so(judged):
     content = deepcopy(run_failing(5))
     content["info"]["agent_info"]["implementation"] = "planner"

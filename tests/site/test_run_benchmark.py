@@ -45,7 +45,8 @@ def point(site, url):
 
 
 def verified(site, file):
-    return json.loads(site.run("verify", "--json", file).stdout)
+    """Away from the site that played it, a scripted run is doubtful, and the command exits with 1."""
+    return json.loads(site.run("verify", "--json", file, check=False).stdout)
 
 
 def replies_in(file):
@@ -80,7 +81,7 @@ def test_a_killed_worker_loses_only_the_calls_in_flight(site, tmp_path):
         gate.opened.set()
         assert command.wait(120) == 0, site.log.read_text()
     report = verified(site, file)
-    assert (report["status"], report["pass_k"], len(report["trials"])) == ("verified", {"1": 1}, 20)
+    assert (report["status"], report["pass_k"], len(report["trials"])) == ("doubtful", {"1": 1}, 20)
     assert len(provider.requests) == replies_in(file) + 6
 
 

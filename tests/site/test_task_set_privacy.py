@@ -22,7 +22,7 @@ def build(admin_client, store):
     for content in contents:
         content["info"]["seed"] = content["info"]["agent_info"]["llm_args"]["seed"] = int(RUN_SEED)
         for trial in content["simulations"]:
-            trial["messages"][1]["content"] = f"hello {SAID}"
+            trial["messages"][1]["content"] += f" hello {SAID}"
     del contents[2]["simulations"][5:]
     contents[3]["simulations"][0] = scripted.simulation(MANUAL, task_set.for_audit().tasks[0], [])
     runs = [store(content, task_set=task_set) for content in contents]

@@ -46,8 +46,9 @@ def test_the_sites_workers_play_a_run_that_ranks_and_its_dump_comes_back_paused(
         [entry] = requests.get(board).json()["results"]
         [failed] = requests.get(f"{site.url}/api/v1/runs/{entry['id']}/trials/?passed=false").json()["results"]
         assert (entry["rank"], requests.get(site.url + failed["page"]).status_code) == (1, 200)
-        report = json.loads(site.run("verify", "--json", file).stdout)
-        assert (report["status"], report["pass_k"]) == ("verified", {"1": 0.95})
+        # Only the site knows that it played this script itself.
+        report = json.loads(site.run("verify", "--json", file, check=False).stdout)
+        assert (report["status"], report["pass_k"]) == ("doubtful", {"1": 0.95})
 
         broker.crash()
         health = requests.get(f"{site.url}/health/")

@@ -90,7 +90,7 @@ class Outline:
     def traces(self) -> set[int]:
         """A few 63-bit hashes, of which a copy is likely to share one and another trial is not. Sites store them."""
         marks: list[object] = [next(filter(_RANDOM.search, self._ids), None)]
-        marks += filter(_SUBSECOND.search, self._times[1:2])
+        marks += (each for each in self._times[1:2] if _SUBSECOND.search(each))
         if len(self._words) >= _LEAST_WORDS:
             # The least hashes of the phrases in each of a few fixed classes: one-permutation MinHash.
             words = " ".join(self._words[:_TRACED_WORDS]).encode(errors="replace").split()

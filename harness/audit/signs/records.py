@@ -39,7 +39,7 @@ class Seeds:
     def signs(self) -> Iterator[Sign]:
         for number, played in self._played.items():
             failures = Counter(seed for seed, _, passed in played if not passed)
-            [(usual, count)] = failures.most_common(1) or [(None, 0)]
+            [(usual, count)] = failures.most_common(1) or [(-1, 0)]
             others = [each for each in played if each[0] != usual]
             picked = [(seed, task_id) for seed, task_id, passed in others if passed]
             # Runs are honestly merged, and some harnesses seed each task. Then the other seeds fail as often.

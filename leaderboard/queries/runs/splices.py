@@ -66,9 +66,9 @@ def _copies(run: Run, trials: Packed, traces: dict[int, set[int]]) -> Iterator[_
     wanted = list(holders)
     for start in range(0, len(wanted), _VALUES_IN_A_QUERY):
         found = Trace.objects.filter(value__in=wanted[start : start + _VALUES_IN_A_QUERY], trial__run__in=earlier)
-        for value, other in found.order_by("trial").values_list("value", "trial"):
+        for value, pk in found.order_by("trial").values_list("value", "trial"):
             for position in holders[value]:
-                shared[position][other] += 1
+                shared[position][pk] += 1
     likely = {position: [pk for pk, _ in counts.most_common(CANDIDATES)] for position, counts in shared.items()}
     others = Trial.objects.select_related("transcript").in_bulk({pk for pks in likely.values() for pk in pks})
     for position, pks in sorted(likely.items()):
