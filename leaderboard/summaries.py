@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from harness.explain.fixes import Fix
 from harness.scoring.pass_k import Tally
 from harness.scoring.statistics import Estimate
 
@@ -71,5 +72,7 @@ class Breakdowns(Struct, frozen=True):
     #: Numbers of trials, commonest first.
     causes: dict[str, int] = {}
     flags: dict[str, int] = {}
+    rules: dict[str, int] = {}
+    fixes: list[Fix] = []
     #: The codes of the findings that keep it from being verified.
     departures: list[str] = []

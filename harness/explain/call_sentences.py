@@ -90,7 +90,7 @@ def _one_too_many(step: Step, twins: list[Match], grade: Grade, matching: Matchi
         return f"{again}. The task expects only the call at turn {right.turn}", repeated
     redone = f"The expected call followed at turn {right.turn}"
     if mistake:
-        return f"{mistake.words}. {redone}", f"{name} with a wrong {mistake.argument}"
+        return f"{mistake.words}. {redone}", f"{name} with the wrong {mistake.argument}"
     for first in matching.matches[: twin.number]:
         if (
             (due := first.step)
@@ -112,7 +112,7 @@ def wrong_argument(match: Match, step: Step) -> Cause:
     called = named(name, given) if named(name, given) == named(name, expected) else name
     refusal = f", and the call failed: {_refusal(step)}" if step.outcome.error else ""
     sentence = f"{who(step.side)} called {called} {what}{refusal}."
-    return Cause("wrong_argument", sentence, step.turn, match.number, f"{name} with a wrong {argument}", step)
+    return Cause("wrong_argument", sentence, step.turn, match.number, f"{name} with the wrong {argument}", step)
 
 
 def _refusal(step: Step) -> str:

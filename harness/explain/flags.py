@@ -5,6 +5,7 @@ from typing import Any
 
 from domains.state import canonical
 from harness.explain.call_sentences import Cause, transfer_made
+from harness.explain.causes import cause_of
 from harness.explain.early_stops import left_while_accepting
 from harness.explain.expected_calls import match_actions
 from harness.replay.grading import Grade, Item
@@ -18,8 +19,9 @@ FLAGS = {
 _NUMBER = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
 
 
-def flags_of(grade: Grade, cause: Cause | None) -> list[str]:
-    if not cause:
+def flags_of(grade: Grade, cause: Cause | None = None) -> list[str]:
+    """A trial's flags. A caller that has its cause already saves the work of finding it."""
+    if not (cause := cause or cause_of(grade)):
         found = {"idle_pass": grade.expectation.idle_passes, "fact_in_number": facts_in_numbers(grade)}
         return [flag for flag, holds in found.items() if holds]
     if not grade.can_score:

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
+from domains.policy_rules import text_with_call
 from harness.audit.auditor import TrialReport
 from harness.audit.findings import Finding
 from harness.explain.expected_calls import Match
+from harness.explain.violations import Violation, rulebook, task_defects
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step
 from harness.report.dialogue import Note, ShownTurn, dialogue_of, pin
@@ -15,6 +18,26 @@ from harness.report.recorded import Replayed, ShownRun, ShownTask
 from harness.report.timeline import Moment, RecordHistory, histories, moments_of
 from harness.report.verdict import TrialVerdict, verdict_of
 from harness.results.trajectory import Trajectory
+
+
+class BrokenRule(NamedTuple):
+    rule: str
+    #: In the words of the policy that the agent was given.
+    passage: str
+    violations: list[Violation]
+
+    @property
+    def is_of_form(self) -> bool:
+        return self.rule == text_with_call.name
+
+    @property
+    def told(self) -> list[Violation]:
+        """Those whose facts the verdict gives. The dialogue gives them all."""
+        return self.violations[: 1 if self.is_of_form else 3]
+
+    @property
+    def other_turns(self) -> list[int]:
+        return list(dict.fromkeys(each.turn for each in self.violations[len(self.told) :]))
 
 
 @dataclass
@@ -58,7 +81,16 @@ class TrialStory:
 
     @property
     def known_faults(self) -> list[str]:
-        return self.grade.expectation.domain.known_faults(self.grade.expectation.task) if self.grade else []
+        return task_defects(self.grade.expectation) if self.grade else []
+
+    @cached_property
+    def broken_rules(self) -> list[BrokenRule]:
+        """The rules that the agent broke, with those about what it did before the one about how it writes."""
+        found: dict[str, list[Violation]] = {}
+        for violation in sorted(self.report.violations, key=lambda each: each.rule == text_with_call.name):
+            found.setdefault(violation.rule, []).append(violation)
+        passages = rulebook(self.grade.expectation.domain, self.policy).passages if found and self.grade else {}
+        return [BrokenRule(rule, passages.get(rule, ""), violations) for rule, violations in found.items()]
 
     @cached_property
     def verdict(self) -> TrialVerdict:

@@ -10,7 +10,7 @@ from harness.audit.findings import Finding
 from harness.explain.causes import CAUSES, Cause, cause_of
 from harness.explain.expected_calls import Matching
 from harness.explain.field_writers import WrongField, attribute
-from harness.explain.flags import FLAGS
+from harness.explain.flags import FLAGS, facts_in_numbers
 from harness.replay.grading import CheckResult, Grade, Item
 from harness.replay.transcript import last_turn
 from harness.report.dialogue import Note
@@ -127,9 +127,12 @@ def _notes(trial: TrialReport, played: Replayed, cause: Cause | None, findings: 
         of_twin = each.code == "reward_differs" and trial.reward == trial.claimed_reward
         if not of_replay and not of_twin:
             yield Note("finding", each.code, each.message, each.turn)
+    embedded = facts_in_numbers(played.grade) if played.grade else []
+    turns = {"equivalent_state": cause and cause.turn, "fact_in_number": embedded[0].turn if embedded else None}
     for flag in trial.flags:
-        at_cause = flag == "equivalent_state" and cause and cause.turn is not None
-        yield Note("flag", flag, FLAGS[flag], cause.turn if cause and at_cause else last_turn(played.trajectory))
+        turn = turns.get(flag)
+        yield Note("flag", flag, FLAGS[flag], last_turn(played.trajectory) if turn is None else turn)
+    yield from (Note("violation", each.rule, each.message, each.turn) for each in trial.violations)
     if played.grade:
-        told = (item for item in played.grade.checks["COMMUNICATE"].items if item.met)
+        told = (item for item in played.grade.checks["COMMUNICATE"].items if item.met and item not in embedded)
         yield from (Note("fact", "fact_told", f"Tells the required “{item.label}”.", item.turn) for item in told)

@@ -5,10 +5,11 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
+from harness.explain.fixes import BLAMES
 from harness.scoring.statistics import Estimate
 from leaderboard.models import Run
 from leaderboard.models.runs import RerunVerdict
-from leaderboard.queries.boards.breakdown_columns import CAUSE_COUNTS, FAULTS, GROUPS
+from leaderboard.queries.boards.breakdown_columns import CAUSE_COUNTS, FAULTS, GROUP_CHANGES, GROUPS
 from leaderboard.queries.columns import PageField, serializer_of
 from leaderboard.queries.runs.columns import COLUMNS
 from leaderboard.queries.runs.details import settings_of
@@ -103,6 +104,21 @@ class CauseCountSerializer(serializer_of(CAUSE_COUNTS.columns)):  # type: ignore
     """The trials that failed for one cause."""
 
 
+class FixSerializer(Output):
+    """The failed trials that have one rule, tool or argument in common."""
+
+    group = s.CharField()
+    blame = s.ChoiceField(list(BLAMES))
+    trials = s.IntegerField()
+    points = s.FloatField(help_text="Of pass^1, out of 100.")
+    others_pass = s.IntegerField(allow_null=True, help_text="Its trials on tasks that most other ranked runs pass.")
+    page = s.CharField()
+
+
+class GroupChangeSerializer(serializer_of(GROUP_CHANGES.columns)):  # type: ignore[misc]
+    """A group of failures that costs two runs different points."""
+
+
 class TaskLineSerializer(serializer_of(RUN_TASKS.columns)):  # type: ignore[misc]
     """A task, with one run's trials of it."""
 
@@ -124,3 +140,4 @@ class DuelSerializer(Output):
     lost = s.IntegerField(source="result.lost")
     tied = s.IntegerField(source="result.tied")
     warnings = s.ListField(child=s.CharField())
+    groups = GroupChangeSerializer(many=True, help_text="Empty when the tasks are private.")

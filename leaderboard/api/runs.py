@@ -11,9 +11,9 @@ from rest_framework.views import APIView
 from leaderboard.api import run_serializers as output
 from leaderboard.api.tables import RENDERERS, OfOpenRun, TableView, file_name_of
 from leaderboard.models import Run
-from leaderboard.queries.boards import comparisons
+from leaderboard.queries.boards import comparisons, published
 from leaderboard.queries.boards.choices import FacetQuery, PairQuery, SolvedQuery
-from leaderboard.queries.runs import details
+from leaderboard.queries.runs import details, fixes
 
 _TAGS = ["runs"]
 
@@ -90,6 +90,16 @@ class RunCauses(OfOpenRun):
 
 
 @extend_schema(tags=_TAGS)
+class RunFixes(OfOpenRun):
+    """What to fix first: its failed trials in groups, the agent's costliest first."""
+
+    serializer_class = output.FixSerializer
+
+    def rows(self) -> Any:
+        return fixes.ranked_fixes(self.run(), published.current())
+
+
+@extend_schema(tags=_TAGS)
 class RunFaults(OfOpenRun):
     """How often each fault gets fixed."""
 
@@ -136,6 +146,7 @@ urlpatterns = [
     path("runs/<int:pk>/findings/", RunFindings.as_view(), name="api-run-findings"),
     path("runs/<int:pk>/tasks/", RunTasks.as_view(), name="api-run-tasks"),
     path("runs/<int:pk>/causes/", RunCauses.as_view(), name="api-run-causes"),
+    path("runs/<int:pk>/fixes/", RunFixes.as_view(), name="api-run-fixes"),
     path("runs/<int:pk>/faults/", RunFaults.as_view(), name="api-run-faults"),
     path("compare/", Compare.as_view(), name="api-compare"),
     path("compare/tasks/", CompareTasks.as_view(), name="api-compare-tasks"),

@@ -22,11 +22,18 @@ class Words(fields.ListField):
         return str(data).split()
 
 
+class ViolationSerializer(Serializer[Any]):
+    rule = fields.CharField()
+    turn = fields.IntegerField()
+    message = fields.CharField()
+
+
 class TrialSerializer(ModelSerializer[Any]):
     page = fields.CharField(source="get_absolute_url")
     task_id = fields.CharField(source="task_key", allow_blank=True, help_text="The task's id in the benchmark.")
     trial = fields.IntegerField(source="number")
     flags = Words()
+    violations = ViolationSerializer(many=True)
     tools = Words()
     failed_tools = Words()
     unfixed_faults = Words()
@@ -36,6 +43,7 @@ class TrialSerializer(ModelSerializer[Any]):
         fields = [
             *("id", "page", "run", "task", "task_id", "trial", "reward", "claimed_reward", "flags", "ending"),
             *("cause", "explanation", "cause_turn", "turns", "tools", "failed_tools", "unfixed_faults"),
+            *("blame", "group", "violations"),
             *("agent_cost", "user_cost", "judge_cost"),
         ]
 
@@ -85,7 +93,7 @@ class ExpectedActionSerializer(Serializer[Any]):
 
 
 class NoteSerializer(Serializer[Any]):
-    kind = fields.CharField(help_text="`cause`, `finding`, `flag` or `fact`.")
+    kind = fields.CharField(help_text="`cause`, `finding`, `flag`, `violation` or `fact`.")
     code = fields.CharField()
     message = fields.CharField()
     turn = fields.IntegerField(allow_null=True)
@@ -143,6 +151,7 @@ class StorySerializer(Serializer[Any]):
     actions = ExpectedActionSerializer(source="matches", many=True)
     extra_writes = fields.SerializerMethodField(help_text="The turns of writes that stand for no expected action.")
     notes = NoteSerializer(source="verdict.notes", many=True)
+    passages = fields.SerializerMethodField(help_text="For each rule that was broken, what the policy says.")
     faults = TrialFaultSerializer(many=True)
     records = RecordSerializer(many=True)
     dual_control = DualControlSerializer(allow_null=True)
@@ -161,6 +170,9 @@ class StorySerializer(Serializer[Any]):
     def get_changes(self, story: TrialStory) -> list[dict[str, Any]]:
         plain = ChangeSerializer().to_representation
         return [{"turn": turn} | plain(change) for turn, change in story.played.changes]
+
+    def get_passages(self, story: TrialStory) -> dict[str, str]:
+        return {broken.rule: broken.passage for broken in story.broken_rules}
 
     def get_extra_writes(self, story: TrialStory) -> list[int]:
         return [step.turn for step in story.extra_writes]

@@ -113,6 +113,8 @@ class Run(Revised):
     rerun_verdict = models.CharField(max_length=20, choices=RerunVerdict, blank=True, editable=False)
     #: Recomputed, by k as text.
     pass_k = models.JSONField(default=dict)
+    #: pass^1, counting only passes that broke no rule of the policy. Null where the rules cannot all be checked.
+    clean_pass = models.FloatField(null=True, blank=True, editable=False)
     task_count = models.PositiveIntegerField(default=0)
     trial_count = models.PositiveIntegerField(default=0)
     #: Means over trials, in dollars. Null is unknown.

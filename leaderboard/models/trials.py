@@ -1,9 +1,10 @@
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 from django.db import models
 from django.urls import reverse
 
+from harness.explain.fixes import Blame, FailureGroup
 from harness.results.formats.stored import unpack
 from harness.results.trajectory import Trajectory, is_pass
 from leaderboard.models.runs import Run, Viewer, may_open
@@ -35,7 +36,13 @@ class Trial(models.Model):
     cause = models.CharField(max_length=30, blank=True)
     explanation = models.TextField(blank=True)
     cause_turn = models.PositiveIntegerField(null=True)
-    #: These four are written by `as_words`.
+    #: For a failure, its `harness.explain.fixes.FailureGroup`.
+    blame = models.CharField(max_length=10, blank=True)
+    group = models.TextField(blank=True)
+    #: Each a `harness.explain.violations.Violation`.
+    violations = models.JSONField(default=list)
+    #: These five are written by `as_words`.
+    broken_rules = models.TextField(blank=True)
     flags = models.TextField(blank=True)
     tools = models.TextField(blank=True)
     failed_tools = models.TextField(blank=True)
@@ -63,6 +70,10 @@ class Trial(models.Model):
     @property
     def passed(self) -> bool:
         return is_pass(self.reward)
+
+    @property
+    def failure_group(self) -> FailureGroup | None:
+        return FailureGroup(cast(Blame, self.blame), self.group) if self.group else None
 
     @property
     def flag_list(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
-from leaderboard.queries.boards.breakdown_columns import CAUSE_COUNTS, FAULTS, GROUPS
+from leaderboard.queries.boards.breakdown_columns import CAUSE_COUNTS, FAULTS, GROUP_CHANGES, GROUPS
 from leaderboard.queries.claims.columns import CLAIMS
 from leaderboard.queries.runs.task_columns import BOARD_TASKS, PAIRED_TASKS, RUN_TASKS
 from leaderboard.templatetags.markup import cell_macro, draw
@@ -20,6 +20,7 @@ BY_NAME = {
     "groups": GROUPS,
     "faults": FAULTS,
     "causes": CAUSE_COUNTS,
+    "group_changes": GROUP_CHANGES,
 }
 
 

@@ -12,7 +12,7 @@ from leaderboard.models import LanguageModel, Run
 from leaderboard.queries.boards import comparisons, fresh, modes, published, rivals
 from leaderboard.queries.boards.choices import MODES, OpenPairQuery, SolvedQuery
 from leaderboard.queries.boards.listing import BoardKey, board_key_of
-from leaderboard.queries.runs import details, task_records, tasks
+from leaderboard.queries.runs import details, fixes, task_records, tasks
 from leaderboard.views.refusals import reading_page, reasons
 from leaderboard.views.sections import Context, breakdown_parts, contrast_parts, page_of, shown_ks
 
@@ -59,6 +59,8 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
             "located": details.located(shown, list(findings)),
             "passes": details.passes_said_and_found(shown) if shown.status == Run.Status.MISMATCHED else None,
             "finding_counts": details.finding_counts(shown),
+            "losses": fixes.losses(fixes.ranked_fixes(shown, published.current())),
+            "rules": fixes.rules_broken(shown),
             "causes": details.causes_of(shown),
             "flags": [(flag, count, FLAGS.get(flag, "")) for flag, count in shown.breakdowns.flags.items()],
         }
@@ -116,6 +118,7 @@ def compare(request: HttpRequest) -> HttpResponse:
         }
         context["sides"] = zip(comparison.names, (comparison.a, comparison.b), comparison.estimates, strict=True)
         context["outcomes"] = zip(comparison.names, (comparison.won, comparison.lost), strict=True)
+        context["changes"] = [("Grew", comparison.grown), ("Shrank", comparison.shrunk)]
         context["named"] = list(zip(comparison.names, chosen, strict=True))
         context["most_pairs"] = f":{_MOST_PAIRS}"
     return render(request, "leaderboard/boards/compare.html", context)

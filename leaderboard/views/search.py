@@ -13,6 +13,8 @@ RECENT_RUNS = 100
 _MENUS = {
     "passed": "Outcome",
     "cause": "Cause",
+    "group": "Group",
+    "rule": "Rule broken",
     "tool": "Tool called",
     "error": "Tool error",
     "ending": "Ending",
@@ -54,7 +56,7 @@ def _menus(scope: Scope, asked: dict[str, Any]) -> list[dict[str, Any]]:
     for name, label in _MENUS.items():
         choices, value = dict(options.get(name, [])), asked.get(name)
         chosen = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-        if name in ("error", "fault") and choices:
+        if name in ("error", "fault", "rule") and choices:
             choices = {ANY: f"any {name}"} | choices
         if chosen or len(choices) > (name in ("persona", "issue", "subtasks")):
             choices |= {chosen: choices.get(chosen, chosen)} if chosen else {}

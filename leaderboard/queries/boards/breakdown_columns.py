@@ -45,3 +45,14 @@ CAUSE_COUNTS = Table(
     shown="cause trials share",
     macros="breakdowns",
 )
+GROUP_CHANGES = Table(
+    (
+        Column("group", s.CharField, "Group", "group", "prose"),
+        Column("blame", s.CharField),
+        Column("a", s.FloatField, "This run", "lost_by_a", "num", help_text="The points of pass^1 that a loses to it."),
+        Column("b", s.FloatField, "The other", "lost_by_b", "num"),
+        Column("change", s.FloatField, "Change", "growth", "num", help_text="a less b."),
+    ),
+    shown="group a b change",
+    macros="breakdowns",
+)

@@ -1,6 +1,7 @@
 """Two runs, paired by task."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from rest_framework.exceptions import ValidationError
@@ -15,6 +16,7 @@ from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards.breakdowns import names_of
 from leaderboard.queries.boards.listing import BoardKey
 from leaderboard.queries.runs.details import is_open, settings_in_words
+from leaderboard.queries.runs.fixes import GroupChange, group_changes
 from leaderboard.queries.runs.pairing import paired_keys
 
 #: What is compared, or says nothing of how a run was played.
@@ -68,6 +70,19 @@ class RunComparison:
     @property
     def lost(self) -> list[PairedTask]:
         return [pair for pair in reversed(self.pairs) if pair.margin < 0]
+
+    @cached_property
+    def groups(self) -> list[GroupChange]:
+        ours, theirs = {pair.key for pair in self.pairs}, {pair.b_key for pair in self.pairs}
+        return group_changes(self.a, ours, self.b, theirs) if self.pairs else []
+
+    @property
+    def grown(self) -> list[GroupChange]:
+        return [each for each in self.groups if each.change > 0]
+
+    @property
+    def shrunk(self) -> list[GroupChange]:
+        return [each for each in reversed(self.groups) if each.change < 0]
 
     @property
     def sentence(self) -> str:

@@ -50,6 +50,16 @@ COLUMNS = (
     RunColumn("model", None, "Model", "name", "name", source="name", names_row=True, sort="model", of_baselines=True),
     RunColumn("status", None, "Status", "status", of_baselines=True),
     RunColumn("pass_k", None, "pass^k", "score", "score", source="scores.estimates", of_baselines=True),
+    RunColumn(
+        "clean_pass",
+        maybe_number,
+        "Clean pass",
+        "clean",
+        "num",
+        help_text="pass^1, counting only passes that broke no checked rule. Null where rules cannot be checked.",
+        sort="clean_pass",
+        descending=True,
+    ),
     _words("organisation", heading="Organisation", source="maker"),
     _words("reasoning_effort", heading="Effort"),
     _words("domain"),
@@ -83,7 +93,9 @@ BY_SORT = {column.sort: column for column in COLUMNS if column.sort}
 
 #: What each table on the pages shows, from left to right. `pass_k` stands for a column for each k.
 TABLES = {
-    "ranking": "rank model pass_k status organisation reasoning_effort trials agent_cost cost_per_pass turns date",
+    "ranking": (
+        "rank model pass_k clean_pass status organisation reasoning_effort trials agent_cost cost_per_pass turns date"
+    ),
     "nonstandard": "model pass_k departures simulator tasks trials agent_cost date",
     "not_reproduced": "model pass_k status simulator reasoning_effort trials date",
     "runs": "model pass_k status board simulator reasoning_effort tasks trials agent_cost date",

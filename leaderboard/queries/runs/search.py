@@ -89,7 +89,9 @@ def search(scope: Scope, filters: SearchFilter) -> Found:
 def _telling_turn(trial: Trial, asked: dict[str, Any]) -> Place:
     """Where a trial opens when no turn was searched for: at its verdict, unless its end was asked about."""
     at_end = asked["ending"] or asked["flag"] == "early_stop"
-    at_cause = asked["cause"] or asked["flag"]
+    if rule := asked["rule"]:
+        return Place(next((each["turn"] for each in trial.violations if rule in (each["rule"], ANY)), None))
+    at_cause = asked["cause"] or asked["flag"] or asked["group"]
     return Place(trial.turns - 1 if at_end and trial.turns else trial.cause_turn if at_cause else None)
 
 

@@ -1,10 +1,11 @@
 """Reads a stored trial into the plain values from which its page and its JSON are built."""
 
 from django.db.models import Q
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from harness.audit.auditor import TrialReport
 from harness.audit.findings import Finding
+from harness.explain.violations import Violation
 from harness.replay.grading import grade
 from harness.report.recorded import Replayed, ShownRun, ShownTask, policy_of
 from harness.report.story import TrialStory
@@ -42,6 +43,7 @@ def story_of(trial: Trial) -> TrialStory:
             cause=trial.cause or None,
             explanation=trial.explanation or None,
             turn=trial.cause_turn,
+            violations=convert(trial.violations, list[Violation]),
         ),
         played,
         findings,

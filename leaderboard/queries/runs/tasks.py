@@ -12,6 +12,7 @@ from domains.changes import Change, changes_of
 from domains.domain import Domain
 from domains.tasks import Action
 from harness.audit.lineage import changes_between, counterpart
+from harness.explain.violations import task_defects
 from harness.replay.expectation import Expectation
 from leaderboard.models import Run, StoredTask, Trial
 from leaderboard.models.runs import Viewer
@@ -88,7 +89,7 @@ def _known_faults(expectation: Expectation) -> Iterator[str]:
     for index in expectation.failing_actions:
         name, output = expectation.task.actions[index].name, expectation.outcomes[index].output
         yield f"Expected action {index + 1}, {name}, fails, and the reference ignores that. {output}"
-    yield from expectation.domain.known_faults(expectation.task)
+    yield from task_defects(expectation)
 
 
 def _versions(task: StoredTask, home: Domain) -> Iterator[TaskVersion]:

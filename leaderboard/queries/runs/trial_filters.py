@@ -15,7 +15,7 @@ from leaderboard.queries.boards.listing import NAME_HELP, board_named
 from leaderboard.queries.runs.trials import with_outcome
 
 ANY = "any"
-_OFFERED = ("cause", "tool", "error", "ending", "flag", "persona", "issue", "subtasks", "fault")
+_OFFERED = ("cause", "tool", "error", "ending", "flag", "rule", "persona", "issue", "subtasks", "fault")
 _MAX_OPTIONS = 200
 
 
@@ -43,6 +43,8 @@ class TrialFilter(filters.FilterSet):  # type: ignore[misc]
     cause = filters.ChoiceFilter(choices=list(CAUSES.items()))
     ending = filters.CharFilter(help_text="Such as `user_stop` or `max_steps`.")
     flag = filters.ChoiceFilter("flags", choices=[(flag, flag) for flag in FLAGS], method="by_word")
+    rule = filters.CharFilter("broken_rules", method="by_word", help_text=f"A rule that was broken, or `{ANY}`.")
+    group = filters.CharFilter(help_text="A group of failures, as a run's fixes name it.")
     tool = filters.CharFilter("tools", method="by_word", help_text="A tool that was called.")
     error = filters.CharFilter("failed_tools", method="by_word", help_text=f"A tool that failed, or `{ANY}`.")
     fault = filters.CharFilter("unfixed_faults", method="by_word", help_text=f"A fault left unfixed, or `{ANY}`.")

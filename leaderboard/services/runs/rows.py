@@ -51,6 +51,10 @@ def trial_row(position: int, trajectory: Trajectory, report: TrialReport, grade:
         cause=report.cause or "",
         explanation=storable(report.explanation or ""),
         cause_turn=report.turn,
+        blame=report.blame or "",
+        group=storable(report.group or ""),
+        violations=storable(msgspec.to_builtins(report.violations)),
+        broken_rules=as_words({violation.rule for violation in report.violations}),
         flags=as_words(report.flags),
         tools=_tool_names({call.name for message in messages for call in message.calls}),
         failed_tools=_tool_names(failed),
@@ -112,6 +116,7 @@ def score(run: Run, report: Report, trials: list[Trial]) -> None:
     """Fills in what the audit found."""
     run.edition, run.split, run.status = report.edition or "", report.split or "", report.status
     run.pass_k = {str(k): value for k, value in report.pass_k.items()}
+    run.clean_pass = report.clean_pass
     run.task_count = len({trial.task_key for trial in trials if trial.task_key})
     run.trial_count = len(trials)
     played = [trial for trial in trials if trial.turns]

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from domains.personas import families_of
 from harness.audit.findings import CODES, Finding
+from harness.explain.fixes import fixes_of
 from harness.results.formats.stored import pack
 from harness.scoring.pass_k import Tally
 from harness.scoring.statistics import Estimate, estimates
@@ -28,6 +29,8 @@ def summarise(run: Run, tallies: Tallies, trials: Sequence[Trial], tasks: Tasks,
             faults=_faults(trials, tasks),
             causes=dict(Counter(trial.cause for trial in trials if trial.cause).most_common()),
             flags=dict(Counter(flag for trial in trials for flag in trial.flag_list).most_common()),
+            rules=dict(Counter(rule for trial in trials for rule in trial.broken_rules.split()).most_common()),
+            fixes=fixes_of((trial.task_key, trial.failure_group) for trial in trials),
             departures=list(dict.fromkeys(each.code for each in findings if CODES[each.code] != "verified")),
         )
     )
