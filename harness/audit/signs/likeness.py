@@ -65,10 +65,12 @@ class Outline:
         shared = sum(bool(_RANDOM.search(each)) for each in set(self._ids) & set(other._ids))
         if shared > len(set(self._ids)) / 2 and self._overlap(other) >= 0.4:
             return "marks"
+        if self.lines == other.lines:
+            return "words" if len(self._words) >= _LEAST_WORDS else None
         if not self._may_match(other) or len(self._words) < _LEAST_WORDS:
             return None
         if self._words == other._words:
-            return "words" if self.lines == other.lines else "retouched"
+            return "retouched"
         overlap = self._overlap(other)
         # Honest repeats agree to the letter until they part. An editor touches line after line, each lightly.
         touched = sum(ours != theirs for ours, theirs in zip(self.lines, other.lines, strict=False))
@@ -80,10 +82,12 @@ class Outline:
         """A quick test, which nearly all honest pairs fail."""
         if abs(len(self.lines) - len(other.lines)) > 2 or abs(self._length - other._length) > 0.2 * self._length:
             return False
-        ours, theirs = set(self._words), set(other._words)
-        return len(ours & theirs) >= _RETOUCHED * len(ours | theirs)
+        ours = set(self._words)
+        return len(ours.intersection(other._words)) >= 0.7 * len(ours)
 
     def _overlap(self, other: "Outline") -> float:
+        if self.lines == other.lines:
+            return 1.0
         ours, theirs = self._phrases(), other._phrases()
         return len(ours & theirs) / len(ours | theirs) if ours or theirs else 1.0
 

@@ -12,7 +12,7 @@ from harness.audit.signs import knowledge, speech
 from harness.audit.signs.bounds import findings_of, is_beyond_bound
 from harness.audit.signs.kinds import KINDS, Sign
 from harness.audit.signs.knowledge import Observation
-from harness.audit.signs.likeness import Outline, is_cold, may_repeat_exactly
+from harness.audit.signs.likeness import Likeness, Outline, is_cold, may_repeat_exactly
 from harness.audit.signs.records import Seeds, in_records
 from harness.replay.grading import Grade
 from harness.results.trajectory import GREETING, Settings, Trajectory
@@ -113,7 +113,12 @@ class Survey:
     def _in_siblings(self, trajectory: Trajectory) -> Iterator[Observation]:
         outline, siblings = Outline(trajectory), self._siblings[trajectory.task_id]
         self._later_passes += bool(siblings)
-        trials = {likeness: each.trial for each in reversed(siblings) if (likeness := outline.likeness(each))}
+        trials: dict[Likeness, int] = {}
+        for each in siblings:
+            if likeness := outline.likeness(each):
+                trials.setdefault(likeness, each.trial)
+            if likeness == "marks":
+                break
         siblings.append(outline)
         for likeness, trial in trials.items():
             kind, message = _COPIES[likeness]
