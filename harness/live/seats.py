@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from copy import copy
 from typing import Protocol, Self
 
 from domains.state import clone
@@ -33,20 +34,54 @@ class Seat(Protocol):
     def fork(self) -> "Seat": ...
 
 
-class LocalSeat:
-    """A seat at a dialogue in this process. A step that raises leaves it as it was, so it can be taken again."""
+class DialogueSeat:
+    """Steps a dialogue in this process. A step that raises leaves it as it was, so it can be taken again."""
 
-    def __init__(self, dialogue: Dialogue, referee: Callable[[], Referee], graded: Grade | None = None) -> None:
-        """Has the user speak, if it is their turn. Each step gets a `referee` of its own."""
-        self.dialogue, self._referee, self._graded = dialogue, referee, graded
-        self._result: EpisodeResult | None = None
-        self._stepping = threading.Lock()
-        if not graded:
-            self._go_on_with(dialogue)
+    def __init__(self, dialogue: Dialogue) -> None:
+        """Has the user speak, if it is their turn."""
+        self.stepping = threading.RLock()
+        self._go_on_with(dialogue)
 
     @property
     def done(self) -> bool:
         return self.dialogue.ending is not None
+
+    def view(self) -> Request:
+        return self.dialogue.view("agent")
+
+    def step(self, reply: Reply) -> list[Chat]:
+        with self.stepping:
+            known = len(self.view().messages)
+            dialogue = self.dialogue.fork()
+            dialogue.submit(reply)
+            self._go_on_with(dialogue)
+            answers: list[Chat] = clone(self.view().messages[known + 1 :])
+            return answers
+
+    def _go_on_with(self, dialogue: Dialogue) -> None:
+        """Plays it on to the agent's next turn or to its end, and only then makes it this seat's."""
+        while dialogue.ending is None and dialogue.next_role == "user":
+            dialogue.submit(self._ask_user(dialogue))
+        if dialogue.ending is not None:
+            self._conclude(dialogue)
+        self.dialogue = dialogue
+
+    def _ask_user(self, dialogue: Dialogue) -> Reply:
+        raise NotImplementedError
+
+    def _conclude(self, dialogue: Dialogue) -> None:
+        """Called within the step that ends it."""
+
+
+class LocalSeat(DialogueSeat):
+    """The seat of an episode that stands alone, and is graded as it ends."""
+
+    def __init__(self, dialogue: Dialogue, referee: Callable[[], Referee]) -> None:
+        """Each call gets a `referee` of its own, as forks must share nothing that changes."""
+        self._referee = referee
+        self._graded: Grade | None = None
+        self._result: EpisodeResult | None = None
+        super().__init__(dialogue)
 
     @property
     def reward(self) -> float | None:
@@ -58,38 +93,20 @@ class LocalSeat:
             self._result = result_of(self._graded)
         return self._result
 
-    def view(self) -> Request:
-        return self.dialogue.view("agent")
-
-    def step(self, reply: Reply) -> list[Chat]:
-        with self._stepping:
-            dialogue = self.dialogue.fork()
-            known = len(dialogue.view("agent").messages)
-            dialogue.submit(reply)
-            self._go_on_with(dialogue)
-            answers: list[Chat] = clone(dialogue.view("agent").messages[known + 1 :])
-            return answers
-
     def fork(self) -> Self:
-        with self._stepping:
-            return type(self)(self.dialogue.fork(), self._referee, self._graded)
-
-    def _go_on_with(self, dialogue: Dialogue) -> None:
-        """Plays it on to the agent's next turn or to its grade, and only then makes it this seat's."""
-        while dialogue.ending is None and dialogue.next_role == "user":
-            dialogue.submit(self._ask_user(dialogue))
-        if dialogue.ending is not None:
-            self._graded = self._grade(dialogue)
-        self.dialogue = dialogue
+        with self.stepping:
+            # A step works on a fork of the dialogue, so the twins can share this one.
+            twin = copy(self)
+        twin.stepping = threading.RLock()
+        return twin
 
     def _ask_user(self, dialogue: Dialogue) -> Reply:
         return self._referee().ask("user", dialogue.request)
 
-    def _grade(self, dialogue: Dialogue) -> Grade | None:
+    def _conclude(self, dialogue: Dialogue) -> None:
         trajectory, expectation, solo = dialogue.trajectory(), dialogue.expectation, dialogue.settings.solo
         graded = grade(trajectory, expectation, solo=solo)
         if graded.awaits_judge:
-            graded = grade(
-                self._referee().judge(trajectory, expectation.task.judged_assertions), expectation, solo=solo
-            )
-        return graded
+            trajectory = self._referee().judge(trajectory, expectation.task.judged_assertions)
+            graded = grade(trajectory, expectation, solo=solo)
+        self._graded = graded

@@ -150,6 +150,11 @@ class Job(Leased):
     def specs(self) -> SpecsByRole:
         return msgspec.convert(self.stored_specs, SpecsByRole)
 
+    @property
+    def agent_function(self) -> str:
+        """The code that plays its agent, as `MODULE:FUNCTION`, if any does. Only a command line can name it."""
+        return str(self.stored_specs.get("agent", {}).get("function", ""))
+
     def present_specs(self) -> SpecsByRole:
         """Its specs, reached and priced as their endpoints are now. What is played stays as its run records it."""
         specs = self.specs
@@ -184,6 +189,9 @@ class Play(Leased):
         #: For infrastructure. Resuming its job carries on from its last reply.
         FAILED = "failed"
 
+    #: How `error` begins where it is a traceback of the agent's function. Such a play is done, and its trial failed.
+    RAISED = "Raised:\n"
+
     job = models.ForeignKey(Job, models.CASCADE, related_name="plays", db_index=False)
     #: That of its `Trial`.
     position = models.PositiveIntegerField()
@@ -200,6 +208,10 @@ class Play(Leased):
 
     def __str__(self) -> str:
         return f"Task {self.task_key}, trial {self.number}"
+
+    @property
+    def traceback(self) -> str:
+        return self.error.removeprefix(self.RAISED) if self.error.startswith(self.RAISED) else ""
 
 
 class SavedReply(models.Model):

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.management.base import CommandError
 
 from harness.commands.terminal import MARKS, printable
+from harness.live.agent_functions import load_function
 from harness.live.specs import SpecError
 from harness.wording import counted
 from leaderboard.management import resuming, run_options
@@ -17,6 +18,7 @@ from leaderboard.management.commands.export_results import write_run
 from leaderboard.management.run_options import Options
 from leaderboard.management.watching import spending, summary, watch
 from leaderboard.models import Job, Run
+from leaderboard.queries.jobs.progress import crashes_of
 from leaderboard.services.jobs import control, starting
 from leaderboard.services.jobs.command_workers import CommandWorkers
 from leaderboard.services.runs import publishing
@@ -63,6 +65,9 @@ class Command(SiteCommand):
     def _start(self, options: Options) -> Job:
         plan, task_set = run_options.plan_of(options, lambda warning: self.stderr.write(printable(warning)))
         specs = run_options.specs_of(options, plan)
+        if function := specs["agent"].function:
+            load_function(function)
+            self._workers.keep_private()
         file: Path | None = options["save_to"]
         if file and options["auto_resume"] and (begun := resuming.job_saving_to(file, plan, specs)):
             return self._resume(begun, options)
@@ -94,12 +99,22 @@ class Command(SiteCommand):
                 watch(job, lambda _: None)
             raise CommandError(f"Paused. Go on with --resume {job.run_id}.", returncode=130) from None
         job = progress.job
+        self._show_crashes(job)
         if job.state != Job.State.DONE:
             way_on = f" Go on with --resume {job.run_id}." if job.is_resumable else ""
             self.stderr.write(summary(progress))
             why = job.reason or f"It was {job.state}."
             raise CommandError(printable(f"Run {job.run_id} is incomplete, and has no score. {why}{way_on}"))
         return job
+
+    def _show_crashes(self, job: Job) -> None:
+        crashes = crashes_of(job)
+        if first := crashes.first():
+            lines = [
+                f"The agent raised in {counted(crashes.count(), 'trial')}. {first}:",
+                *first.traceback.splitlines(),
+            ]
+            self.stderr.write("\n".join(map(printable, lines)), str)
 
     def _report(self, job: Job) -> None:
         run = Run.objects.get(pk=job.run_id)

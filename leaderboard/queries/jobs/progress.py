@@ -42,6 +42,10 @@ def progress_of(job: Job) -> Progress:
     return Progress(job, **counts, passed=min(passed, counts["done"]))
 
 
+def crashes_of(job: Job) -> QuerySet[Play]:
+    return job.plays.filter(error__startswith=Play.RAISED).order_by("position")
+
+
 def deletion_obstacles(jobs: QuerySet[Job]) -> list[str]:
     """Why some jobs cannot be deleted yet. A job's run would wait for it for ever, and its workers would lose calls."""
     found = []
@@ -65,6 +69,8 @@ class Panel(NamedTuple):
     progress: Progress | None
     latest: list[Trial]
     failures: list[Play]
+    #: The first of the plays in which the agent's function raised, for the run's owner and staff.
+    crashes: list[Play]
     reruns: list[ShownRerun]
     #: The rerun that this run is.
     repeats: ShownRerun | None
@@ -82,7 +88,10 @@ def panel_of(run: Run, viewer: Viewer) -> Panel:
     progress = progress_of(job) if job else None
     is_unfinished = run.status == Run.Status.INCOMPLETE
     trials = Trial.objects.visible_to(viewer).filter(run=run).select_related("task").defer("task__packed")
-    failures = job.plays.filter(state=Play.State.FAILED) if job and progress and progress.failed else None
+    failures = None
+    if job and progress and progress.failed:
+        failures = job.plays.filter(state=Play.State.FAILED).exclude(error__startswith=Play.RAISED)
+    is_trusted = viewer.is_staff or (run.owner_id is not None and run.owner_id == viewer.pk)
     # A result is as visible as the entry that it tests, but the two runs need not be equally so.
     is_its_own = Q(rerun__job__run=run, is_inherited=False)
     related = list(RerunOutcome.objects.filter(Q(run=run) | is_its_own).select_related("rerun__job__started_by"))
@@ -96,6 +105,7 @@ def panel_of(run: Run, viewer: Viewer) -> Panel:
         progress=progress,
         latest=list(trials.order_by("-pk")[:TRIALS_SHOWN]) if is_unfinished else [],
         failures=list(failures[:TRIALS_SHOWN]) if failures is not None and viewer.is_staff else [],
+        crashes=list(crashes_of(job)[:TRIALS_SHOWN]) if job and job.agent_function and is_trusted else [],
         reruns=[ShownRerun(each, visible.get(each.rerun.job.run_id)) for each in related if each.run_id == run.pk],
         repeats=repeats,
         may_spend=may_spend(viewer),

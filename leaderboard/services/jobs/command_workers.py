@@ -30,7 +30,12 @@ class CommandWorkers(ExitStack):
 
     def take_over(self, job: Job) -> None:
         """Keeps a job that needed a command's keys from the site's workers, whose keys may reach another model."""
-        if job.queue != queues.MODELS and self.queue == queues.MODELS:
+        if job.queue != queues.MODELS:
+            self.keep_private()
+
+    def keep_private(self) -> None:
+        """Keeps the job from the site's workers, which never import an agent's code."""
+        if self.queue == queues.MODELS:
             self.queue = queues.new_private_queue()
 
     def serve(self, job: Job) -> None:

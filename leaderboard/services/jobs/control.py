@@ -106,7 +106,7 @@ def check_limits(job: Job) -> None:
         raise SpecError(reached)
     if job.budget is not None and job.token_cap is None:
         for spec in job.specs.values():
-            if spec.price is None:
+            if not spec.function and spec.price is None:
                 raise SpecError(f"The price of {spec.name} is unknown. Under a budget it needs a price or a token cap.")
 
 

@@ -40,7 +40,9 @@ class Journal:
         self._play, self._lease = play, lease
         self._job, self._models = play.job, LiveModels(play.job.specs, self._wait)
         self.is_replaying = False
-        self._saved = deque(unpack(reply.packed, Reply) for reply in play.replies.order_by("number"))
+        # An agent's function cannot be put back where it was, so its trial starts afresh.
+        saved = () if play.job.agent_function else play.replies.order_by("number")
+        self._saved = deque(unpack(reply.packed, Reply) for reply in saved)
         self._count = len(self._saved)
 
     def ask(self, role: Role, request: Callable[[], Request]) -> Reply:
@@ -72,8 +74,12 @@ class Journal:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             stopping.wait(min(left, SECONDS_BETWEEN_LOOKS))
-            database_threads.run(self._look)
-            self._check()
+            self.look()
+
+    def look(self) -> None:
+        """Raises if the trial is not to go on, while it waits for something other than a reply."""
+        database_threads.run(self._look)
+        self._check()
 
     def _look(self) -> None:
         self._lease.update()

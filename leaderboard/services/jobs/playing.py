@@ -14,14 +14,17 @@ from domains.tasks import Task
 from harness.audit.auditor import TrialReport, audit
 from harness.audit.editions import CustomTasks
 from harness.live import trial as live
+from harness.live.agent_functions import FunctionDriver, load_function
 from harness.live.calls import CallError, FatalError
+from harness.live.dialogue import Dialogue
+from harness.live.specs import SpecError
 from harness.replay.expectation import expect
 from harness.replay.grading import Grade, grade
 from harness.results.formats.stored import pack
 from harness.results.trajectory import Results, Settings, Trajectory
 from leaderboard.models import Job, Play, Run, StoredTask, TaskSet, Trial
 from leaderboard.queries.runs.transcripts import expectation_of, header_of
-from leaderboard.services.jobs import control, database_threads, leases
+from leaderboard.services.jobs import control, crashes, database_threads, leases
 from leaderboard.services.jobs.journal import HaltedError, Journal, warming
 from leaderboard.services.jobs.workers import stopping
 from leaderboard.services.runs.rows import storable, task_row, trial_row
@@ -96,7 +99,8 @@ def _play(play: Play, journal: Journal) -> Store:
     with warming:
         domain, task = registry.get(settings.domain, settings.edition), tasks[play.task_key]
         expectation = expect(domain, task)
-    trajectory = live.play_trial(settings, expectation, play.number, journal)
+        driver = _function_driver(play.job, journal)
+    trajectory = live.play_trial(settings, expectation, play.number, journal, driver or Dialogue.play)
     rows: list[tuple[Trial, bytes]] = []
 
     def keep(trajectory: Trajectory, report: TrialReport, graded: Grade | None) -> None:
@@ -106,12 +110,23 @@ def _play(play: Play, journal: Journal) -> Store:
     # Alone, so that it can be read at once. The whole run is audited when it ends.
     alone = Results(name="", settings=settings, tasks=[task], trials=[trajectory])
     audit(alone, keep, task_set=CustomTasks("", domain.edition, [task]))
-    return partial(_store_trial, run, rows, task_row(task, domain.name, domain, task_set, official=True))
+    stored_task = task_row(task, domain.name, domain, task_set, official=True)
+    return partial(_store_trial, play, rows, stored_task, driver.traceback if driver else "")
 
 
-def _store_trial(run: Run, rows: list[tuple[Trial, bytes]], task: StoredTask) -> None:
+def _function_driver(job: Job, journal: Journal) -> FunctionDriver | None:
+    try:
+        return FunctionDriver(load_function(job.agent_function), journal.look) if job.agent_function else None
+    except SpecError as error:
+        raise FatalError(str(error)) from error
+
+
+def _store_trial(play: Play, rows: list[tuple[Trial, bytes]], task: StoredTask, traceback: str) -> None:
+    run = play.job.run
     save_trials(run, rows, save_tasks([task]))
     Run.objects.filter(pk=run.pk).update(trial_count=F("trial_count") + 1)
+    if traceback:
+        crashes.record(play, traceback)
 
 
 def _judge_again(play: Play, journal: Journal) -> Store:
