@@ -10,11 +10,12 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from harness.live import llm
+from harness.live.budget import Ledger, Purse
 from harness.live.calls import Ask, CallError, Reply, Request, Role, total_cost
 from harness.live.dialogue import Dialogue
+from harness.live.governor import Governor
 from harness.live.judge import TRIES, NoVerdictsError, judged, needs_judge
-from harness.live.options import MAX_RESTARTS, RESTART_DELAY_SECONDS
+from harness.live.options import MAX_CONCURRENCY, MAX_RESTARTS, RESTART_DELAY_SECONDS
 from harness.live.plan import trial_seed
 from harness.live.retries import call_patiently
 from harness.live.specs import SpecsByRole
@@ -48,16 +49,24 @@ class ReplySource(Protocol):
 
 
 class LiveModels:
-    """A `ReplySource` that calls the models, and saves nothing."""
+    """A `ReplySource` that calls the models for one trial. The trials of a run share a `governor` and their books."""
 
     is_replaying = False
 
-    def __init__(self, specs: SpecsByRole, wait: Callable[[float], None] = time.sleep) -> None:
+    def __init__(
+        self,
+        specs: SpecsByRole,
+        wait: Callable[[float], None] = time.sleep,
+        governor: Governor | None = None,
+        ledger: Ledger | None = None,
+    ) -> None:
         self._specs, self._wait = specs, wait
+        governor = governor or Governor(MAX_CONCURRENCY)
+        self._call = partial(governor.call, ledger=ledger or Purse(), wait=wait, trial_began=time.monotonic())
 
     def ask(self, role: Role, request: Callable[[], Request]) -> Reply:
         spec = self._specs[role]
-        return call_patiently(partial(llm.complete, spec), request(), self._wait, spec.retries)
+        return call_patiently(partial(self._call, role, spec), request(), self._wait, spec.retries)
 
     def restarting(self, delay: float) -> None:
         self._wait(delay)

@@ -1,0 +1,78 @@
+"""A run's pace and budget, against a real server."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness.live.budget import BudgetError, Purse
+from harness.live.calls import Request
+from harness.live.governor import Governor
+from harness.live.pace import FIRST_PACE, HIGHEST_PACE
+from harness.live.prices import Price
+from harness.live.specs import ModelSpec
+from harness.live.trial import LiveModels
+from tests.provider import CALL_COST, Failure, Provider, says
+
+REQUEST = Request([{"role": "user", "content": "word " * 800}])
+
+
+def play(provider, governor, purse, trials, calls):
+    """Gives how many trials the budget stopped."""
+    specs = {"agent": ModelSpec(name="openai/agent", base_url=provider.url, own_price=Price(1e-6, 2e-6), retries=30)}
+
+    def trial(_):
+        models = LiveModels(specs, lambda seconds: time.sleep(min(seconds, 0.02)), governor, purse)
+        try:
+            for _ in range(calls):
+                models.ask("agent", lambda: REQUEST)
+        except BudgetError:
+            return True
+        return False
+
+    with ThreadPoolExecutor(trials) as pool:
+        return sum(pool.map(trial, range(trials)))
+
+
+def slowly(_):
+    time.sleep(0.03)
+    return says("Hi")
+
+
+def test_the_pace_starts_low_and_rises_while_nothing_is_refused():
+    governor, crowds = Governor(), []
+    with Provider(lambda each: crowds.append((len(provider.answered), provider.in_flight)) or slowly(each)) as provider:
+        play(provider, governor, Purse(), trials=32, calls=5)
+    assert all(in_flight <= FIRST_PACE + answered + 1 for answered, in_flight in crowds)
+    assert (governor.pace.limit, provider.most_in_flight > FIRST_PACE) == (HIGHEST_PACE, True)
+
+
+def test_the_pace_settles_near_what_the_provider_allows():
+    governor, places = Governor(), threading.Semaphore(6)
+
+    def answer(request):
+        if not places.acquire(blocking=False):
+            return Failure(429)
+        reply = slowly(request)
+        places.release()
+        return reply
+
+    with Provider(answer) as provider:
+        play(provider, governor, Purse(), trials=30, calls=8)
+    assert len(provider.answered) == 240
+    assert 0 < len(provider.requests) - 240 < 60
+
+
+def test_a_given_concurrency_is_kept():
+    with Provider(slowly) as provider:
+        play(provider, Governor(3), Purse(), trials=12, calls=2)
+    assert provider.most_in_flight == 3
+
+
+@pytest.mark.parametrize("limit", [{"budget": 40.5 * CALL_COST}, {"token_cap": 42_500}])
+def test_a_limit_holds_however_many_calls_want_to_start(limit):
+    with Provider(slowly) as provider:
+        assert play(provider, Governor(64), purse := Purse(**limit), trials=64, calls=3)
+    assert (len(provider.requests), purse.balance().spent.tokens) == (40, 42_000)
+    assert provider.most_in_flight > 1
