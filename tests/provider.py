@@ -27,6 +27,12 @@ class Wire(NamedTuple):
     body: dict
 
 
+class Post(NamedTuple):
+    path: str
+    headers: object
+    body: bytes
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
@@ -37,8 +43,8 @@ class _Server(ThreadingHTTPServer):
 class Provider:
     """`answer` takes a request, and gives a message, a `Failure` or a `Wire`."""
 
-    def __init__(self, answer):
-        self.answer = answer
+    def __init__(self, answer, tls=None):
+        self.answer, self.posts = answer, []
         self.requests, self.answered, self.keys = [], [], set()
         self.in_flight = self.most_in_flight = 0
         self._lock = threading.Lock()
@@ -50,9 +56,9 @@ class Provider:
 
             def do_POST(self):
                 provider.keys.add(self.headers.get("Authorization", "").removeprefix("Bearer "))
-                status, headers, body = provider._respond(
-                    json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                )
+                post = Post(self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"])))
+                provider.posts.append(post)
+                status, headers, body = provider._respond(json.loads(post.body))
                 content = json.dumps(body, indent=None if status == 200 else 2).encode()
                 with suppress(ConnectionError):
                     self.send_response(status)
@@ -65,7 +71,9 @@ class Provider:
                 pass
 
         self._server = _Server(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()

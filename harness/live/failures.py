@@ -22,7 +22,11 @@ _MODERATED = re.compile(
     re.I,
 )
 _OVERFLOW = re.compile(
-    r"context_length_exceeded|maximum context length|exceeds? the (available )?context|prompt is too long", re.I
+    r"context_length_exceeded|maximum context (length|limit)|exceeds? the (available )?context|prompt is too long"
+    r"|exceed context limit|longer than the model's context|input tokens exceed the configured limit"
+    r"|`max_new_tokens` must be|maximum input length is|exceeds the maximum number of tokens"
+    r"|current length is \d+ while limit is|input too long: \d+ input tokens",
+    re.I,
 )
 _LIMIT_TOO_LARGE = re.compile(r"max_(completion_)?tokens\W{0,3} is too large", re.I)
 #: The other ways to say that the prompt may fit, but not together with the longest reply that was allowed.
@@ -81,7 +85,9 @@ def interpret(error: ProviderError, spec: ModelSpec) -> Reply:
     if status == 402 or _NO_CREDIT.search(signs):
         raise FatalError(f"The account for {spec.name} is out of credit. {said}")
     if status in (401, 403) or _BAD_KEY.search(signs):
-        raise FatalError(f"The key for {spec.name} is missing or was refused. {said}")
+        is_keyless = not spec.keyless and spec.connection().get("api_key") == "none"
+        advice = "An address of your own is sent only a key that is given with it. " if is_keyless else ""
+        raise FatalError(f"The key for {spec.name} is missing or was refused. {advice}{said}")
     if status == 404 or (status == 400 and _NO_MODEL.search(signs)):
         raise FatalError(f"The model {spec.name} is unknown. Name it as LiteLLM does, provider/model. {said}")
     if _LIMIT_TOO_LARGE.search(signs) or (spec.limits_replies and status != 429 and _NO_ROOM.search(signs)):

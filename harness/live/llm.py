@@ -1,24 +1,25 @@
-"""The one module that uses LiteLLM. It loads it at the first call, which takes seconds and 220 MB."""
+"""Makes a call. This one module uses LiteLLM, and loads it, in seconds and 220 MB, when a call first needs it."""
 
 import gc
 import os
 import threading
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
 
-from harness.live import answers
+from harness.live import answers, direct
 from harness.live.calls import Reply, Request
 from harness.live.failures import ProviderError
-from harness.live.specs import ModelSpec
+from harness.live.specs import TIMEOUT_SECONDS, ModelSpec
 
-TIMEOUT_SECONDS = 600
 _loading = threading.Lock()
 
 
 def complete(spec: ModelSpec, request: Request) -> Reply:
     """One try. Raises a `CallError`."""
+    if (route := direct.route_to(spec)) and direct.is_plain(request):
+        return answers.complete(partial(direct.send, route), spec, request)
     # First, or the import would count as the model's time.
     load()
     return answers.complete(_send, spec, request)

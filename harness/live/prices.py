@@ -39,6 +39,11 @@ def list_price(name: str) -> Price | None:
     return None
 
 
+def listed_provider(name: str) -> str | None:
+    entry = _price_list().get(name)
+    return str(entry.litellm_provider) if entry else None
+
+
 def listed_names() -> list[str]:
     return list(_price_list())
 

@@ -9,12 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.live.calls import FatalError, Role
-from harness.live.prices import Price, list_price
+from harness.live.prices import Price, list_price, listed_provider
 from harness.live.retries import RETRIES
 from harness.results.secrets import Scrubber
 
 #: The reference's default for the agent, the user and the judge.
 DEFAULT_MODEL = "gpt-4.1-2025-04-14"
+TIMEOUT_SECONDS = 600
 #: All that may be taken from an upload: how to sample, and never where to send or what to answer.
 _NUMBERS = ("temperature", "top_p", "top_k", "max_tokens", "max_completion_tokens")
 _REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
@@ -22,6 +23,7 @@ _WORDS = ("reasoning_effort", "verbosity")
 _LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _OURS = ("model", "messages", "tools", "tool_choice", "stream", "n", "mock_response", "mock_tool_calls")
 _PLAIN_ADDRESS = re.compile(r"https?://[^\s@?#]+")
+_OPENAI = re.compile(r"https://[\w.-]+\.openai\.com(:443)?(/|$)")
 _ADDRESS_VARIABLES = ("{}_API_BASE", "{}_BASE_URL")
 
 
@@ -55,7 +57,7 @@ class ModelSpec(Struct, kw_only=True, omit_defaults=True):
         arguments = dict(given)
         spec = cls(name=name, own_price=_own_price(arguments), retries=_retries(arguments))
         for alias in ("api_base", "base_url"):
-            if _PLAIN_ADDRESS.fullmatch(str(arguments.get(alias))):
+            if is_plain_address(arguments.get(alias)):
                 spec.base_url = arguments.pop(alias)
         scrubbed = Scrubber().arguments(arguments)
         secrets = {key: value for key, value in arguments.items() if key not in scrubbed or scrubbed[key] != value}
@@ -97,10 +99,37 @@ class ModelSpec(Struct, kw_only=True, omit_defaults=True):
             found["api_key"] = _variable(self.key_variable)
         elif self.keyless:
             found["api_key"] = "none"
-        return found | (json.loads(_variable(self.secrets_variable)) if self.secrets_variable else self.held_secrets)
+        found |= json.loads(_variable(self.secrets_variable)) if self.secrets_variable else self.held_secrets
+        address = str(found.get("api_base") or found.get("base_url") or "")
+        if address and not found.get("api_key") and self._is_called_as_openai and not _has_openais_key(address):
+            # Or the server of one's own would be sent OPENAI_API_KEY.
+            found["api_key"] = "none"
+        return found
+
+    @property
+    def _is_called_as_openai(self) -> bool:
+        return (self.name.partition("/")[0] if "/" in self.name else listed_provider(self.name)) == "openai"
 
 
 SpecsByRole = dict[Role, ModelSpec]
+
+
+def is_plain_address(address: object) -> bool:
+    """Whether it is an HTTP address with no password or query, where a secret could be."""
+    return bool(_PLAIN_ADDRESS.fullmatch(str(address)))
+
+
+def is_openais(address: str) -> bool:
+    return bool(_OPENAI.match(address))
+
+
+def openai_address() -> str:
+    """Where the environment sends OpenAI's models, and its key with them, if not to OpenAI."""
+    return os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or ""
+
+
+def _has_openais_key(address: str) -> bool:
+    return is_openais(address) or address.rstrip("/") == openai_address().rstrip("/")
 
 
 def with_official_temperature(arguments: dict[str, Any]) -> dict[str, Any]:

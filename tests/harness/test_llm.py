@@ -82,8 +82,9 @@ def test_a_model_with_no_provider_and_a_missing_key_are_fatal(ask, server, monke
     with pytest.raises(FatalError, match="ABSENT_KEY is not set"):
         ask(key_variable="ABSENT_KEY")
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setenv("OPENAI_API_BASE", server.url)
     with pytest.raises(FatalError, match="missing or was refused"):
-        ask(key_variable="")
+        ask(key_variable="", base_url="")
     assert server.requests == []
 
 
