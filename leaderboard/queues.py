@@ -3,14 +3,17 @@
 import fcntl
 import logging
 import sqlite3
+import time
 import uuid
 from contextlib import closing
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from celery import Celery
 from django.conf import settings
 from kombu import Queue
+from kombu.transport import virtual
 
 from leaderboard.services.site.home import is_damage
 
@@ -24,6 +27,7 @@ _EMBEDDED = "sqla+sqlite:///"
 #: A command whose keys the site's workers lack starts a worker for itself, on a queue whose name begins so.
 PRIVATE = "private-"
 SECONDS_TO_ANSWER = 2
+POLL_SECONDS = 0.1
 
 app = Celery("tauboard")
 app.conf.update(
@@ -51,8 +55,7 @@ def prepare_broker(*private: str) -> None:
         return
     from kombu.transport.sqlalchemy import Transport
 
-    # As a transport option, this would be passed on to SQLAlchemy and crash.
-    Transport.polling_interval = 0.1
+    Transport.drain_events = _poll_once
     app.conf.broker_transport_options = {"connect_args": {"timeout": 30}}
     with (settings.TAUBOARD_HOME / ".broker").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -99,6 +102,15 @@ def delete_delivered() -> None:
     """The embedded broker keeps each message for ever."""
     if settings.CELERY_BROKER_URL.startswith(_EMBEDDED):
         _on_embedded("DELETE FROM kombu_message WHERE NOT visible")
+
+
+def _poll_once(transport: Any, connection: Any, timeout: float | None = None) -> None:
+    """Celery acknowledges finished tasks only between waits for a message, so a long wait leaves threads idle."""
+    try:
+        virtual.Transport.drain_events(transport, connection, timeout=0)
+    except TimeoutError:
+        time.sleep(POLL_SECONDS)
+        raise
 
 
 def _discard_if_damaged() -> None:

@@ -11,13 +11,11 @@ from typing import Any
 from celery.signals import worker_init, worker_ready, worker_shutting_down
 from celery.worker import state
 from django.conf import settings
-from django.db import close_old_connections, connection
+from django.db import close_old_connections
 
-from harness.live import llm
 from leaderboard import queues
 from leaderboard.models import Job
 from leaderboard.services.jobs import control, workers
-from leaderboard.services.site.database import prepare_database
 from leaderboard.services.submissions import uploads
 
 log = logging.getLogger(__name__)
@@ -29,10 +27,6 @@ def prepare(**_: Any) -> None:
     threading.Thread(target=_leave_when_told, name="leaving", daemon=True).start()
     for queue in queues.app.amqp.queues.consume_from:
         if queue.startswith(queues.PRIVATE):
-            # It was started for a run, by a command that may still be making the database.
-            threading.Thread(target=llm.load, name="loading", daemon=True).start()
-            prepare_database()
-            connection.close()
             queues.prepare_broker(queue)
 
 
@@ -47,7 +41,7 @@ def stop(**_: Any) -> None:
 
 
 def _leave_when_told() -> None:
-    """As soon as the work in hand is saved. Celery would first sit out two more polls of the broker, of 2 s each."""
+    """As soon as the work in hand is saved. Celery would first sit out two more polls of the broker."""
     workers.stopping.wait()
     while state.active_requests:
         time.sleep(0.02)

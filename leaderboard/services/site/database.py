@@ -2,8 +2,10 @@
 
 import fcntl
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
@@ -17,7 +19,25 @@ def prepare_database() -> None:
     with (settings.TAUBOARD_HOME / ".migrating").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if not connection.introspection.table_names():
+            create_tables(executor)
+        elif executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         audit_outdated_runs()
         marks.upgrade()
+
+
+def create_tables(executor: MigrationExecutor) -> None:
+    """Gives an empty database its tables as the models have them now. Replaying their history takes seconds.
+
+    So a migration may change rows, but must not be the only source of a row, an index or a trigger.
+    """
+    database, recorder = executor.connection, executor.recorder
+    with database.schema_editor() as editor:
+        for model in (recorder.Migration, *apps.get_models()):
+            if model._meta.can_migrate(database):
+                editor.create_model(model)
+        applied = (recorder.Migration(app=app, name=name) for app, name in executor.loader.disk_migrations)
+        recorder.migration_qs.bulk_create(applied)
+    # It adds the content types and permissions.
+    emit_post_migrate_signal(0, False, database.alias)
