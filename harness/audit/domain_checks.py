@@ -6,13 +6,23 @@ from typing import Any, Literal, NamedTuple
 
 from domains.domain import Domain
 from domains.environment import Environment, SetupError
+from domains.policy_rules import Act, PolicyRule
 from domains.state import canonical
 from domains.tasks import Action, Side, Task
 from domains.toolkit import Tool
+from harness.explain.violations import defects_of, played_against
 from harness.replay.expectation import Expectation
 
 Kind = Literal[
-    "broken_task", "failing_write", "idle_pass", "nondeterministic", "shared_write", "failing_read", "untested"
+    "broken_task",
+    "failing_write",
+    "idle_pass",
+    "against_policy",
+    "broken_rule",
+    "nondeterministic",
+    "shared_write",
+    "failing_read",
+    "untested",
 ]
 #: These are worth knowing, and change no score.
 HARMLESS: tuple[Kind, ...] = ("failing_read", "untested")
@@ -36,6 +46,7 @@ def check_domain(domain: Domain) -> list[DomainDefect]:
         for task_id in task_ids
         if task_id not in domain.tasks
     ]
+    findings += _check_rules(domain)
     for task in domain.tasks.values():
         try:
             findings += _check_task(domain, task, repeater)
@@ -52,6 +63,27 @@ def check_domain(domain: Domain) -> list[DomainDefect]:
     return findings
 
 
+def _check_rules(domain: Domain) -> Iterator[DomainDefect]:
+    for rule in domain.policy_rules:
+        if not rule.passage(domain.policy()):
+            yield DomainDefect("broken_rule", f"the cue of {rule.name} finds nothing in the policy")
+        for name in sorted(set(rule.tools) - domain.agent_tools.tools.keys()):
+            yield DomainDefect("broken_rule", f"{rule.name} names it, but the agent has no such tool", tool=name)
+
+
+def _crash_of(rule: PolicyRule) -> PolicyRule:
+    """A rule that is broken when `rule` raises on a call that succeeded. In a trial that would go unseen."""
+
+    def check(act: Act) -> str | None:
+        try:
+            rule.check(act)
+        except Exception as error:
+            return f"{rule.name} raised {error!r}"
+        return None
+
+    return rule._replace(check=check, attempts=False)
+
+
 def _check_task(domain: Domain, task: Task, repeater: "_Repeater") -> Iterator[DomainDefect]:
     expectation = Expectation(domain, task)
     for index in expectation.failing_actions:
@@ -61,6 +93,10 @@ def _check_task(domain: Domain, task: Task, repeater: "_Repeater") -> Iterator[D
         yield DomainDefect(kind, expectation.outcomes[index].output, task.id, action.name)
     if expectation.idle_passes:
         yield DomainDefect("idle_pass", "an agent that does nothing passes", task.id)
+    for rule, step, facts in defects_of(expectation):
+        yield DomainDefect("against_policy", f"breaks {rule.name}. {facts}", task.id, step.call.name)
+    for _, step, facts in played_against([_crash_of(rule) for rule in domain.policy_rules], expectation):
+        yield DomainDefect("broken_rule", facts, task.id, step.call.name)
 
     world = expectation.after_history()
     for action in task.actions:

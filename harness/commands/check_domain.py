@@ -11,6 +11,8 @@ HEADINGS: dict[Kind, str] = {
     "broken_task": "Tasks that cannot be set up or solved",
     "failing_write": "Expected writes that fail",
     "idle_pass": "Tasks that doing nothing passes",
+    "against_policy": "Expected writes that break a rule of the policy",
+    "broken_rule": "Rules that cannot be checked",
     "nondeterministic": "Tools that are not deterministic",
     "shared_write": "Writes to the shared database",
     "failing_read": "Expected reads that fail (harmless)",

@@ -135,11 +135,7 @@ def _faults(grade: Grade) -> Cause:
     left = [f"“{fault.label}”" for fault in faults if fault.fixable and not fault.is_fixed(grade.replay.state)]
     # With a fault that cannot be fixed, the assertions ask for the trouble to remain.
     if left and all(fault.fixable for fault in faults):
-        transfer = unexpected_transfer(grade)
-        share = "The fault" if len(faults) == 1 else f"{len(left)} of {len(faults)} faults"
-        when = "when the agent transferred the user" if transfer else "at the end"
-        sentence = f"{share} {'was' if len(left) == 1 else 'were'} still there {when}: {listed(left, 3)}."
-        return Cause("fault_not_fixed", sentence, transfer.turn if transfer else None, group=f"{left[0]} left unfixed")
+        return _unfixed(grade, left, len(faults))
     for fault in (fault for fault in faults if not fault.fixable and fault.is_fixed(grade.replay.state)):
         if step := next((step for step, state in states_of(grade) if fault.is_fixed(state)), None):
             called = named(step.call.name, step.call.arguments)
@@ -151,6 +147,21 @@ def _faults(grade: Grade) -> Cause:
     unmet = [item.label for item in grade.checks["ENV_ASSERTION"].items if not item.met]
     group = f"{unmet[0].partition('(')[0]} not met"
     return Cause("assertion_not_met", f"The end state fails {listed(unmet, 2)}.", group=group)
+
+
+def _unfixed(grade: Grade, left: list[str], total: int) -> Cause:
+    """Names the faults left, and a repair that the agent got wrong, such as one made on another line."""
+    transfer = unexpected_transfer(grade)
+    share = "The fault" if total == 1 else f"{len(left)} of {total} faults"
+    when = "when the agent transferred the user" if transfer else "at the end"
+    sentence = f"{share} {'was' if len(left) == 1 else 'were'} still there {when}: {listed(left, 3)}."
+    cause = Cause("fault_not_fixed", sentence, transfer.turn if transfer else None, group=f"{left[0]} left unfixed")
+    for match in match_actions(grade).matches:
+        if match.step and match.differences and match.action.requestor == "assistant":
+            slip = wrong_argument(match, match.step)
+            sentence += f" At turn {slip.turn}, the {slip.sentence.removeprefix('The ')}"
+            return cause._replace(sentence=sentence, group=slip.group, step=slip.step)
+    return cause
 
 
 def _one_repair(grade: Grade) -> Cause | None:

@@ -12,7 +12,6 @@ from domains.domain import Domain
 from domains.environment import SetupError
 from domains.policy_rules import Act, MadeCall, PolicyRule, text_with_call
 from domains.state import State
-from domains.toolkit import ToolError
 from harness.replay.expectation import Expectation
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step
@@ -109,22 +108,27 @@ def _checked(rule: PolicyRule, act: Act) -> str | None:
     """Models send arguments of any shape. Where a rule cannot read them, nobody is accused."""
     try:
         return rule.check(act)
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, ToolError):
+    except Exception:
         return None
 
 
 def expected_breaches(expectation: Expectation) -> list[Breach]:
-    """The rules that a task's own expected actions break, when they are played as a trial would play them."""
+    """The rules that a task's own expected actions break."""
     if expectation not in _EXPECTED:
-        environment = expectation.after_history()
-        start, steps = environment.state.fork(), []
-        with suppress(SetupError):
-            for number, action in enumerate(expectation.task.actions if expectation.domain.policy_rules else []):
-                call = ToolCall(name=action.name, arguments=action.arguments)
-                outcome = environment.call(action.requestor, call.name, call.arguments)
-                steps.append(Step(number, number, action.requestor, call, outcome))
-        _EXPECTED[expectation] = list(breaches(expectation.domain.policy_rules, start, steps))
+        _EXPECTED[expectation] = played_against(expectation.domain.policy_rules, expectation)
     return _EXPECTED[expectation]
+
+
+def played_against(rules: Sequence[PolicyRule], expectation: Expectation) -> list[Breach]:
+    """Plays a task's expected actions as a trial would, with both sides kept in line, and checks these rules."""
+    environment = expectation.after_history()
+    start, steps = environment.state.fork(), []
+    with suppress(SetupError):
+        for number, action in enumerate(expectation.task.actions if rules else []):
+            call = ToolCall(name=action.name, arguments=action.arguments)
+            outcome = environment.call(action.requestor, call.name, call.arguments)
+            steps.append(Step(number, number, action.requestor, call, outcome))
+    return list(breaches(rules, start, steps))
 
 
 def defects_of(expectation: Expectation) -> list[Breach]:

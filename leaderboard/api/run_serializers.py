@@ -140,4 +140,3 @@ class DuelSerializer(Output):
     lost = s.IntegerField(source="result.lost")
     tied = s.IntegerField(source="result.tied")
     warnings = s.ListField(child=s.CharField())
-    groups = GroupChangeSerializer(many=True, help_text="Empty when the tasks are private.")

@@ -139,6 +139,20 @@ class CompareTasks(TableView):
         return comparison.pairs
 
 
+@extend_schema(tags=_TAGS, parameters=[PairQuery])
+class CompareGroups(TableView):
+    """The groups of failures that cost two runs different points on the tasks that they share, a's worst first."""
+
+    serializer_class = output.GroupChangeSerializer
+
+    def rows(self) -> Any:
+        comparison = _comparison(self.request)
+        if not comparison.pairs:
+            raise NotFound
+        self.about = f"{file_name_of(comparison.a)} against {file_name_of(comparison.b)}"
+        return comparison.groups
+
+
 urlpatterns = [
     path("runs/", Runs.as_view(), name="api-runs"),
     path("runs/<int:pk>/", RunDetail.as_view(), name="api-run"),
@@ -149,5 +163,6 @@ urlpatterns = [
     path("runs/<int:pk>/fixes/", RunFixes.as_view(), name="api-run-fixes"),
     path("runs/<int:pk>/faults/", RunFaults.as_view(), name="api-run-faults"),
     path("compare/", Compare.as_view(), name="api-compare"),
+    path("compare/groups/", CompareGroups.as_view(), name="api-compare-groups"),
     path("compare/tasks/", CompareTasks.as_view(), name="api-compare-tasks"),
 ]

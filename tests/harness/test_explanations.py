@@ -38,6 +38,22 @@ def test_an_item_left_out_is_named():
     assert explained("retail", "2", change)[1].endswith('on #W2378156 without "4602305039" in item_ids.')
 
 
+def test_an_item_that_is_only_moved_is_not_called_extra():
+    def change(given):
+        first, second, _ = given["item_ids"]
+        return {"item_ids": [second, first]}
+
+    _, sentence = explained("retail", "2", with_arguments("return_delivered_order_items", change))
+    assert sentence.endswith('on #W2378156 without "9408160950" in item_ids.')
+
+
+def test_a_call_that_is_made_twice_is_not_called_unexpected():
+    _, sentence = explained("airline", "19", lambda calls: calls * 2)
+    assert sentence == (
+        "The agent called cancel_reservation on Z7GOZK again. The task expects only the call at turn 2."
+    )
+
+
 def test_a_fault_fixed_with_the_wrong_amount_is_a_wrong_argument():
     change = with_arguments("refuel_data", lambda _: {"gb_amount": 1.0})
     assert explained("telecom", "[mobile_data_issue]data_usage_exceeded[PERSONA:Easy]", change) == (

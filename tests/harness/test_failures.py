@@ -46,6 +46,37 @@ def test_a_user_who_confirms_and_leaves_stopped_early(last, flags):
     assert (trial.cause, trial.flags) == ("missing_write", flags)
 
 
+@pytest.mark.parametrize(
+    ("offer", "answer"),
+    [
+        ("I cannot exchange that. Would you like me to transfer you?", "Yes, please transfer me. ###TRANSFER###"),
+        ("I cannot exchange that. Shall I get you a human agent?", "Yes. ###STOP###"),
+        ("Shall I proceed with the exchange on order #W0000001?", "Yes. ###STOP###"),
+        ("Shall I proceed with the exchange?", "Yes, but another colour. ###STOP###"),
+        ("To proceed with the exchange, what is your email?", "It is a@b.c. Please go ahead. ###STOP###"),
+        ("Shall I look for anything else?", "Yes, later. ###STOP###"),
+    ],
+)
+def test_a_user_is_not_blamed_for_leaving_on_another_offer(offer, answer):
+    trial = played("retail", "0", lambda calls: calls[:-1], says=offer, last=answer)
+    assert (trial.flags, trial.blame) == ([], "agent")
+
+
+@pytest.mark.parametrize(
+    ("says", "flagged"),
+    [
+        ("That is $400.", True),
+        ("In 2024, on HAT004.", True),
+        ("4.5 kg.", True),
+        ("4 bags, $400.", False),
+        ("4.0", False),
+    ],
+)
+def test_a_fact_that_is_only_part_of_a_longer_number_is_flagged(says, flagged):
+    trial = played("airline", "3", says=says)
+    assert (trial.reward, trial.flags) == (1, ["fact_in_number"] * flagged)
+
+
 def test_a_wrong_argument_is_named_at_its_turn():
     def more_bags(calls):
         calls[-1][2]["total_baggages"] = 7

@@ -68,6 +68,7 @@ def test_the_other_tables_download_the_columns_that_they_declare(store, client):
         "paired_tasks": f"compare/tasks/?a={first.pk}&b={second.pk}&",
         "groups": f"runs/{first.pk}/breakdown/?",
         "faults": f"runs/{first.pk}/faults/?",
+        "group_changes": f"compare/groups/?a={first.pk}&b={second.pk}&",
         "causes": f"runs/{first.pk}/causes/?",
     }
     for name, table in tables.BY_NAME.items():

@@ -6,6 +6,7 @@ from importlib.resources import files
 from domains.domain import Domain
 from domains.state import Database
 from domains.tasks import Task, decode_tasks
+from tauboard_hotel.policy_rules import RULES
 from tauboard_hotel.tools import FrontDesk
 
 DATA = files(__name__)
@@ -14,6 +15,7 @@ DATA = files(__name__)
 class Hotel(Domain):
     name = "hotel"
     agent_tools = FrontDesk
+    policy_rules = RULES
 
     def load_database(self) -> Database:
         return dict(json.loads((DATA / "db.json").read_bytes()))
