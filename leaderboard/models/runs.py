@@ -95,6 +95,8 @@ class Run(Revised):
     user_model = models.CharField(max_length=200, blank=True)
     #: `harness.results.trajectory.Settings` without its long texts, which are in the `RunHeader`.
     settings = models.JSONField(default=dict)
+    #: Whether `custom` is in its settings by a submission's word, and not by its own file's.
+    declared_custom = models.BooleanField(default=False, editable=False)
     date = models.DateField(null=True, blank=True)
 
     domain = models.CharField(max_length=200)
@@ -147,7 +149,8 @@ class Run(Revised):
     @property
     def is_own_play(self) -> bool:
         """Whether this site itself called both the agent and the user. No file can give a run these origins."""
-        return self.is_baseline or (self.origin == self.Origin.HARNESS and self.settings.get("agent") in AGENT_MODES)
+        is_standard = self.settings.get("agent") in AGENT_MODES and not self.settings.get("custom")
+        return self.is_baseline or (self.origin == self.Origin.HARNESS and is_standard)
 
     @property
     def reproduced(self) -> bool:
@@ -177,6 +180,20 @@ class Run(Revised):
     @property
     def name(self) -> str:
         return self.model.name if self.model else self.model_name
+
+    @property
+    def label(self) -> str:
+        """The name that the run itself was given, if any."""
+        return str(self.settings.get("name", ""))
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return dict(self.tag_pairs)
+
+    @property
+    def tag_pairs(self) -> list[tuple[str, str]]:
+        """For templates, where a tag called `items` would hide that method."""
+        return sorted(self.settings.get("tags", {}).items())
 
     @property
     def maker(self) -> str:

@@ -47,6 +47,11 @@ class Submission(models.Model):
     user_model = models.CharField(
         "user simulator", max_length=200, blank=True, help_text="Its model, for files that do not name it."
     )
+    custom = models.BooleanField(
+        "custom agent",
+        default=False,
+        help_text="A scaffold stood behind the model’s endpoint, so these runs rank among custom agents.",
+    )
     links = models.TextField(
         blank=True, validators=[MaxLengthValidator(MAX_LINKS), validate_links], help_text="One address a line."
     )
