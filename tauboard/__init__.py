@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from harness.live.dialogue import DialogueOverError as EpisodeOverError
     from harness.live.episode import Episode
-    from tauboard.api import tasks, verify
+    from tauboard.api import compare, tasks, verify
 
-__all__ = ["Episode", "EpisodeOverError", "tasks", "verify"]
+__all__ = ["Episode", "EpisodeOverError", "compare", "tasks", "verify"]
 _HOMES = {
     "Episode": "harness.live.episode:Episode",
     "EpisodeOverError": "harness.live.dialogue:DialogueOverError",
+    "compare": "tauboard.api:compare",
     "tasks": "tauboard.api:tasks",
     "verify": "tauboard.api:verify",
 }

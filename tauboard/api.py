@@ -1,8 +1,9 @@
 """The functions of `import tauboard` that call no model."""
 
+import warnings
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -11,6 +12,9 @@ from domains.tasks import Task
 from harness.audit.auditor import audit
 from harness.results import formats
 from harness.results.limits import UnreadableError
+
+if TYPE_CHECKING:
+    from harness.audit.gate import GateReport
 
 
 def tasks(domain: str, *, edition: str | None = None, split: str = "base") -> list[Task]:
@@ -38,3 +42,20 @@ def verify(path: str | PathLike[str], *, domain: str | None = None, edition: str
             raise UnreadableError(f"{found.name}: {found.reason}")
         reports.append(msgspec.json.decode(msgspec.json.encode(audit(found))))
     return reports
+
+
+def compare(
+    base: str | PathLike[str], new: str | PathLike[str], *, domain: str | None = None, edition: str | None = None
+) -> "GateReport":
+    """Tests two results files task by task, as `tauboard compare` does. `difference` is the new pass^1 less the base's.
+
+    A test should assert `passed`, which is false after a drop beyond noise, and also where part of the runs could not
+    be compared. Raises `UnreadableError` unless each file holds one run, and `ValueError` if they cannot be paired.
+    """
+    # Late, since nothing else here needs NumPy.
+    from harness.audit.gate import compare_files
+
+    report = compare_files(Path(base), Path(new), domain=domain, edition=edition)
+    for obstacle in report.obstacles:
+        warnings.warn(obstacle, stacklevel=2)
+    return report

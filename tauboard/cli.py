@@ -9,6 +9,7 @@ from importlib import import_module
 #: These live in harness.commands.
 STANDALONE = {
     "verify": "Replay results files and audit them",
+    "compare": "Test whether a new results file is worse than a base",
     "fetch_data": "Put the benchmark's data in the cache",
     "generate_tasks": "Compose fresh telecom tasks",
     "check_domain": "Check a domain's tasks and tools",
