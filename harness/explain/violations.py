@@ -89,19 +89,27 @@ def breaches(
         if step.side == "assistant" and not step.outcome.error
     ]
     state, done, last_turn = start.fork(), 0, None
+    concerned: dict[tuple[str, bool, bool], list[PolicyRule]] = {}
     for step in steps:
         turn, _, side, call, (output, edits, failed, _) = step
         if side == "assistant":
             text = (messages[turn].content or "").strip() if messages and turn != last_turn else ""
-            earlier, done = made[:done], done + (not failed)
-            act = Act(call.name, call.arguments, output, failed, text, state, start, earlier, made[done:])
-            for rule in rules:
-                applies = (not rule.tools or call.name in rule.tools) and (rule.attempts or not failed)
-                if applies and (facts := _checked(rule, act)):
-                    yield Breach(rule, step, clipped(facts, 400))
-            last_turn = turn
+            if (kind := (call.name, failed, bool(text))) not in concerned:
+                concerned[kind] = [rule for rule in rules if _concerns(rule, *kind)]
+            if applicable := concerned[kind]:
+                others = made[:done], made[done + (not failed) :]
+                act = Act(call.name, call.arguments, output, failed, text, state, start, *others)
+                for rule in applicable:
+                    if facts := _checked(rule, act):
+                        yield Breach(rule, step, clipped(facts, 400))
+            done, last_turn = done + (not failed), turn
         if edits:
             state.apply(edits)
+
+
+def _concerns(rule: PolicyRule, tool: str, failed: bool, has_text: bool) -> bool:
+    is_its_tool = tool in rule.tools if rule.tools else has_text or rule.name != text_with_call.name
+    return is_its_tool and (rule.attempts or not failed)
 
 
 def _checked(rule: PolicyRule, act: Act) -> str | None:
