@@ -76,6 +76,9 @@ class Domain:
         """Whether `tasks` can be read without a download."""
         return True
 
+    def fetch_policy(self) -> None:
+        """Downloads the policy, if it is not at hand. `policy` never does, since verifying must work offline."""
+
     def sync(self, db: State) -> None:
         """Bring the two sides' records in line. Runs after each call that succeeds."""
 

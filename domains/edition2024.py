@@ -1,5 +1,6 @@
 """How the original τ-bench differs from the 2025 edition in both of its domains."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import msgspec
@@ -8,7 +9,7 @@ from domains import data
 from domains.desk import DeskTools
 from domains.official import OfficialDomain
 from domains.rules import RULES_2024
-from domains.state import Database
+from domains.state import Database, Record
 from domains.tasks import Action, Criteria, Scenario, Task
 from domains.toolkit import ToolError, UnknownToolError, generic
 
@@ -36,6 +37,13 @@ class Task2024(msgspec.Struct):
         )
 
 
+def move_to_end(record: Record, *fields: str) -> Record:
+    """Models read these records, so their fields come in the order that this edition gave them."""
+    for field in fields:
+        record[field] = record.pop(field)
+    return record
+
+
 class Tools2024(DeskTools):
     #: Refusals that differ by more than their first letter.
     reworded: ClassVar[dict[str, str]] = {}
@@ -59,6 +67,7 @@ class Domain2024(OfficialDomain):
             for method in user["payment_methods"].values():
                 for field in method.keys() & {"amount", "balance"}:
                     method[field] = int(method[field])
+                move_to_end(method, "id")
         return database
 
     def load_tasks(self) -> list[Task]:
@@ -69,7 +78,26 @@ class Domain2024(OfficialDomain):
         return {"base": [str(index) for index in range(self.task_count)]}
 
     def policy(self, solo: bool = False) -> str:
-        return data.load(data.source("2024", f"{self.folder}/wiki.md")).decode()
+        return self._policy
+
+    def fetch_policy(self) -> None:
+        data.load(self._source("wiki.md"))
+
+    def has_tasks(self) -> bool:
+        return super().has_tasks() and data.cached(self._source("wiki.md")) is not None
+
+    def tool_schemas(self) -> list[dict[str, Any]]:
+        """The agent's tools. In this edition they were written out by hand, and not derived from signatures."""
+        return msgspec.json.decode(data.load(self._source("tools.json")), type=list[dict[str, Any]])
+
+    @cached_property
+    def _policy(self) -> str:
+        if content := data.cached(self._source("wiki.md")):
+            return content.decode()
+        raise data.DataError("The 2024 edition's policy is not cached. Run `tauboard fetch_data --edition 2024`.")
+
+    def _source(self, name: str) -> data.Source:
+        return data.source(self.edition, f"{self.folder}/{name}")
 
     def refusal(self, error: ToolError) -> str:
         return f"Unknown action {error.name}" if isinstance(error, UnknownToolError) else super().refusal(error)

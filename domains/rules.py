@@ -24,6 +24,8 @@ class EditionRules:
     opening_can_stop: bool = True
     #: The tools whose result is a trial's last message.
     ending_tools: tuple[str, ...] = ()
+    #: Whether an agent that says nothing has failed. If not, the user answers its silence.
+    silence_fails: bool = True
     #: Whether a fact is told by text beside a tool call, which the user never receives.
     text_beside_calls_counts: bool = True
 
@@ -38,8 +40,17 @@ class EditionRules:
     files_state_conditions: bool = True
     #: Among the editions that share this, an id names versions of one task.
     task_numbering: str = "tau2"
-    #: Whether Tauboard can run it, as well as verify it.
-    is_playable: bool = True
+
+    #: The harness whose user and agents play it, with their prompts.
+    speakers: ResultsFormat = "tau2"
+    #: Whether its user is sampled at temperature 0, as its agent is. If not, the user's model is sent none.
+    user_is_cold: bool = True
+    #: Whether it can be played in other modes than the default, and on task sets.
+    has_variants: bool = True
+
+    def default_arguments(self, role: str) -> dict[str, None]:
+        """What to lay a role's own model arguments over. A null leaves the usual temperature out."""
+        return {"temperature": None} if role == "user" and not self.user_is_cold else {}
 
     def user_ends(self, said: str, *, is_opening: bool = False) -> bool:
         """Whether a message in which the user calls no tool ends the trial."""
@@ -50,6 +61,7 @@ RULES_2024 = EditionRules(
     user_stops=(STOP,),
     opening_can_stop=False,
     ending_tools=(TRANSFER_TOOL,),
+    silence_fails=False,
     text_beside_calls_counts=False,
     max_steps=30,
     only_agent_steps=True,
@@ -57,5 +69,7 @@ RULES_2024 = EditionRules(
     results_format="tau-bench",
     files_state_conditions=False,
     task_numbering="tau-bench",
-    is_playable=False,
+    speakers="tau-bench",
+    user_is_cold=False,
+    has_variants=False,
 )

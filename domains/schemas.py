@@ -10,6 +10,7 @@ import docstring_parser
 import pydantic
 
 from domains.domain import Domain
+from domains.edition2024 import Domain2024
 from domains.official import OfficialDomain
 from domains.reference import Signature, reference_tools
 from domains.tasks import Side
@@ -31,6 +32,8 @@ def tool_schemas(domain: Domain, side: Side) -> list[Schema]:
     kit = domain.user_tools if side == "user" else domain.agent_tools
     if kit is None:
         return []
+    if isinstance(domain, Domain2024):
+        return domain.tool_schemas()
     signatures = {each.name: each for each in _official(domain, side)}
     signatures |= {name: _signature_of(tool) for name, tool in kit.tools.items() if name not in signatures}
     return [schema_of(signature) for name, signature in signatures.items() if name in kit.tools]
@@ -39,6 +42,8 @@ def tool_schemas(domain: Domain, side: Side) -> list[Schema]:
 def in_official_words(domain: Domain, error: str) -> str:
     """An error as the reference words it. Python's complaint at a call's arguments names the tool's class."""
     if complaint := re.match(r"Error: (\w+)\.(\w+)\(\)", error):
+        if isinstance(domain, Domain2024):
+            return f"Error: {complaint[2].title().replace('_', '')}.invoke(){error[complaint.end() :]}"
         for signature in (*_official(domain, "assistant"), *_official(domain, "user")):
             if signature.name == complaint[2]:
                 return error.replace(complaint[1], signature.owner, 1)

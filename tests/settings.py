@@ -9,8 +9,8 @@ import tempfile
 # The tests start hundreds of processes. Where bytecode is not kept, each would compile the project again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
-# No test may download the 2026 tasks: they come from ../shared, or the test is skipped.
-os.environ["TAUBOARD_2026_URL"] = "file:///absent"
+# No test may download the 2024 or 2026 tasks: they come from ../shared, or the test is skipped.
+os.environ["TAUBOARD_2024_URL"] = os.environ["TAUBOARD_2026_URL"] = "file:///absent"
 
 os.environ["TAUBOARD_HOME"] = tempfile.mkdtemp(prefix="tauboard-tests-")
 atexit.register(shutil.rmtree, os.environ["TAUBOARD_HOME"], ignore_errors=True)

@@ -100,7 +100,7 @@ class AirlineTools(FlightTools):
         taken = self._user(user_id)["payment_methods"]
         for payment_id in NEW_CERTIFICATE_IDS:
             if payment_id not in taken:
-                certificate = {"source": "certificate", "id": payment_id, "amount": self._certificate_amount(amount)}
+                certificate = self._certificate(payment_id, amount)
                 self.db.edit("users", user_id)["payment_methods"][payment_id] = certificate
                 return f"Certificate {payment_id} added to user {user_id} with amount {amount}."
         raise self.refuse("Too many certificates")
@@ -126,7 +126,7 @@ class AirlineTools(FlightTools):
         for leg in self._legs(flights):
             kept = [old for old in held if old["flight_number"] == leg["flight_number"] and old["date"] == leg["date"]]
             if kept and cabin == reservation["cabin"]:
-                legs.append(_leg(leg, kept[0], kept[0]["price"]))
+                legs.append(self._leg(leg, kept[0], kept[0]["price"]))
             else:
                 legs.append(self._priced(leg, cabin, passengers))
         price = (sum(leg["price"] for leg in legs) - sum(leg["price"] for leg in held)) * len(passengers)
@@ -158,7 +158,7 @@ class AirlineTools(FlightTools):
             raise self.refuse("Flight {} not available on date {}", leg["flight_number"], leg["date"])
         if departure["available_seats"][cabin] < len(passengers):
             raise self.refuse("Not enough seats on flight {}", leg["flight_number"])
-        return _leg(leg, flight, departure["prices"][cabin])
+        return self._leg(leg, flight, departure["prices"][cabin])
 
     def _check_payments(self, user: Record, payments: list[Record], price: float) -> None:
         for payment in payments:
@@ -229,15 +229,13 @@ class AirlineTools(FlightTools):
     def _change_cabin(self, reservation: Record, cabin: str) -> None:
         reservation["cabin"] = clone(cabin)
 
-    def _certificate_amount(self, amount: Any) -> Any:
-        return as_float(amount, "amount")
+    def _certificate(self, payment_id: str, amount: Any) -> Record:
+        return {"source": "certificate", "id": payment_id, "amount": as_float(amount, "amount")}
+
+    def _leg(self, leg: Record, route: Record, price: int) -> Record:
+        fields = {"flight_number": leg["flight_number"], "origin": route["origin"], "destination": route["destination"]}
+        return {**fields, **clone(leg), **fields, "price": price}
 
 
 def _all_objects(values: Any) -> bool:
     return all(isinstance(value, dict) for value in values)
-
-
-def _leg(leg: Record, route: Record, price: int) -> Record:
-    fields = {"flight_number": leg["flight_number"], "origin": route["origin"], "destination": route["destination"]}
-    # In 2024 a leg keeps any extra keys that the agent gave it.
-    return {**fields, **clone(leg), **fields, "price": price}

@@ -28,17 +28,13 @@ class AirlineTools2024(Tools2024, AirlineTools, without=("get_flight_status",)):
         return self._serving(self._timetable(), "origin", origin)
 
     def _offer(self, flight: Record, date: str, *, dated: bool) -> Record:
-        offer = super()._offer(flight, date, dated=dated)
-        if not dated:
-            del offer["date"]
-        return offer
+        offer = {"flight_number": flight["flight_number"], **flight, **flight["dates"][date]}
+        del offer["dates"]
+        return offer | {"date": date} if dated else offer
 
     def _onward_offer(self, flight: Record, date: str, onward: str) -> Record:
         # After an overnight first leg, the reference still quotes the first day's seats and prices.
-        return {field: value for field, value in flight.items() if field != "dates"} | {
-            **flight["dates"][date],
-            "date": onward,
-        }
+        return self._offer(flight, date, dated=False) | {"date": onward}
 
     def _parse(self, values: Any, fields: dict[str, type]) -> Any:
         return values
@@ -58,5 +54,9 @@ class AirlineTools2024(Tools2024, AirlineTools, without=("get_flight_status",)):
     def _change_cabin(self, reservation: Record, cabin: str) -> None:
         pass
 
-    def _certificate_amount(self, amount: Any) -> Any:
-        return clone(amount)
+    def _certificate(self, payment_id: str, amount: Any) -> Record:
+        return {"source": "certificate", "amount": clone(amount), "id": payment_id}
+
+    def _leg(self, leg: Record, route: Record, price: int) -> Record:
+        """It keeps any extra keys that the agent gave it."""
+        return {**clone(leg), "price": price, "origin": route["origin"], "destination": route["destination"]}

@@ -1,6 +1,6 @@
 """The shop: changing, cancelling, returning and exchanging orders."""
 
-from domains.edition2024 import Domain2024
+from domains.edition2024 import Domain2024, move_to_end
 from domains.official import OfficialDomain
 from domains.retail.policy_rules import RETAIL_RULES
 from domains.retail.tools import RetailTools, RetailTools2026
@@ -59,6 +59,12 @@ class Retail2024(Domain2024):
     agent_tools = RetailTools2024
     policy_rules = RETAIL_RULES
     task_count = 115
+
+    def load_database(self) -> Database:
+        database = super().load_database()
+        for order in database["orders"].values():
+            move_to_end(order, "status", "payment_history")
+        return database
 
 
 EDITIONS = [Retail2024("2024"), Retail("2025"), Retail2026("2026")]

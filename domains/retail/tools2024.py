@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from domains.edition2024 import Tools2024
+from domains.edition2024 import Tools2024, move_to_end
 from domains.retail.tools import RetailTools
 from domains.state import Record
 
@@ -21,7 +21,7 @@ class RetailTools2024(Tools2024, RetailTools):
         return status == "pending"
 
     def _address(self, **fields: Any) -> Record:
-        return fields
+        return move_to_end(fields, "country", "zip")
 
     def _amount(self, amount: float) -> float:
         return amount

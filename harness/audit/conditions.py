@@ -16,9 +16,10 @@ from harness.wording import counted, shown
 
 def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
     rules = domain.rules
-    if not rules.files_state_conditions:
+    # Of such an edition, only a run that Tauboard played has a header. Its trials record their policy.
+    if not rules.files_state_conditions and not settings.agent:
         return
-    if settings.policy and TextPrint.of(settings.policy) != prints_of(domain).policy:
+    if rules.files_state_conditions and settings.policy and TextPrint.of(settings.policy) != prints_of(domain).policy:
         yield from _policy_changed(settings.policy, domain)
     yield from hints.in_arguments(settings)
     if settings.agent and settings.agent not in AGENT_MODES:
@@ -35,7 +36,8 @@ def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
     if not settings.solo:
         yield from _check_simulator(settings)
         needed += ["user", "user_llm", "guidelines"]
-    if unknown := [SETTING_NAMES[name] for name in needed if not getattr(settings, name)]:
+    unknown = [SETTING_NAMES[name] for name in needed if not getattr(settings, name)]
+    if unknown and rules.files_state_conditions:
         yield Finding("settings_unknown", f"The file does not record its {', '.join(unknown)}.")
 
 

@@ -3,25 +3,34 @@
 from typing import NamedTuple
 
 from domains.domain import Domain
+from domains.rules import ResultsFormat
 from domains.tasks import Task
-from harness.live.speakers import Agent
+from harness.live.speakers import Agent, User
+from harness.live.speakers2024 import ActAgent2024, ReActAgent2024, ToolCallingAgent2024, User2024
 from harness.live.specs import SpecError
 from harness.live.text_agents import ActAgent, ReActAgent
 from harness.results.trajectory import AGENT_MODES, Settings
 
 
-class AgentKind(NamedTuple):
-    label: str
-    speaker: type[Agent]
+class Cast(NamedTuple):
+    """One harness's speakers."""
+
+    user: type[User]
+    tool_calling: type[Agent]
+    in_text: dict[str, type[Agent]]
 
 
 #: The reference's agent for each mode. The mode that has neither a user nor a hidden solution is only verified.
 STANDARD_AGENTS: dict[str, str] = {mode: name for name, mode in AGENT_MODES.items() if mode != "no-user-oracle-plan"}
-#: By the name that `--agent` takes, and that a run records.
+#: Each one's label, by the name that `--agent` takes, and that a run records.
 AGENTS = {
-    **{name: AgentKind(f"Tool calling, {mode} mode", Agent) for mode, name in STANDARD_AGENTS.items()},
-    "react": AgentKind("ReAct (custom, never ranked)", ReActAgent),
-    "act": AgentKind("Act (custom, never ranked)", ActAgent),
+    **{name: f"Tool calling, {mode} mode" for mode, name in STANDARD_AGENTS.items()},
+    "react": "ReAct (custom)",
+    "act": "Act (custom)",
+}
+CASTS: dict[ResultsFormat, Cast] = {
+    "tau2": Cast(User, Agent, {"react": ReActAgent, "act": ActAgent}),
+    "tau-bench": Cast(User2024, ToolCallingAgent2024, {"react": ReActAgent2024, "act": ActAgent2024}),
 }
 
 
@@ -31,7 +40,12 @@ def standard_agent(mode: str) -> str:
     return STANDARD_AGENTS[mode]
 
 
-def speaker_for(settings: Settings, domain: Domain, task: Task) -> Agent:
+def agent_for(settings: Settings, domain: Domain, task: Task) -> Agent:
     """An agent that is a function sees what the standard one does."""
-    kind = AGENTS.get(settings.agent or "")
-    return (kind.speaker if kind else Agent)(domain, task, settings.mode, settings.agent_prompt)
+    cast = CASTS[domain.rules.speakers]
+    return cast.in_text.get(settings.agent or "", cast.tool_calling)(domain, task, settings.mode, settings.agent_prompt)
+
+
+def user_for(settings: Settings, domain: Domain, task: Task) -> User:
+    terse = settings.user_persona.get("verbosity") == "minimal"
+    return CASTS[domain.rules.speakers].user(domain, task, settings.mode, terse=terse)

@@ -5,16 +5,16 @@ from typing import Self
 
 from domains.environment import Environment
 from domains.prompts import DONE_TOOL
-from domains.rules import MAX_ERRORS, MAX_STEPS, STOP, USER_STOPS
+from domains.rules import STOP
 from domains.schemas import in_official_words
 from domains.state import clone
 from domains.tasks import Side
-from harness.live.agents import speaker_for
+from harness.live.agents import agent_for, user_for
 from harness.live.calls import Ask, Chat, Reply, Request, Role, total_cost
-from harness.live.speakers import PlayedMessage, Speaker, User, without_private
+from harness.live.speakers import PlayedMessage, Speaker, UnreadableReplyError, without_private
 from harness.replay.expectation import Expectation
 from harness.replay.history import history_of
-from harness.results.trajectory import GREETING, Message, Settings, Trajectory
+from harness.results.trajectory import Message, Settings, Trajectory
 
 
 class DialogueOverError(RuntimeError):
@@ -37,17 +37,14 @@ class Dialogue:
         self._refused = False
         self._solo = settings.solo
         self._environment = Environment(domain, expectation.after_history().state, solo=self._solo)
-        self._speakers: dict[Role, Speaker] = {
-            "agent": speaker_for(settings, domain, task),
-            "user": User(domain, task, settings.mode, terse=settings.user_persona.get("verbosity") == "minimal"),
-        }
-        greeting = [] if self._solo else [Message(role="assistant", content=GREETING)]
-        self._played = [PlayedMessage(message) for message in history_of(task) or greeting]
+        self._rules, agent = domain.rules, agent_for(settings, domain, task)
+        self._speakers: dict[Role, Speaker] = {"agent": agent, "user": user_for(settings, domain, task)}
+        self._played = [PlayedMessage(message) for message in history_of(task) or agent.opening()]
         #: For each role: how many messages have been put in its chat form, and the result. Replaced, never changed.
         self._seen: dict[Role, tuple[int, list[Chat]]] = {}
         # An agent that opens the dialogue itself takes no step to do so.
         self._steps = 0 if self._played else -1
-        self._errors = 0
+        self._errors = self._agent_replies = 0
         self._seconds = 0.0
         if self._played and self._played[-1].message.calls:
             self._run_calls(self._played[-1].message)
@@ -90,19 +87,25 @@ class Dialogue:
             self._refused = role == "agent" and reply.fault == "filtered"
             self.end("context_window_exceeded" if reply.fault == "overflow" else f"{role}_error", reply.error)
             return []
-        message = self._speakers[role].read(reply, turn)
+        try:
+            message = self._speakers[role].read(reply, turn)
+        except UnreadableReplyError as error:
+            # It is kept, so that it can be seen and its cost counts.
+            self._played.append(PlayedMessage(self._speakers[role].unread(reply), reply))
+            self.end(f"{role}_error", str(error))
+            return [self._played[-1].message]
         if self._solo and _is_done(message):
             message.content, message.calls = STOP, []
         self._played.append(PlayedMessage(message, reply if self.settings.sends_reasoning else without_private(reply)))
         self._steps += 1
+        self._agent_replies += role == "agent"
         self._seconds += reply.seconds or 0
         if self.settings.enforce_communication_protocol and message.calls and (message.content or "").strip():
             self.end(f"{role}_error", "A reply held both text and calls, which this run's protocol forbids.")
             return [message]
         if message.calls:
             self._run_calls(message)
-        # As in the reference, a limit that is reached by the very last message still ends the trial as cut off.
-        self.ending = self._limit_reached() or (None if message.calls else self._ending_by(message))
+        self.ending = self._ending_after(message)
         if not self.ending and self.settings.timeout and self._seconds >= self.settings.timeout:
             self.ending = "timeout"
         return [each.message for each in self._played[turn:]]
@@ -158,18 +161,30 @@ class Dialogue:
             result = Message(role="tool", content=output, call_id=call.id, error=outcome.error)
             self._played.append(PlayedMessage(result))
 
+    def _ending_after(self, message: Message) -> str | None:
+        if self._rules.only_agent_steps:
+            # A step includes its answer, so the last one can still end the trial well.
+            return self._ending_by(message) or (self._limit_reached() if self.next_role == "agent" else None)
+        # As in the reference, a limit that is reached by the very last message still ends the trial as cut off.
+        return self._limit_reached() or self._ending_by(message)
+
     def _limit_reached(self) -> str | None:
-        if self._errors >= (self.settings.max_errors or MAX_ERRORS):
+        rules = self._rules
+        if (max_errors := self.settings.max_errors or rules.max_errors) and self._errors >= max_errors:
             return "too_many_errors"
-        return "max_steps" if self._steps >= (self.settings.max_steps or MAX_STEPS) else None
+        steps = self._agent_replies if rules.only_agent_steps else self._steps
+        return "max_steps" if steps >= (self.settings.max_steps or rules.max_steps) else None
 
     def _ending_by(self, message: Message) -> str | None:
+        if message.calls:
+            return "agent_stop" if message.calls[-1].name in self._rules.ending_tools else None
         said = (message.content or "").strip()
         if message.role == "user":
-            return "user_stop" if any(token in said for token in USER_STOPS) else None if said else "user_error"
+            stops = self._rules.user_ends(said, is_opening=not self._agent_replies)
+            return "user_stop" if stops else None if said else "user_error"
         if self._solo:
             return "agent_stop" if said == STOP else "agent_error"
-        return None if said else "agent_error"
+        return "agent_error" if self._rules.silence_fails and not said else None
 
     def _cost(self, side: Side) -> float | None:
         return total_cost([reply for message, reply in self._played if reply and message.role == side])

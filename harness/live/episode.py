@@ -55,6 +55,7 @@ class Episode:
         """
         world, settings = _conditions(domain, edition and str(edition), mode, max_steps)
         expectation = expect(world, _playable(world, task, mode))
+        user_llm_args = world.rules.default_arguments("user") | (user_llm_args or {})
         players = Players({"user": user, "judge": judge}, {"user": user_llm_args, "judge": judge_llm_args})
         self._seat = LocalSeat(Dialogue(settings, expectation, seed), partial(Referee, players))
 

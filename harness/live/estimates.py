@@ -6,10 +6,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from domains.tasks import Task
-from harness.live.agents import AGENTS
 from harness.live.calls import Role
 from harness.live.plan import RunPlan
-from harness.live.speakers import Speaker, User
 from harness.live.specs import ModelSpec, SpecsByRole
 from harness.results.trajectory import Trajectory
 
@@ -73,8 +71,7 @@ def _measured(role: Role, trajectories: Sequence[Trajectory]) -> TrialTokens | N
 def _guessed(role: Role, plan: RunPlan, task: Task) -> TrialTokens:
     if role == "judge":
         return TrialTokens(*JUDGE_TOKENS) if task.judged_assertions else TrialTokens(0, 0)
-    kind: type[Speaker] = AGENTS[plan.agent].speaker if role == "agent" else User
-    request = kind(plan.domain, task, plan.mode).request([], None)
+    request = plan.first_request(role, task)
     opening = len(json.dumps([request.messages, request.tools])) / CHARACTERS_A_TOKEN
     # A customer must be talked through each action of theirs, and looks around before and after it.
     by_user = sum(action.requestor == "user" for action in task.actions)

@@ -12,8 +12,8 @@ from domains.environment import SetupError
 from domains.tasks import Task
 from harness.audit.editions import CustomTasks, split_of
 from harness.live import personas
-from harness.live.agents import AGENTS
-from harness.live.calls import Role
+from harness.live.agents import AGENTS, agent_for, user_for
+from harness.live.calls import Request, Role
 from harness.live.options import SEED, PlayOptions
 from harness.live.specs import SpecError, SpecsByRole
 from harness.replay.expectation import Expectation, expect
@@ -48,9 +48,10 @@ class RunPlan(PlayOptions):
     @cached_property
     def domain(self) -> Domain:
         domain = registry.get(self.domain_name, self.task_set.edition if self.task_set else self.edition)
-        if not domain.rules.is_playable:
-            others = " or ".join(each.edition for each in registry.editions(domain.name) if each.rules.is_playable)
-            raise SpecError(f"The {domain.edition} edition can be verified, but not run. Choose {others}.")
+        if not domain.rules.has_variants and (self.task_set or self.mode != "default"):
+            lacking = "task sets" if self.task_set else f"{self.mode} mode"
+            others = " or ".join(each.edition for each in registry.editions(domain.name) if each.rules.has_variants)
+            raise SpecError(f"The {domain.edition} edition has no {lacking}. Choose {others}.")
         return domain
 
     @property
@@ -96,10 +97,20 @@ class RunPlan(PlayOptions):
                 raise SpecError(f"Task {task.id} cannot be played: {error}.") from error
         return found
 
+    def first_request(self, role: Role, task: Task) -> Request:
+        """The prompt and tools of the agent or the user, which may have to be downloaded."""
+        self.domain.fetch_policy()
+        speaker_for = agent_for if role == "agent" else user_for
+        return speaker_for(self._brief(self.agent), self.domain, task).request([], None)
+
     def settings(self, specs: SpecsByRole) -> Settings:
+        rules = self.domain.rules
+        self.domain.fetch_policy()
         user = None if self.mode == "no-user" else specs["user"]
         recorded = {name: value for name, value in self.keywords().items() if name in Settings.__struct_fields__}
         recorded["edition"] = self.domain.edition
+        recorded["max_steps"] = self.max_steps or rules.max_steps
+        recorded["max_errors"] = self.max_errors or rules.max_errors
         if function := specs["agent"].function:
             recorded["agent"] = f"{function}{IN_PLACE_OF}{self.agent}" if self.mode == "oracle-plan" else function
         if self.agent_prompt and self.agent not in AGENT_MODES:
@@ -107,6 +118,7 @@ class RunPlan(PlayOptions):
         return Settings(
             **recorded,
             domain=self.domain.name,
+            format=rules.results_format,
             agent_llm=specs["agent"].name,
             agent_args=specs["agent"].arguments,
             agent_prompt=self.agent_prompt,
@@ -115,12 +127,15 @@ class RunPlan(PlayOptions):
             user_args=user.arguments if user else {},
             user_persona=personas.resolve(self.user_persona, self.seed) if user else {},
             policy=self.domain.policy(),
-            guidelines=data.user_guidelines(),
+            guidelines=data.user_guidelines() if rules.files_state_conditions else None,
             timestamp=datetime.now(UTC).isoformat(),
         )
 
     def _mode_of(self, agent: str) -> Mode:
-        return Settings(domain=self.domain_name, agent=agent, user=NO_USER if self.no_user else None).mode
+        return self._brief(agent).mode
+
+    def _brief(self, agent: str) -> Settings:
+        return Settings(domain=self.domain_name, agent=agent, user=NO_USER if self.no_user else None)
 
     def _chosen(self) -> list[Task]:
         known = {task.id: task for task in self.task_set.tasks} if self.task_set else self.domain.tasks

@@ -14,13 +14,17 @@ from domains.schemas import Schema, tool_schemas
 from domains.tasks import Side, Task
 from harness.live.calls import Chat, RawCall, Reply, Request
 from harness.results.limits import LimitError, check_nesting
-from harness.results.trajectory import Message, Mode, ToolCall
+from harness.results.trajectory import GREETING, Message, Mode, ToolCall
 
 #: Tauboard's own words, so the audit finds a run that uses them to have a changed simulator.
 _TERSE = (
     "Be as brief as you can. Answer in a word or two wherever that will do, and otherwise in a short phrase. "
     "Leave out greetings, thanks and explanations that nobody asked for."
 )
+
+
+class UnreadableReplyError(ValueError):
+    """A speaker can make no message of a reply, so its side has failed the trial."""
 
 
 class PlayedMessage(NamedTuple):
@@ -71,6 +75,12 @@ class Speaker:
             seconds=reply.seconds,
         )
 
+    def unread(self, reply: Reply) -> Message:
+        """A reply that `read` refused, as a record that says and calls nothing."""
+        calls = (f"{call.name}({call.arguments})" for call in reply.calls)
+        text = "\n".join(filter(None, [reply.reasoning, reply.content, *calls]))
+        return Speaker.read(self, msgspec.structs.replace(reply, content=None, calls=[], reasoning=text or None), 0)
+
     def own(self, turn: PlayedMessage) -> Chat:
         message, reply = turn
         chat: Chat = {"role": "assistant", "content": message.content} | (reply.private if reply else {})
@@ -94,7 +104,7 @@ class Speaker:
                 spoke_last = message.role == self.side
             if spoke_last:
                 yield self.result(message) if message.role == "tool" else self.own(turn)
-            elif message.role != "tool" and not message.calls:
+            elif message.role in ("assistant", "user") and not message.calls:
                 yield {"role": "user", "content": message.content}
 
 
@@ -107,7 +117,10 @@ class User(Speaker):
 
     @cached_property
     def prompt(self) -> str:
-        return prompts.user_prompt(self.domain, self.task) + (f"\n\n{_TERSE}" if self._terse else "")
+        return self.official_prompt() + (f"\n\n{_TERSE}" if self._terse else "")
+
+    def official_prompt(self) -> str:
+        return prompts.user_prompt(self.domain, self.task)
 
 
 class Agent(Speaker):
@@ -124,6 +137,10 @@ class Agent(Speaker):
             return prompts.agent_prompt(self.domain, self._instruction)
         for_task = prompts.solo_prompt if self.mode == "no-user" else prompts.oracle_prompt
         return for_task(self.domain, self.task, self._instruction)
+
+    def opening(self) -> list[Message]:
+        """What a transcript holds before any model has replied."""
+        return [] if self.mode == "no-user" else [Message(role="assistant", content=GREETING)]
 
     @property
     def tools(self) -> list[Schema]:

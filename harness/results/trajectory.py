@@ -144,9 +144,9 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def sends_reasoning(self) -> bool:
-        """Whether models got their reasoning back. Unrecorded, they did if Tauboard played it, and else did not."""
+        """Whether models got their reasoning back. Unrecorded, they did if Tauboard or τ-bench played it."""
         if self.send_reasoning is None:
-            return self.format == "tau2" and self.edition is not None and not self.tasks_inferred
+            return self.edition is not None and not self.tasks_inferred
         return self.send_reasoning
 
     @property

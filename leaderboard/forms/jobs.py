@@ -123,7 +123,8 @@ class StartForm(SpendingForm):
             task_set=task_set.for_audit() if task_set else None,
             **values_for(PlayOptions, given),
         )
-        self.choose_models(self.plan.roles)
+        defaults = {role: self.plan.domain.rules.default_arguments(role) for role in ROLES}
+        self.choose_models(self.plan.roles, {role: each for role, each in defaults.items() if each})
         self.estimate, self.what = estimates.of_run(self.plan, self.specs), str(self.plan)
 
     def launch(self, job: Job) -> None:
@@ -132,7 +133,7 @@ class StartForm(SpendingForm):
 
 
 class RerunForm(SpendingForm):
-    edition = forms.ChoiceField(help_text="The entry’s own is not stated, or cannot be played.")
+    edition = forms.ChoiceField(help_text="The entry’s own is not stated, or is not known here.")
     spot_check = forms.IntegerField(required=False, min_value=1)
     trials = field_for(PlayOptions.declared()["trials"], required=True)
     declaration = forms.CharField(

@@ -16,7 +16,6 @@ from harness.audit.task_sets import UnfitError
 from harness.results.formats import task_files
 from harness.results.limits import MAX_TASKS, UnreadableError
 from leaderboard.models import Persona, TaskSet
-from leaderboard.queries.jobs.rerun_targets import playable_editions
 from leaderboard.services.boards import task_sets
 
 _MOST_FAULTS = max(len(issue.groups) for issue in ISSUES.values())
@@ -25,8 +24,8 @@ _Choices = list[tuple[str, str]]
 
 def _editions() -> _Choices:
     """Each domain's newest first."""
-    known = ((name, edition) for name in registry.names() for edition in reversed(playable_editions(name)))
-    return [(f"{name}/{edition}", f"{name} {edition}") for name, edition in known]
+    known = ((name, each) for name in registry.names() for each in reversed(registry.editions(name)))
+    return [(f"{name}/{each.edition}", f"{name} {each.edition}") for name, each in known if each.rules.has_variants]
 
 
 def _personas() -> dict[str, str | None]:

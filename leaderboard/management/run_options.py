@@ -85,7 +85,8 @@ def secrets_of(options: Options) -> dict[str, str]:
 
 
 def specs_of(options: Options, plan: RunPlan) -> SpecsByRole:
-    return {role: _spec(options, role, ModelSpec(name=DEFAULT_MODEL)) for role in plan.roles}
+    defaults = plan.domain.rules.default_arguments
+    return {role: _spec(options, role, ModelSpec(name=DEFAULT_MODEL, arguments=defaults(role))) for role in plan.roles}
 
 
 def resumed_specs(options: Options, job: Job) -> SpecsByRole:

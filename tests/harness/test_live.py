@@ -182,7 +182,7 @@ def test_schemas_cover_each_editions_tools():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"edition": "2024"}, "verified, but not run"),
+        ({"edition": "2024", "agent": "llm_agent_solo"}, "2024 edition has no no-user mode"),
         ({"split": "nope"}, "no split nope"),
         ({"task_ids": ("0", "999")}, "no such task in airline: 999"),
         ({"agent": "llm_agent_solo"}, "needs tasks with a ticket"),

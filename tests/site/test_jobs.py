@@ -259,7 +259,7 @@ def test_a_rerun_under_a_real_name_on_a_server_of_ones_own_stays_private(start, 
     assert not start(f"/admin/leaderboard/job/rerun/run/{store(scripted.whole_run()).pk}/").run.is_public
 
 
-@pytest.mark.parametrize(("edition", "verdict"), [("2025", "not_reproduced"), ("2024", "inconclusive")])
+@pytest.mark.parametrize(("edition", "verdict"), [("2025", "not_reproduced"), ("2023", "inconclusive")])
 def test_a_rerun_of_a_claim(start, provider, admin_client, edition, verdict):
     provider.answer.idle_on = set(AIRLINE.tasks)
     stated = {"domain": "airline", "edition": edition, "split": "test", "figures": {"1": "90"}, "trials": 4}

@@ -27,8 +27,9 @@ def export(results: Results, checks_of: Callable[[Trajectory], dict[str, Any]] =
     """The file in pieces, one trial at a time. `checks_of` completes the `reward_info` of a trial that lacks them."""
     if results.settings.format == "tau-bench":
         tasks = {task.id: task for task in reversed(results.tasks)}
+        header = _info(replace(results.settings, policy=None)) if results.settings.agent else None
         yield from _array(
-            _with_kept(record_2024(trial, trial.task or tasks.get(trial.task_id)), trial.kept)
+            _with_kept(record_2024(trial, trial.task or tasks.get(trial.task_id), header), trial.kept)
             for trial in results.trials
         )
         return
@@ -185,8 +186,15 @@ def messages_as_tau2(messages: list[Message]) -> Iterator[dict[str, Any]]:
         }
 
 
-def record_2024(trial: Trajectory, task: Task | None) -> dict[str, Any]:
-    info = _notes(trial) | _present(user_cost=trial.user_cost)
+def record_2024(trial: Trajectory, task: Task | None, header: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A trial in τ-bench's format. That has no place for a run's `header` or a failure's kind, so `info` gets them."""
+    is_evident = trial.ending in (*SCORING_ENDINGS, "max_steps", "infrastructure_error")
+    info = _notes(trial) | _present(
+        user_cost=trial.user_cost,
+        tauboard_agent_cost=trial.agent_cost,
+        tauboard_ending=None if is_evident else trial.ending,
+        tauboard_run=header,
+    )
     if trial.ending in INFRASTRUCTURE_ENDINGS:
         info.setdefault("error", "")
     if task:

@@ -9,10 +9,10 @@ from msgspec import Meta, Raw, Struct, ValidationError, convert
 
 from harness.results.formats.consistency import departs_from_response
 from harness.results.formats.parsing import WrongTypeError, decode
-from harness.results.formats.trials import amount, count, note_error, scrub_dialogue, text
+from harness.results.formats.trials import amount, count, note_error, note_restarts, scrub_dialogue, text
 from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, check_count, check_nesting
 from harness.results.secrets import Scrubber
-from harness.results.trajectory import Inconsistency, JudgeVerdict, Message, Restart, ToolCall, Trajectory
+from harness.results.trajectory import Inconsistency, JudgeVerdict, Message, ToolCall, Trajectory
 
 #: In a voice trial, this many ticks of silence end a speaker's message. A tick is about 0.2 s.
 PAUSE_TICKS = 8
@@ -117,25 +117,14 @@ def read_simulation(raw: bytes, where: str, *, scrubber: Scrubber, policy: str |
         agent_cost=amount(simulation.agent_cost),
         user_cost=amount(simulation.user_cost),
         judge_cost=amount(info.get("judge_cost")),
-        restarts=_restarts(info["restarts"], scrubber) if "restarts" in info else [],
-        discarded_cost=amount(info.get("discarded_cost")),
-        refused=info.get("refused") is True and simulation.termination_reason == "agent_error",
         inconsistencies=_inconsistencies(simulation, messages, edited, info.get("inconsistencies")),
         policy=simulation.policy if simulation.policy != policy else None,
         secrets_removed=info.get("secrets_removed") is True,
     )
     note_error(trajectory, info, scrubber)
+    note_restarts(trajectory, info, scrubber)
     scrub_dialogue(trajectory, raw, scrubber)
     return trajectory
-
-
-def _restarts(recorded: Any, scrubber: Scrubber) -> list[Restart]:
-    """Those that Tauboard's export records. They only inform, so any other shape is ignored."""
-    try:
-        restarts = convert(recorded, Annotated[list[Restart], Meta(max_length=1000)])
-    except ValidationError:
-        return []
-    return [Restart(each.role, scrubber.diagnostic(each.reason[:1000])) for each in restarts]
 
 
 def _inconsistencies(

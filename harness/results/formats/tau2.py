@@ -81,7 +81,7 @@ def read_list(name: str, entries: list[Raw], reading: Reading) -> Results:
 def read_found(name: str, header: bytes, sources: Sources, reading: Reading) -> Results:
     """Reads trials that another harness wrapped. What its wrappers leave unsaid is taken from the trials themselves."""
     fields = fields_of(header)
-    if not reading.domain and not _settings(fields, reading, Scrubber()).domain:
+    if not reading.domain and not settings_in(fields, reading, Scrubber()).domain:
         reading = reading._replace(domain=_domain_of(sources))
     results = _read(name, fields, sources, reading, header)
     if not results.settings.policy and not results.settings.solo:
@@ -106,7 +106,7 @@ def _domain_of(sources: Sources) -> str | None:
 
 def _read(name: str, header: Fields, sources: Sources, reading: Reading, whole: bytes = b"") -> Results:
     scrubber = Scrubber()
-    settings = _settings(header, reading, scrubber)
+    settings = settings_in(header, reading, scrubber)
     keep = partial(keep_trial, scrubber=scrubber, record=trial_record) if reading.keep else None
     read_trial = partial(read_simulation, scrubber=scrubber, policy=settings.policy)
     trials = Trials(sources, read_trial, keep, in_reference_form)
@@ -159,7 +159,7 @@ def _optional(raw: Raw, kind: Any, where: str) -> Any:
     return decode(raw, kind | None, where) if raw else None
 
 
-def _settings(header: Fields, reading: Reading, scrubber: Scrubber) -> Settings:
+def settings_in(header: Fields, reading: Reading, scrubber: Scrubber) -> Settings:
     info: Info = _optional(header.info, Info, "$.info") or Info()
     agent, user = info.agent_info or Participant(), info.user_info or Participant()
     environment = info.environment_info or EnvironmentInfo()

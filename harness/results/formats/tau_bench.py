@@ -6,17 +6,19 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
+from msgspec.structs import replace
 
 from domains.edition2024 import Task2024
 from domains.environment import MALFORMED
 from domains.rules import STOP, TRANSFER_TOOL
 from domains.tasks import Task
-from harness.results.formats.export import API_OUTPUT, record_2024
+from harness.results.formats.export import API_OUTPUT, KNOWN_ENDINGS, record_2024
 from harness.results.formats.keeping import keep_trial
-from harness.results.formats.parsing import Sources, WrongTypeError, decode, lenient_json
+from harness.results.formats.parsing import Fields, Sources, WrongTypeError, decode, lenient_json
 from harness.results.formats.task_files import check_task
-from harness.results.formats.trials import Reading, Trials, amount, note_error, scrub_dialogue, text
+from harness.results.formats.tau2 import settings_in
+from harness.results.formats.trials import Reading, Trials, amount, note_error, note_restarts, scrub_dialogue, text
 from harness.results.limits import (
     ASK_FOR_DOMAIN,
     MAX_MESSAGES,
@@ -26,7 +28,7 @@ from harness.results.limits import (
     check_nesting,
 )
 from harness.results.secrets import Scrubber
-from harness.results.trajectory import Message, Results, Settings, ToolCall, Trajectory
+from harness.results.trajectory import SCORING_ENDINGS, Message, Results, Settings, ToolCall, Trajectory
 
 TOOLS_IN_PROMPT = "#Available tools"
 RESPOND = "respond"
@@ -60,6 +62,7 @@ class _Entry(Struct):
 
 class _Info(Struct):
     task: Task2024 | None = None
+    tauboard_run: Raw = Raw()
 
 
 class _Head(Struct):
@@ -83,8 +86,27 @@ def read(name: str, sources: Sources, reading: Reading) -> Results:
     if not domain:
         why = "its policy is not one that Tauboard knows" if first else "every trial crashed before its first message"
         raise UnreadableError(f"It does not name its domain, as {why}. {ASK_FOR_DOMAIN}")
-    settings = Settings(domain=domain, format="tau-bench", edition="2024", policy=policy)
+    stated = _stated(sources, reading, scrubber) or Settings(domain=domain)
+    settings = replace(stated, domain=domain, format="tau-bench", edition="2024", policy=policy)
     return Results(name=name, settings=settings, tasks=tasks, trials=trials)
+
+
+def _stated(sources: Sources, reading: Reading, scrubber: Scrubber) -> Settings | None:
+    """The settings that Tauboard's export gives with each trial, unless the trials are of different runs."""
+    headers = (bytes(info.tauboard_run) if (info := _head(load).info) else b"" for _, load in sources)
+    if not (first := next(headers, b"")) or any(each != first for each in headers):
+        return None
+    settings = settings_in(Fields(info=Raw(first)), reading, scrubber)
+    # The edition has one mode, and the audit checks only a header that names its agent.
+    is_usable = settings.agent and settings.mode == "default"
+    return replace(settings, voice=False, tasks_inferred=False) if is_usable else None
+
+
+def _head(load: Callable[[], bytes]) -> _Head:
+    try:
+        return decode(load(), _Head, "$")
+    except WrongTypeError:
+        return _Head("")
 
 
 def _tasks(sources: Sources) -> list[Task]:
@@ -93,10 +115,7 @@ def _tasks(sources: Sources) -> list[Task]:
 
 
 def _task(load: Callable[[], bytes]) -> Task | None:
-    try:
-        head = decode(load(), _Head, "$")
-    except WrongTypeError:
-        return None
+    head = _head(load)
     if not head.info or not head.info.task:
         return None
     task = head.info.task.as_task(str(head.task_id))
@@ -113,14 +132,16 @@ def _trajectory(raw: bytes, where: str, *, scrubber: Scrubber, disputed: set[str
     trajectory = Trajectory(
         task_id=str(entry.task_id),
         trial=-1 if entry.trial is None else entry.trial,
-        ending=_ending(messages, crashed="error" in info),
+        ending=_ending(messages, info),
         messages=messages,
         claimed_reward=entry.reward,
+        agent_cost=amount(info.get("tauboard_agent_cost")),
         user_cost=amount(info.get("user_cost")),
         task=_task(lambda: raw) if str(entry.task_id) in disputed else None,
         secrets_removed=info.get("secrets_removed") is True,
     )
     note_error(trajectory, info, scrubber)
+    note_restarts(trajectory, info, scrubber)
     scrub_dialogue(trajectory, raw, scrubber)
     return trajectory
 
@@ -133,7 +154,7 @@ def _messages(traj: list[_Message]) -> list[Message]:
     for entry in traj:
         content = entry.content
         if entry.role == "assistant":
-            message = _text_action(content or "") if in_text and not entry.tool_calls else _tool_action(entry)
+            message = text_action(content or "") if in_text and not entry.tool_calls else _tool_action(entry)
             message.reasoning = text(entry.reasoning_content) or message.reasoning
         elif entry.role == "tool" or _is_api_output(entry):
             content = (content or "").removeprefix("" if entry.role == "tool" else API_OUTPUT)
@@ -157,15 +178,15 @@ def _tool_action(entry: _Message) -> Message:
     given = call.function.arguments
     arguments = lenient_json(given) if isinstance(given, str) else given
     arguments = arguments if isinstance(arguments, dict) else {MALFORMED: given}
-    return _acting(ToolCall(id=call.id or "", name=call.function.name, arguments=arguments), entry.content)
+    return acting(ToolCall(id=call.id or "", name=call.function.name, arguments=arguments), entry.content)
 
 
-def _text_action(written: str) -> Message:
+def text_action(written: str) -> Message:
     """Reads a ReAct or Act message. The JSON after the last `Action:` is the call; anything else there is said."""
     thought, _, action = written.rpartition("Action:")
     parsed = lenient_json(action)
-    if isinstance(parsed, dict) and isinstance(parsed.get("name"), str) and isinstance(parsed.get("arguments"), dict):
-        message = _acting(ToolCall(name=parsed["name"], arguments=parsed["arguments"]), None)
+    if is_action(parsed):
+        message = acting(ToolCall(name=parsed["name"], arguments=parsed["arguments"]), None)
     else:
         message = Message(role="assistant", content=action.strip())
     message.written = written
@@ -173,15 +194,22 @@ def _text_action(written: str) -> Message:
     return message
 
 
-def _acting(call: ToolCall, content: str | None) -> Message:
+def is_action(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("name"), str) and isinstance(value.get("arguments"), dict)
+
+
+def acting(call: ToolCall, content: str | None) -> Message:
+    """The message that makes a call. A call to `respond` is words for the user."""
     if call.name == RESPOND:
         return Message(role="assistant", content=text(call.arguments.get("content")))
     return Message(role="assistant", content=content, calls=[call])
 
 
-def _ending(messages: list[Message], *, crashed: bool) -> str:
-    """How a trial ended, going by its last messages, since the format does not record it."""
-    if crashed:
+def _ending(messages: list[Message], info: dict[str, Any]) -> str:
+    """How a trial ended. Only Tauboard's export says, and only of a failure, so the rest goes by its last messages."""
+    if (stated := text(info.get("tauboard_ending"))) in KNOWN_ENDINGS and stated not in SCORING_ENDINGS:
+        return str(stated)
+    if "error" in info:
         return "infrastructure_error"
     if len(messages) > 2 and messages[-1].role == "user" and STOP in (messages[-1].content or ""):
         return "user_stop"

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, overload
+from contextlib import suppress
+from typing import Annotated, Any, NamedTuple, overload
 
 import msgspec
 
@@ -11,7 +12,7 @@ from harness.results.formats.containers import PassedOver
 from harness.results.formats.parsing import Sources, WrongTypeError, decode
 from harness.results.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, UnreadableError
 from harness.results.secrets import Scrubber, is_named_in
-from harness.results.trajectory import Trajectory
+from harness.results.trajectory import Restart, Trajectory
 
 MAX_ERROR_LENGTH = 4000
 #: Tools that take free text and make no use of it, so that it can be scrubbed and still replay.
@@ -52,6 +53,16 @@ def note_error(trajectory: Trajectory, info: Any, scrubber: Scrubber) -> None:
             clean = scrubber.diagnostic(message)
             trajectory.secrets_removed |= clean != message
             trajectory.error = clean[:MAX_ERROR_LENGTH] if field == "error" else trajectory.error
+
+
+def note_restarts(trajectory: Trajectory, info: dict[str, Any], scrubber: Scrubber) -> None:
+    """Keep what Tauboard's export records of lost replies. It only informs, so any other shape is ignored."""
+    trajectory.discarded_cost = amount(info.get("discarded_cost"))
+    trajectory.refused = info.get("refused") is True and trajectory.ending == "agent_error"
+    if "restarts" in info:
+        with suppress(msgspec.ValidationError):
+            restarts = msgspec.convert(info["restarts"], Annotated[list[Restart], msgspec.Meta(max_length=1000)])
+            trajectory.restarts = [Restart(each.role, scrubber.diagnostic(each.reason[:1000])) for each in restarts]
 
 
 def scrub_dialogue(trajectory: Trajectory, raw: bytes, scrubber: Scrubber) -> None:

@@ -12,13 +12,12 @@ import msgspec
 
 from domains import registry
 from domains.data import DataError
-from domains.rules import MAX_ERRORS, MAX_STEPS
 from harness.claims.figures import share
-from harness.live.agents import AGENTS, STANDARD_AGENTS
+from harness.live.agents import AGENTS, CASTS, STANDARD_AGENTS
 from harness.live.calls import Role
 from harness.live.options import SEED
 from harness.live.plan import RunPlan
-from harness.live.specs import SpecError, SpecsByRole, allowed_arguments
+from harness.live.specs import SpecError, SpecsByRole, allowed_arguments, with_official_temperature
 from harness.results.trajectory import SETTING_NAMES, Settings, Trajectory
 from harness.scoring.pass_k import Tally
 from harness.scoring.reruns import RerunGap, Tallies, gap_to_figure, gap_to_run
@@ -26,6 +25,7 @@ from harness.wording import listed
 from leaderboard.models import Claim, Endpoint, ModelAlias, Run, TaskSet, Transcript
 from leaderboard.queries.jobs import likeness
 from leaderboard.queries.jobs.likeness import AGENT_MODEL, USER_MODEL, Described
+from leaderboard.queries.runs.transcripts import header_of
 
 TRANSCRIPTS_SAMPLED = 40
 #: What planning a rerun may raise.
@@ -104,15 +104,16 @@ def target_of(source: Run | Claim, edition: str | None = None) -> RerunTarget:
     if source.edition in playable:
         edition = source.edition
     elif edition not in playable:
-        is_retired = any(each.edition == source.edition for each in registry.editions(source.domain))
+        # An entry that names no edition is taken for τ²-bench's, as those of the original say so.
+        playable = [each.edition for each in registry.editions(source.domain) if each.rules.has_variants]
         # The 2026 edition came out with the spring of that year.
-        is_old = is_retired or (source.date and source.date.isoformat() < "2026-03")
+        is_old = source.date and source.date.isoformat() < "2026-03"
         edition = playable[0 if is_old else -1]
     return _of_run(source, edition) if isinstance(source, Run) else _of_claim(source, edition)
 
 
 def playable_editions(domain: str) -> list[str]:
-    return [each.edition for each in registry.editions(domain) if each.rules.is_playable]
+    return [each.edition for each in registry.editions(domain)]
 
 
 def tallies_of(run: Run) -> Tallies:
@@ -125,15 +126,20 @@ def _of_run(run: Run, edition: str | None) -> RerunTarget:
         raise SpecError("Only a model's run that has a replayed score can be rerun.")
     settings = msgspec.convert(run.settings, Settings)
     task_set = run.task_set.for_audit() if run.task_set else None
+    rules = registry.get(run.domain, edition).rules
+    is_bare = not rules.files_state_conditions and not settings.agent
+    settings.agent = _agent_by_prompt(run, edition) if is_bare else settings.agent
+    # Where a file's ReAct is the edition's own, it is the one that is played here.
+    is_ours = run.origin == Run.Origin.HARNESS or not rules.files_state_conditions
     plan = RunPlan(
         domain_name=run.domain,
         edition=edition,
         task_set=task_set,
-        agent=_agent(run.mode, settings.agent if run.origin == Run.Origin.HARNESS else None),
+        agent=_agent(run.mode, settings.agent if is_ours else None),
         no_user=settings.solo,
         trials=min(tally.trials for tally in tallies.values()),
-        max_steps=min(settings.max_steps or MAX_STEPS, MAX_STEPS),
-        max_errors=min(settings.max_errors or MAX_ERRORS, MAX_ERRORS),
+        max_steps=min(settings.max_steps or rules.max_steps, rules.max_steps),
+        max_errors=min(filter(None, (settings.max_errors, rules.max_errors)), default=None),
         seed=SEED if settings.seed is None else settings.seed,
         enforce_communication_protocol=settings.enforce_communication_protocol,
         send_reasoning=settings.sends_reasoning,
@@ -147,15 +153,32 @@ def _of_run(run: Run, edition: str | None) -> RerunTarget:
     agent_args = allowed_arguments({"reasoning_effort": run.reasoning_effort}) | settings.agent_args
     settings = msgspec.structs.replace(settings, agent_args=agent_args)
     stated = likeness.described(settings, run.edition, run.task_set_id, run.task_count, plan.trials)
+    sent = allowed_arguments(agent_args)
+    sent = with_official_temperature(sent) if is_bare else sent
     return RerunTarget(
         source=run,
         plan=plan,
         stated=stated | _models_of(run),
-        arguments={"agent": allowed_arguments(agent_args), "user": allowed_arguments(settings.user_args)},
+        arguments={
+            "agent": sent,
+            "user": allowed_arguments(settings.user_args),
+        },
         obstacle=_obstacle_of(run),
         task_set=run.task_set,
         tallies=tallies,
     )
+
+
+def _agent_by_prompt(run: Run, edition: str | None) -> str:
+    """The agent of a file that names none, known by its system prompt."""
+    if "custom_agent" not in run.breakdowns.departures:
+        return STANDARD_AGENTS["default"]
+    prompt = header_of(run).settings.policy or ""
+    for name in CASTS[registry.get(run.domain, edition).rules.speakers].in_text:
+        plan = RunPlan(domain_name=run.domain, edition=edition, agent=name)
+        if plan.first_request("agent", plan.tasks[0]).messages[0]["content"].split() == prompt.split():
+            return name
+    return "custom"
 
 
 def _models_of(run: Run) -> Described:
@@ -175,11 +198,11 @@ def _of_claim(claim: Claim, edition: str | None) -> RerunTarget:
     if claim.voice or "1" not in claim.figures:
         raise SpecError("Only a claim of pass^1 in text can be rerun.")
     mode = claim.mode or "default"
-    splits = registry.get(claim.domain, edition).splits
+    domain = registry.get(claim.domain, edition)
     plan = RunPlan(
         domain_name=claim.domain,
         edition=edition,
-        split=claim.split if claim.split in splits else "base",
+        split=claim.split if claim.split in domain.splits else "base",
         agent=_agent(mode, claim.agent),
         no_user=mode.startswith("no-user"),
         trials=claim.trials or 1,
@@ -206,7 +229,11 @@ def _of_claim(claim: Claim, edition: str | None) -> RerunTarget:
         source=claim,
         plan=plan,
         stated=stated,
-        arguments={"agent": arguments, "user": {}},
+        # The original harness always sends its agent a temperature.
+        arguments={
+            "agent": arguments if domain.rules.files_state_conditions else with_official_temperature(arguments),
+            "user": {},
+        },
         obstacle="" if claim.split in ("", plan.split) else f"The split {claim.split} cannot be played here.",
     )
 

@@ -27,7 +27,7 @@ def load() -> None:
         try:
             for domain in registry.editions(name):
                 mark = f"baselines {domain.edition} {domain.name}"[:50]
-                if mark not in loaded and domain.rules.is_playable and domain.has_tasks():
+                if mark not in loaded and domain.has_tasks():
                     _store(domain, mark)
         except Exception as error:
             if name in registry.BUILT_IN:

@@ -12,7 +12,6 @@ from harness.audit.task_sets import UnfitError, matching_split, vet
 from harness.results.formats.stored import pack
 from harness.results.identity import tasks_digest
 from leaderboard.models import Run, TaskSet
-from leaderboard.queries.jobs.rerun_targets import playable_editions
 from leaderboard.services.boards import baselines
 from leaderboard.services.runs.rows import storable
 from leaderboard.services.runs.storing import Audited
@@ -71,7 +70,7 @@ def delete(task_set: TaskSet) -> None:
 
 def _check_slug(slug: str, domain: Domain) -> None:
     """Boards are told apart by it."""
-    editions = (registry.get(domain.name, edition) for edition in playable_editions(domain.name))
+    editions = registry.editions(domain.name)
     if slug.lower() in {"base", *(split.lower() for each in editions for split in each.splits)}:
         raise UnfitError(f"The slug {slug} names an official split of {domain.name}. Choose another.")
 
