@@ -70,9 +70,9 @@ def test_a_plug_in_whose_edition_is_called_2024_is_verified_and_can_be_run(resul
     assert [task.id for task in RunPlan(domain_name="lamps").tasks] == ["a", "b", "c"]
 
 
-def test_the_original_edition_says_which_can_be_run_instead():
-    with pytest.raises(SpecError, match=r"The 2024 edition can be verified, but not run\. Choose 2025 or 2026\."):
-        str(RunPlan(domain_name="airline", edition="2024"))
+def test_the_original_edition_says_which_have_other_modes():
+    with pytest.raises(SpecError, match=r"The 2024 edition has no no-user mode\. Choose 2025 or 2026\."):
+        str(RunPlan(domain_name="airline", edition="2024", agent="llm_agent_solo"))
 
 
 def test_a_second_audit_neither_hashes_a_plug_ins_tasks_nor_scans_packages(results, monkeypatch):
