@@ -1,16 +1,20 @@
 """What a domain provides. Built-in domains and plug-ins subclass `Domain`, with one instance per edition."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from textwrap import shorten
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from domains.data import DataError
 from domains.policy_rules import PolicyRule
 from domains.rules import EditionRules
 from domains.state import Database, Record, State, clone
 from domains.tasks import Side, Task
 from domains.toolkit import ToolError, Toolkit
+
+if TYPE_CHECKING:
+    from domains.environment import RemoteCalls
 
 _INTRODUCTION = re.compile(r"your? (?:name|user id|email|live)|you(?: are|'re) (?!\w+ing\b)", re.I)
 _PREAMBLE = re.compile(r"^(?:(?:test|check)(?:s|ing)? (?:that |if |whether )?(?:the )?|you want to )", re.I)
@@ -45,6 +49,10 @@ class Domain:
     user_tables: ClassVar[tuple[str, ...]] = ()
     #: What of the policy can be checked. A domain with none has no violations, and no clean pass rate.
     policy_rules: tuple[PolicyRule, ...] = ()
+    #: What runs the calls of a bridged domain. Its toolkits then only name the tools.
+    remote: "RemoteCalls | None" = None
+    #: For a domain with a knowledge base: how the agent searches it in this edition.
+    retrieval: str | None = None
 
     def load_database(self) -> Database:
         """Tables of records by key. It is loaded once and shared by every trial."""
@@ -59,6 +67,26 @@ class Domain:
     def policy(self, solo: bool = False) -> str:
         """The agent's policy; `solo` asks for the version that no-user mode uses."""
         raise NotImplementedError
+
+    def task_policy(self, task: Task) -> str | None:
+        """The policy for one task, where each has its own."""
+        return None
+
+    def schemas(self, side: Side) -> list[dict[str, Any]] | None:
+        """One side's tools as a model is offered them, where they do not follow from its toolkit."""
+        return None
+
+    def with_retrieval(self, name: str, options: Mapping[str, Any]) -> "Domain":
+        """This domain under another retrieval configuration. Raises `DataError` if it has no such one."""
+        raise DataError(f"{self.name} has no knowledge base, so it takes no retrieval configuration.")
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether the options given to `with_retrieval` changed the configuration."""
+        return False
+
+    def prepare_play(self) -> None:
+        """Raises `DataError` if a live agent could not use every tool, so that a run is refused before any cost."""
 
     @cached_property
     def database(self) -> Database:

@@ -1,7 +1,7 @@
 """One trial's world: a private state, and both sides' tools over it."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from domains.domain import Domain
 from domains.state import MAX_WORK_BYTES, Edit, State, canonical
@@ -28,16 +28,42 @@ class Outcome(NamedTuple):
     error: bool = False
     #: False when the text came from Python itself, and so varies with its version.
     exact: bool = True
+    #: The call cannot be run again, so its output is the recorded one.
+    trusted: bool = False
+    #: The tool refused in its text, and raised nothing, so this error counts toward no limit.
+    in_words: bool = False
+
+
+class RemoteCalls(Protocol):
+    """Runs a domain's calls outside this process, and keeps each `State` in step with them."""
+
+    def start(self, task: Task) -> State: ...
+
+    def call(
+        self,
+        world: "Environment",
+        side: Side,
+        name: str,
+        arguments: dict[str, Any],
+        sync: bool,
+        recorded: Outcome | None,
+    ) -> Outcome: ...
+
+    def run(self, state: State, call: FunctionCall) -> Any: ...
 
 
 class Environment:
-    def __init__(self, domain: Domain, state: State | None = None, *, solo: bool = False) -> None:
+    def __init__(self, domain: Domain, state: State | None = None, *, solo: bool = False, live: bool = False) -> None:
         self.domain = domain
         self.state = state or State(domain.database)
         self.solo = solo
+        #: Whether its calls are a model's, made now. No others may reach a shell or spend a key.
+        self.live = live
 
     @classmethod
     def for_task(cls, domain: Domain, task: Task, *, solo: bool = False) -> "Environment":
+        if domain.remote:
+            return cls(domain, domain.remote.start(task), solo=solo)
         environment = cls(domain, solo=solo)
         start = task.start
         try:
@@ -56,7 +82,7 @@ class Environment:
         return environment
 
     def fork(self) -> "Environment":
-        return Environment(self.domain, self.state.fork(), solo=self.solo)
+        return Environment(self.domain, self.state.fork(), solo=self.solo, live=self.live)
 
     def call(
         self,
@@ -66,12 +92,16 @@ class Environment:
         *,
         sync: bool = True,
         hints: dict[str, Any] | None = None,
+        recorded: Outcome | None = None,
     ) -> Outcome:
         """Run one tool call. A call that fails keeps whatever it changed before it failed.
 
-        Raises `WorkLimitError`.
+        A replay gives what was `recorded`, for a call that cannot be repeated. Raises `WorkLimitError`.
         """
-        outcome = self._call(side, name, arguments, sync, hints)
+        if remote := self.domain.remote:
+            outcome = remote.call(self, side, name, arguments, sync, recorded)
+        else:
+            outcome = self._call(side, name, arguments, sync, hints)
         self._charge(outcome.output)
         return outcome
 
@@ -104,6 +134,8 @@ class Environment:
 
     def run(self, call: FunctionCall) -> Any:
         """Run one of a task's set-up actions or assertions."""
+        if self.domain.remote:
+            return self.domain.remote.run(self.state, call)
         kit = self._kit(call.env_type)
         if kit is None or call.func_name not in kit.functions:
             raise SetupError(f"{self.domain.name} has no {call.env_type} function {call.func_name!r}")

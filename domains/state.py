@@ -55,7 +55,7 @@ class State:
     record to write to, until the next `commit`.
     """
 
-    __slots__ = ("_base", "_large", "_open", "_written", "work")
+    __slots__ = ("_base", "_large", "_open", "_written", "position", "work")
 
     def __init__(self, base: Database) -> None:
         self._base = base
@@ -64,6 +64,8 @@ class State:
         self._large = False
         #: The bytes copied and answered so far. A growing record makes each write dearer, and this shows it.
         self.work = 0
+        #: In a domain whose calls run elsewhere: which of the states there this one is.
+        self.position: Any = None
 
     def get(self, table: str, key: str) -> Record | None:
         written = self._written.get((table, key))
@@ -113,13 +115,23 @@ class State:
         """Take on the records that another state committed, without copying them."""
         self._written |= {(edit.table, edit.key): edit.after or {} for edit in edits}
 
+    def adopt(self, edits: list[Edit]) -> None:
+        """Take on edits that were made elsewhere. The shared database learns each record when it is first edited."""
+        for table, key, before, after in edits:
+            if before is not None and (table, key) not in self._written:
+                self._base[table].setdefault(key, before)
+            self._written[table, key] = after or {}
+            if after is None and key not in self._base[table]:
+                del self._written[table, key]
+            self.work += len(msgspec.json.encode(after))
+
     def charge_call(self, output: str) -> None:
         self.work += len(output) + _BYTES_TO_LIST * len(self._written)
 
     def fork(self) -> "State":
         """An independent state with the same contents. Call it between commits."""
         twin = State(self._base)
-        twin._written, twin.work = dict(self._written), self.work
+        twin._written, twin.work, twin.position = dict(self._written), self.work, self.position
         return twin
 
     def compare(self, other: "State") -> list[Edit]:

@@ -3,11 +3,13 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from domains import registry
+from domains.bridge import BridgeError
 from domains.environment import SetupError
 from domains.state import canonical
 from domains.tasks import Task
@@ -15,6 +17,7 @@ from harness.audit.conditions import Prompts, beyond_limits, check_header
 from harness.audit.editions import CustomTasks, Recognition, candidates, recognise, split_of
 from harness.audit.endings import Endings
 from harness.audit.findings import Finding, Status, status_of, worst_first
+from harness.audit.retrieval import UnknownRetrievalError
 from harness.audit.signs.survey import Survey
 from harness.explain.causes import Cause, cause_of, cause_of_ending
 from harness.explain.fixes import Blame, FailureGroup, Fix, fixes_of, group_of
@@ -93,20 +96,26 @@ def transcript_digest(trajectory: Trajectory) -> str | None:
     return hashlib.sha256(canonical([trajectory.task_id, marks, said])).hexdigest()[:32]
 
 
+@contextmanager
+def _refusing_if_the_bridge_fails() -> Iterator[None]:
+    try:
+        yield
+    except BridgeError as error:
+        raise UnreadableError(f"It cannot be replayed. {error}") from error
+
+
 class Audit:
     """The audit of one run. `run` raises `UnreadableError` for a file of which no trial can be read."""
 
+    @_refusing_if_the_bridge_fails()
     def __init__(self, results: Results, task_set: CustomTasks | None = None) -> None:
         self.results = results
         self._task_set = task_set
         self.recognition: Recognition | None = None
         self._unsupported = "voice runs" if results.settings.voice else f"the domain {shown(results.settings.domain)}"
-        if not results.settings.voice and candidates(results):
-            recognition = recognise(results, task_set)
-            if _is_other_world(recognition):
-                self._unsupported = f"these tasks, none of which fits the {recognition.domain.name} that it knows"
-            else:
-                self.recognition = recognition
+        self._remedy = ""
+        if not results.settings.voice:
+            self._recognise()
         #: The tasks that trials are graded on, by id.
         self.tasks = self.recognition.tasks if self.recognition else {task.id: task for task in results.tasks}
         self._expectations: dict[str, Expectation] = {}
@@ -118,7 +127,22 @@ class Audit:
         self._checks_every_rule = True
         self._survey = Survey(results.settings, self.recognition.domain) if self.recognition else None
 
+    def _recognise(self) -> None:
+        if not candidates(self.results):
+            self._remedy = f" {registry.how_to_add(self.results.settings.domain)}"
+            return
+        try:
+            recognition = recognise(self.results, self._task_set)
+        except UnknownRetrievalError as error:
+            self._unsupported, self._remedy = "this run's retrieval", f" {error}"
+            return
+        if _is_other_world(recognition):
+            self._unsupported = f"these tasks, none of which fits the {recognition.domain.name} that it knows"
+        else:
+            self.recognition = recognition
+
     @within_memory()
+    @_refusing_if_the_bridge_fails()
     def run(self, on_trial: OnTrial | None = None) -> Report:
         settings, recognition = self.results.settings, self.recognition
         prompts = Prompts(settings, recognition.domain) if recognition else None
@@ -140,7 +164,7 @@ class Audit:
             raise UnreadableError(f"None of its trials can be read. The first: {obstacles[0]}")
         findings = [*self._findings, *self._noted(len(trials)), *endings.findings()]
         if not recognition or not prompts or not self._survey:
-            message = f"Tauboard cannot replay {self._unsupported}, so the run's rewards are not checked."
+            message = f"Tauboard cannot replay {self._unsupported}, so the run's rewards are not checked.{self._remedy}"
             return self._report(None, None, {}, [Finding("unsupported", message), *findings], trials)
         tallies = tallies_of(trials)
         splits = {self._task_set.name: [task.id for task in self._task_set.tasks]} if self._task_set else None
@@ -211,6 +235,8 @@ class Audit:
         if task.id not in self._expectations:
             self._expectations[task.id] = expect(recognition.domain, task)
         graded = grade(trajectory, self._expectations[task.id], solo=self.results.settings.solo)
+        if recognition.domain.remote:
+            self._notes["retrieval"] += sum(step.outcome.trusted for step in graded.replay.steps)
         for code, message, turn in graded.replay.discrepancies:
             self._find(code, message, trajectory, turn)
         return graded
@@ -268,6 +294,10 @@ class Audit:
         if judged := self._notes["judged"]:
             message = f"The judge's verdicts are taken as recorded in {counted(judged, 'passed trial')}."
             yield Finding("judge_trusted", message)
+        if trusted := self._notes["retrieval"]:
+            calls = f"{counted(trusted, 'call')} to the shell, or to a search that needs a model,"
+            message = f"What {calls} returned is taken as recorded. The documents that searches quote are checked."
+            yield Finding("retrieval_trusted", message)
         if self._notes["secrets"] or self.results.settings.secrets_removed:
             yield Finding("secrets_removed", "Keys, tokens or endpoint addresses in the file were removed.")
 

@@ -61,18 +61,25 @@ class Prompts:
         self.findings: dict[str, Finding] = {}
 
     def check(self, trajectory: Trajectory, task: Task | None) -> None:
-        for finding in self._departures(trajectory):
+        for finding in self._departures(trajectory, task):
             self.findings.setdefault(finding.code, finding)
         for finding in hints.in_messages(trajectory, self._settings, self._domain, task):
             self.findings.setdefault(finding.code, finding)
 
-    def _departures(self, trajectory: Trajectory) -> Iterator[Finding]:
+    def _departures(self, trajectory: Trajectory, task: Task | None) -> Iterator[Finding]:
         from_messages = not self._domain.rules.files_state_conditions
         system = (message.content or "" for message in trajectory.messages if message.role == "system")
         prompt = next(system, "") if from_messages and trajectory.messages else trajectory.policy
         if from_messages and any(message.written is not None for message in trajectory.messages):
             yield Finding("custom_agent", "Its agent writes its calls in text (ReAct or Act).")
-        if prompt is None or prompt == self._last or "policy_changed" in self.findings:
+        if prompt is None or "policy_changed" in self.findings:
+            return
+        if task and (own := self._domain.task_policy(task)):
+            if TextPrint.of(prompt) != TextPrint.of(own):
+                message = f"The policy is not the official one for its task.{_how_changed(prompt, lambda: own)}"
+                yield Finding("policy_changed", message, trajectory.task_id, trajectory.trial)
+            return
+        if prompt == self._last:
             return
         self._last = prompt
         if from_messages and not prompt:
@@ -119,7 +126,7 @@ def beyond_limits(played: Replay) -> str | None:
         steps, unit = sum(1 + bool(message.calls) for message in spoken) - 1, "steps"
     if steps > rules.max_steps:
         return f"{steps} {unit}, and the official limit is {rules.max_steps}"
-    errors = sum(step.outcome.error for step in played.steps)
+    errors = sum(step.outcome.error and not step.outcome.in_words for step in played.steps)
     if rules.max_errors and errors >= rules.max_errors:
         return f"{errors} tool errors, and an official trial ends at {rules.max_errors}"
     return None

@@ -12,6 +12,7 @@ from domains.tasks import Task
 from harness.audit.findings import Finding
 from harness.audit.fingerprints import essence, prints_of, task_print
 from harness.audit.inferred import infer
+from harness.audit.retrieval import narrowed
 from harness.results.trajectory import Results
 from harness.wording import contrast, counted, listed
 
@@ -44,14 +45,16 @@ def recognise(results: Results, task_set: CustomTasks | None = None) -> Recognit
         domain = registry.get(results.settings.domain, task_set.edition)
         official = {task.id: task for task in task_set.tasks}
         return _settle(domain, results.tasks, frozenset(map(task_print, task_set.tasks)), official, [])
-    editions = candidates(results)
+    editions, on_retrieval = narrowed(results.settings, candidates(results))
     if results.settings.tasks_inferred:
         domain, tasks, misfits, account = infer(results, editions)
-        return Recognition(domain, tasks, [Finding("settings_unknown", account)], misfits)
+        return Recognition(domain, tasks, [Finding("settings_unknown", account), *on_retrieval], misfits)
     found = {task_print(task) for task in results.tasks}
     domain = max(editions, key=lambda each: len(found & prints_of(each).tasks))
     others = [each for each in editions if each is not domain]
-    return _settle(domain, results.tasks, prints_of(domain).tasks, domain.tasks if domain.has_tasks() else {}, others)
+    official = domain.tasks if domain.has_tasks() else {}
+    settled = _settle(domain, results.tasks, prints_of(domain).tasks, official, others)
+    return settled._replace(findings=[*settled.findings, *on_retrieval])
 
 
 def _settle(

@@ -22,6 +22,7 @@ CODES: dict[str, Status] = {
     "policy_changed": "nonstandard",
     "simulator_changed": "nonstandard",
     "simulator_failed": "nonstandard",
+    "retrieval_changed": "nonstandard",
     "limits_raised": "nonstandard",
     "custom_agent": "nonstandard",
     "settings_unknown": "nonstandard",
@@ -32,6 +33,7 @@ CODES: dict[str, Status] = {
     "trials_restarted": "verified",
     "infrastructure_errors": "verified",
     "judge_trusted": "verified",
+    "retrieval_trusted": "verified",
     "secrets_removed": "verified",
 }
 _RANK = {code: rank for rank, code in enumerate(CODES)}

@@ -91,7 +91,7 @@ def breaches(
     state, done, last_turn = start.fork(), 0, None
     concerned: dict[tuple[str, bool, bool], list[PolicyRule]] = {}
     for step in steps:
-        turn, _, side, call, (output, edits, failed, _) = step
+        turn, _, side, call, (output, edits, failed, *_) = step
         if side == "assistant":
             text = (messages[turn].content or "").strip() if messages and turn != last_turn else ""
             if (kind := (call.name, failed, bool(text))) not in concerned:

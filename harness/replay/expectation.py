@@ -1,9 +1,11 @@
 """What a task expects: its start, and the end state that its own actions leave."""
 
+from copy import copy
 from functools import cached_property, lru_cache
 
 import msgspec
 
+from domains.bridge import banking
 from domains.domain import Domain
 from domains.environment import Environment, Outcome, SetupError
 from domains.state import State
@@ -39,6 +41,13 @@ class Expectation:
     def environment(self, *, solo: bool = False) -> Environment:
         """A fresh world for one trial."""
         return Environment(self.domain, self.start.fork(), solo=solo)
+
+    @cached_property
+    def unwrapped(self) -> "Expectation":
+        """The same for explaining, with each expected action as the call inside it. It is not for grading."""
+        twin = copy(self)
+        twin.task = banking.unwrapped(self.task)
+        return twin
 
     @property
     def checks_state(self) -> bool:

@@ -1,6 +1,6 @@
 """The five checks, and the reward that is their product."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from domains.environment import SetupError, WorkLimitError
@@ -8,6 +8,7 @@ from domains.state import Edit
 from domains.tasks import Action, Check
 from harness.replay.expectation import Expectation, expect, tells
 from harness.replay.transcript import Replay, replay
+from harness.replay.unwrapping import unwrapped_replay
 from harness.results.limits import LimitError
 from harness.results.trajectory import SCORING_ENDINGS, JudgeVerdict, ToolCall, Trajectory
 from harness.wording import shown
@@ -59,6 +60,7 @@ class Grade:
 def grade(trajectory: Trajectory, expectation: Expectation, *, solo: bool = False) -> Grade:
     if trajectory.task:
         expectation = expect(expectation.domain, trajectory.task)
+    remote = expectation.domain.remote
     try:
         played = replay(trajectory, expectation.environment(solo=solo))
     except WorkLimitError as error:
@@ -71,7 +73,7 @@ def grade(trajectory: Trajectory, expectation: Expectation, *, solo: bool = Fals
             variant(played.state)
             played.state.commit()
             return _check(played, expectation)
-    return graded
+    return replace(graded, replay=unwrapped_replay(played), expectation=expectation.unwrapped) if remote else graded
 
 
 def _check(played: Replay, expectation: Expectation) -> Grade:

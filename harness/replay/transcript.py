@@ -15,7 +15,7 @@ from domains.state import State
 from domains.tasks import Side
 from harness.replay.numbers import with_points
 from harness.replay.python_errors import could_be_pythons
-from harness.results.trajectory import SCORING_ENDINGS, ToolCall, Trajectory
+from harness.results.trajectory import SCORING_ENDINGS, Message, ToolCall, Trajectory
 from harness.wording import clipped, contrast
 
 #: After one output differs, later ones often do too, and add nothing.
@@ -70,7 +70,7 @@ def replay(trajectory: Trajectory, environment: Environment) -> Replay:
     for turn, result_turn, call in _answered_calls(result):
         side: Side = "user" if messages[turn].role == "user" else "assistant"
         recorded = messages[result_turn]
-        outcome = _run(result, side, call, recorded.content or "", result_turn)
+        outcome = _run(result, side, call, recorded, result_turn)
         if recorded.error != outcome.error and outcome.output == recorded.content:
             how = "as an error, and the call succeeds" if recorded.error else "as a success, and the call fails"
             result.report("output_differs", f"The output of {clipped(call.name)} is marked {how}.", result_turn)
@@ -101,9 +101,10 @@ def _answered_calls(result: Replay) -> Iterator[tuple[int, int, ToolCall]]:
         turn = end
 
 
-def _run(result: Replay, side: Side, call: ToolCall, recorded: str, turn: int) -> Outcome:
-    domain, before = result.environment.domain, result.environment.fork()
-    outcome = result.environment.call(side, call.name, call.arguments)
+def _run(result: Replay, side: Side, call: ToolCall, answer: Message, turn: int) -> Outcome:
+    domain, before, recorded = result.environment.domain, result.environment.fork(), answer.content or ""
+    as_recorded = Outcome(recorded, [], answer.error) if domain.remote else None
+    outcome = result.environment.call(side, call.name, call.arguments, recorded=as_recorded)
     if outcome.output == recorded:
         return outcome
     # An output is text, so it keeps the 2.0 that a rewritten file's arguments have lost.

@@ -101,6 +101,8 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     secrets_removed: bool = False
     #: The JSON of the fields that Tauboard does not read. `formats.export.trial_as_sent` gives the whole.
     kept: Raw = NOTHING_KEPT
+    #: In a stored trial of a bridged domain: the installation's answers in its replay. No file can give it.
+    recording: Raw = NOTHING_KEPT
 
 
 class Settings(Struct, kw_only=True, omit_defaults=True):
@@ -128,6 +130,8 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
     retry_delay: float | None = None
     enforce_communication_protocol: bool = False
     send_reasoning: bool | None = None
+    retrieval_config: str | None = None
+    retrieval_options: dict[str, Any] = {}
     policy: str | None = None
     guidelines: str | None = None
     commit: str | None = None
@@ -169,6 +173,8 @@ SETTING_NAMES = {
     "timeout": "time limit, in seconds",
     "enforce_communication_protocol": "protocol enforced",
     "send_reasoning": "reasoning sent back",
+    "retrieval_config": "retrieval",
+    "retrieval_options": "retrieval's settings",
     "num_trials": "trials a task",
     "seed": "seed",
     "commit": "commit",

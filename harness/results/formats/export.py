@@ -107,6 +107,8 @@ def _info(settings: Settings) -> dict[str, Any]:
         **({} if settings.send_reasoning is None else {"send_reasoning": settings.send_reasoning}),
     } | _present(
         edition=settings.edition,
+        retrieval_config=settings.retrieval_config,
+        retrieval_config_kwargs=settings.retrieval_options or None,
         agent_prompt=settings.agent_prompt,
         timeout=settings.timeout,
         max_retries=settings.max_retries,

@@ -56,6 +56,8 @@ class Info(Struct):
     user_info: Participant | None = None
     environment_info: EnvironmentInfo | None = None
     audio_native_config: Any = None
+    retrieval_config: Any = None
+    retrieval_config_kwargs: Any = None
     # Written by Tauboard's own export.
     edition: Any = None
     timeout: Any = None
@@ -164,8 +166,9 @@ def settings_in(header: Fields, reading: Reading, scrubber: Scrubber) -> Setting
     agent, user = info.agent_info or Participant(), info.user_info or Participant()
     environment = info.environment_info or EnvironmentInfo()
     given = [agent.llm_args or {}, user.llm_args or {}, user.persona_config or {}]
+    given.append(info.retrieval_config_kwargs if isinstance(info.retrieval_config_kwargs, dict) else {})
     check_nesting(given)
-    agent_args, user_args, persona = clean = scrubber.arguments(given)
+    agent_args, user_args, persona, retrieval_options = clean = scrubber.arguments(given)
 
     def name(value: Any, fallback: Raw | None = None) -> str | None:
         found = text(value) or (text(decode(fallback, object, "$")) if fallback else None)
@@ -191,6 +194,8 @@ def settings_in(header: Fields, reading: Reading, scrubber: Scrubber) -> Setting
         retry_delay=amount(info.retry_delay),
         enforce_communication_protocol=info.enforce_communication_protocol is True,
         send_reasoning=info.send_reasoning if isinstance(info.send_reasoning, bool) else None,
+        retrieval_config=name(info.retrieval_config),
+        retrieval_options=retrieval_options,
         policy=environment.policy or None,
         guidelines=user.global_simulation_guidelines or None,
         commit=name(info.git_commit),

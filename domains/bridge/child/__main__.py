@@ -1,0 +1,83 @@
+"""Answers each line of JSON on standard input with one on standard output. `protocol.py` has their forms."""
+
+import json
+import os
+import resource
+import signal
+import sys
+import time
+import warnings
+from contextlib import suppress
+from functools import lru_cache
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+from unittest.mock import MagicMock
+
+
+class _WithoutLiteLLM:
+    """Stands in for LiteLLM, which takes most of tau2's start-up, and has no key here to call a model with."""
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        loader: Any = self
+        return ModuleSpec(name, loader, is_package=True) if name.partition(".")[0] == "litellm" else None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        refusal = MagicMock(side_effect=SystemExit("A tool called a language model, which the bridge does not allow."))
+        return MagicMock(__path__=[], __spec__=spec, completion=refusal, acompletion=refusal, embedding=refusal)
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
+
+def _prepare(memory: int) -> None:
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    warnings.simplefilter("ignore")
+    sys.meta_path.insert(0, _WithoutLiteLLM())
+    with suppress(ImportError):
+        # tau2 would read the keys in the .env of its checkout.
+        vars(import_module("dotenv"))["load_dotenv"] = lambda *_, **__: False
+    with suppress(ImportError):
+        import_module("loguru").logger.remove()
+
+
+@lru_cache(maxsize=6)
+def _world(named: str) -> Any:
+    return import_module(".world", __package__).open_world(**json.loads(named))
+
+
+def _answer(request: dict[str, Any]) -> Any:
+    operation, world = request.pop("op"), request.pop("world", None)
+    if world is None:
+        return getattr(import_module(".catalogue", __package__), operation)(**request)
+    return getattr(_world(json.dumps(world)), operation)(**request)
+
+
+def main() -> None:
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # Whatever tau2 or a tool reads or prints stays out of the protocol.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    _prepare(int(sys.argv[1]))
+    to_json = import_module("pydantic_core").to_json
+    for line in requests:
+        request, started = json.loads(line), time.process_time()
+        # Tauboard ends this process sooner. The alarm is for when Tauboard itself was killed.
+        signal.alarm(int(request.pop("limit")) + 10)
+        try:
+            value = _answer(request)
+            answer = to_json({"value": value, "seconds": round(time.process_time() - started, 3)}, inf_nan_mode="null")
+        except MemoryError:
+            sys.exit("It ran out of memory.")
+        except Exception as error:
+            answer = json.dumps({"failure": ascii(f"{type(error).__name__}: {error}"[:600])[1:-1]}).encode()
+        signal.alarm(0)
+        answers.write(answer + b"\n")
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main()

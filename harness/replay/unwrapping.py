@@ -1,0 +1,24 @@
+"""A graded trial of a bridged domain, as it is explained: by the tools inside its calls, and their refusals."""
+
+from dataclasses import replace
+
+from domains.bridge.banking import inner_call
+from domains.environment import Outcome
+from harness.replay.transcript import Replay, Step
+from harness.results.trajectory import ToolCall
+
+
+def unwrapped_replay(played: Replay) -> Replay:
+    return replace(played, steps=[_unwrapped(step) for step in played.steps])
+
+
+def _unwrapped(step: Step) -> Step:
+    if inner := inner_call(step.call.name, step.call.arguments):
+        step = step._replace(call=ToolCall(id=step.call.id, name=inner[0], arguments=inner[1]))
+    return step._replace(outcome=_with_refusal(step.outcome))
+
+
+def _with_refusal(outcome: Outcome) -> Outcome:
+    if outcome.error or outcome.trusted or not outcome.output.startswith("Error: "):
+        return outcome
+    return outcome._replace(error=True, in_words=True)
