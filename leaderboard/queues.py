@@ -26,6 +26,8 @@ THREADS = {SMALL_UPLOADS: 3, LARGE_UPLOADS: 1, MODELS: 128}
 _EMBEDDED = "sqla+sqlite:///"
 #: A command whose keys the site's workers lack starts a worker for itself, on a queue whose name begins so.
 PRIVATE = "private-"
+#: One with a single worker, which therefore sees every call of its job.
+SOLE = f"{PRIVATE}sole-"
 SECONDS_TO_ANSWER = 2
 POLL_SECONDS = 0.1
 
@@ -81,8 +83,8 @@ def broker_answers() -> bool:
     return True
 
 
-def new_private_queue() -> str:
-    return f"{PRIVATE}{uuid.uuid4().hex[:12]}"
+def new_private_queue(*, is_sole: bool = False) -> str:
+    return f"{SOLE if is_sole else PRIVATE}{uuid.uuid4().hex[:12]}"
 
 
 def calls_models(queue: str) -> bool:

@@ -119,10 +119,15 @@ class RunLimits(OptionGroup):
     """How fast a run goes, and how much it may spend. These can be given anew when it is resumed."""
 
     concurrency: int | None = option(
-        int, None, "Concurrency", "Trials at once.", keyword="max_concurrency", bounds=(1, MAX_CONCURRENCY)
+        int,
+        None,
+        "Concurrency",
+        "Calls at once. By default, as many as the provider allows.",
+        keyword="max_concurrency",
+        bounds=(1, MAX_CONCURRENCY),
     )
     budget: float | None = option(
-        float, None, "Budget", "In dollars. No call starts once it is spent.", bounds=(0.0001, 10**9)
+        float, None, "Budget", "In dollars. No call starts that is likely to exceed it.", bounds=(0.0001, 10**9)
     )
     token_cap: int | None = option(
         int, None, "Token cap", "A budget in tokens. Needed if a model's price is unknown.", bounds=(1, 10**15)

@@ -20,8 +20,6 @@ from leaderboard.queries.jobs.likeness import RerunDifference, obstacle_in
 from leaderboard.queries.jobs.rerun_targets import RerunTarget, playable_editions, target_of
 from leaderboard.services.jobs import reruns, starting
 
-FIRST_CONCURRENCY = 8
-
 
 def _endpoint_field(label: str, help_text: str = "") -> "forms.ModelChoiceField[Endpoint]":
     return forms.ModelChoiceField(Endpoint.objects.all(), label=label, required=False, help_text=help_text)
@@ -43,8 +41,7 @@ class SpendingForm(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields |= self.option_fields() | fields_for(RunLimits)
-        self.fields["budget"].required = self.fields["concurrency"].required = True
-        self.fields["concurrency"].initial = FIRST_CONCURRENCY
+        self.fields["budget"].required = True
         self.order_fields(self.field_order)
 
     def option_fields(self) -> dict[str, forms.Field]:

@@ -14,7 +14,7 @@ import msgspec
 
 from harness.live import env_file
 from harness.live.calls import ROLES, Role
-from harness.live.options import DEFAULT_CONCURRENCY, Option, OptionGroup, PlayOptions, RunLimits
+from harness.live.options import Option, OptionGroup, PlayOptions, RunLimits
 from harness.live.plan import NO_USER, RunPlan
 from harness.live.specs import DEFAULT_MODEL, ModelSpec, SpecError, SpecsByRole, with_official_temperature
 from leaderboard.management import lacking_flags
@@ -43,9 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for role in ROLES:
         add(f"--{role}-llm", metavar="MODEL", help=f"as LiteLLM names it (default: {DEFAULT_MODEL})")
         add(f"--{role}-llm-args", type=_json_object, metavar="JSON", help="for LiteLLM; temperature is 0 unless given")
-    add = parser.add_argument_group(
-        "how", f"A new run plays {DEFAULT_CONCURRENCY} trials at once by default."
-    ).add_argument
+    add = parser.add_argument_group("how").add_argument
     _add_declared(add, RunLimits)
     add("--save-to", type=Path, metavar="FILE", help="also write the finished run, in the reference's format")
     add("--publish", action=BooleanOptionalAction, help="show the run to everyone; with --resume, a finished one too")
@@ -109,7 +107,6 @@ def resumed_specs(options: Options, job: Job) -> SpecsByRole:
 
 def set_limits(job: Job, options: Options) -> None:
     """Lays the limits that were given over those that the job has."""
-    job.concurrency = job.concurrency or DEFAULT_CONCURRENCY
     for name, value in asdict(RunLimits.from_keywords(options)).items():
         if value is not None:
             setattr(job, name, value)

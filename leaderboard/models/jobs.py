@@ -8,7 +8,9 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
+from harness.live.budget import Balance, Spending
 from harness.live.options import MAX_CONCURRENCY
+from harness.live.pace import FIRST_PACE
 from harness.live.prices import Price
 from harness.live.specs import ModelSpec, SpecError, SpecsByRole, with_official_temperature
 from leaderboard.models.runs import Run, Viewer
@@ -108,13 +110,18 @@ class Job(Leased):
     #: A command whose keys the site's workers lack has a queue of its own.
     queue = models.CharField(max_length=30)
     concurrency = models.PositiveIntegerField(
-        validators=[MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)], help_text="Trials played at once."
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)],
+        help_text="Calls at once. Leave it empty for as many as the provider allows.",
     )
+    #: With no `concurrency`, the one that its workers have found.
+    pace = models.PositiveIntegerField(default=FIRST_PACE, editable=False)
     budget = models.FloatField(
         null=True,
         blank=True,
         validators=[MinValueValidator(0)],
-        help_text="In dollars. No call starts once it is spent.",
+        help_text="In dollars. No call starts that is likely to exceed it.",
     )
     token_cap = models.PositiveBigIntegerField(
         null=True, blank=True, help_text="The same, in tokens. A model of unknown price needs one."
@@ -174,6 +181,10 @@ class Job(Leased):
         return self.agent_spent + self.user_spent + self.judge_spent
 
     @property
+    def balance(self) -> Balance:
+        return Balance(self.budget, self.token_cap, Spending(self.spent, self.tokens), self.unpriced_replies)
+
+    @property
     def is_resumable(self) -> bool:
         return self.state in (Job.State.PAUSED, Job.State.STOPPED)
 
@@ -183,7 +194,7 @@ class Play(Leased):
 
     class State(models.TextChoices):
         WAITING = "waiting"
-        #: Sent to the workers. A job has at most `concurrency` of these.
+        #: Sent to the workers.
         ACTIVE = "active"
         DONE = "done"
         #: For infrastructure. Resuming its job carries on from its last reply.
@@ -199,6 +210,9 @@ class Play(Leased):
     number = models.PositiveIntegerField()
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
     error = models.TextField(blank=True)
+    #: Set aside for its call in flight. It counts only while the lease holds, so a dead worker's lapses.
+    reserved_dollars = models.FloatField(default=0)
+    reserved_tokens = models.PositiveBigIntegerField(default=0)
     #: In judging again: the transcript with its new verdicts and, once the job is done, the one that it replaced.
     other_transcript = models.BinaryField(null=True)
 

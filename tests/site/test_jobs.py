@@ -1,6 +1,8 @@
 """Jobs, from the admin's forms to their verdicts. This process is the worker, and the models answer over HTTP."""
 
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import msgspec
@@ -9,6 +11,7 @@ from django.contrib.auth.models import User
 
 from domains import registry
 from domains.telecom import compose
+from harness.live.pace import FIRST_PACE
 from harness.results.formats.stored import pack
 from leaderboard.models import Claim, Endpoint, Job, Play, Run, SavedReply, TaskSet
 from leaderboard.services.boards import baselines
@@ -60,7 +63,7 @@ def start(admin_client, models):
 
 def work(job):
     while active := list(job.plays.filter(state=Play.State.ACTIVE).order_by("position")):
-        assert len(active) <= job.concurrency
+        assert len(active) <= (job.concurrency or Job.objects.get(pk=job.pk).pace)
         playing.play_trial(active[0].pk)
         # As a broker may.
         playing.play_trial(active[0].pk)
@@ -71,7 +74,7 @@ def work(job):
 def test_a_budget_stops_a_run_and_a_raised_one_finishes_it_with_no_call_repeated(start, provider, admin_client, client):
     job = work(start(budget=0.02, publish="on"))
     assert (job.state, job.run.status, job.run.pass_k) == ("stopped", "incomplete", {})
-    assert 0.02 <= job.spent < 0.02 + CALL_COST
+    assert 0.02 - 2 * CALL_COST < job.spent <= 0.02
     assert SavedReply.objects.exists()
     assert "budget of $0.02 is spent" in admin_client.post(f"/jobs/{job.pk}/resume/", follow=True).text
     page = client.get(job.run.get_absolute_url()).text
@@ -89,6 +92,29 @@ def test_a_budget_stops_a_run_and_a_raised_one_finishes_it_with_no_call_repeated
     assert job.spent == pytest.approx(len(spoken) * CALL_COST)
     assert (job.agent_spent, job.user_spent) == pytest.approx((run.agent_cost * 20, run.user_cost * 20))
     assert not SavedReply.objects.exists()
+
+
+def test_a_budget_holds_while_trials_are_played_at_once(start, provider):
+    job, solver = start(budget=0.1, concurrency=20), provider.answer
+    provider.answer = lambda each: time.sleep(0.02) or solver(each)
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(playing.play_trial, job.plays.values_list("pk", flat=True)))
+    job.refresh_from_db()
+    assert (job.state, job.spent) == ("stopped", pytest.approx(len(provider.requests) * CALL_COST))
+    assert 0.09 < job.spent <= 0.1
+    assert provider.most_in_flight > 1
+
+
+def test_with_no_concurrency_more_trials_are_let_in_as_replies_come_and_fewer_after_a_429(start, provider):
+    job, solver = start(concurrency=""), provider.answer
+    active = job.plays.filter(state=Play.State.ACTIVE).order_by("position")
+    assert active.count() == FIRST_PACE
+    playing.play_trial(active[0].pk)
+    assert active.count() == Job.objects.get().pace == FIRST_PACE + len(provider.requests)
+    refusals = [Failure(429)]
+    provider.answer = lambda each: refusals.pop() if refusals else solver(each)
+    playing.play_trial(active[0].pk)
+    assert Job.objects.get().pace <= FIRST_PACE
 
 
 def test_pause_resume_and_cancel(start, provider, admin_client):
@@ -175,8 +201,8 @@ def test_an_unknown_price_needs_a_token_cap(start, admin_client, models):
     Endpoint.objects.update(input_price=None, output_price=None)
     assert "needs a price or a token cap" in admin_client.post(START, RUN | LIMITS | models).text
     assert "This field is required" in admin_client.post(START, RUN | models | {"concurrency": 1}).text
-    job = work(start(token_cap=3000))
-    assert (job.state, job.tokens) == ("stopped", 3150)
+    job = work(start(token_cap=10_000))
+    assert (job.state, job.tokens) == ("stopped", 9450)
 
 
 def test_a_confirmation_holds_only_for_what_was_estimated(admin_client, models):

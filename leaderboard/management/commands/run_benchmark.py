@@ -10,6 +10,7 @@ from django.core.management.base import CommandError
 
 from harness.commands.terminal import MARKS, printable
 from harness.live.agent_functions import load_function
+from harness.live.options import DEFAULT_CONCURRENCY
 from harness.live.specs import SpecError
 from harness.wording import counted
 from leaderboard.management import resuming, run_options
@@ -17,7 +18,7 @@ from leaderboard.management.base import SiteCommand, open_site
 from leaderboard.management.commands.export_results import write_run
 from leaderboard.management.run_options import Options
 from leaderboard.management.watching import spending, summary, watch
-from leaderboard.models import Job, Run
+from leaderboard.models import Job, Play, Run
 from leaderboard.queries.jobs.progress import crashes_of
 from leaderboard.services.jobs import control, starting
 from leaderboard.services.jobs.command_workers import CommandWorkers
@@ -71,15 +72,22 @@ class Command(SiteCommand):
         file: Path | None = options["save_to"]
         if file and options["auto_resume"] and (begun := resuming.job_saving_to(file, plan, specs)):
             return self._resume(begun, options)
-        job = Job(queue=self._workers.queue, save_to=str(file.resolve()) if file else "")
+        # A function's own calls cannot be seen, so no pace can be found for it.
+        job = Job(concurrency=DEFAULT_CONCURRENCY if function else None, save_to=str(file.resolve()) if file else "")
         run_options.set_limits(job, options)
+        starting.prepare(job, specs)
+        self._workers.plan(specs, job.concurrency, len(plan.tasks) * plan.trials)
+        self._workers.start()
+        job.queue = self._workers.queue
         return starting.start_run(job, plan, specs, task_set=task_set, publish=bool(options["publish"]))
 
     def _resume(self, job: Job, options: Options) -> Job:
         if job.state != Job.State.DONE:
             run_options.set_limits(job, options)
             self._workers.take_over(job)
-            control.resume(job, self._workers.queue, run_options.resumed_specs(options, job))
+            specs = run_options.resumed_specs(options, job)
+            self._workers.plan(specs, job.concurrency, job.plays.exclude(state=Play.State.DONE).count())
+            control.resume(job, self._workers.queue, specs)
         if options["publish"] is not None:
             (publishing.publish if options["publish"] else publishing.unpublish)(job.run)
         return job

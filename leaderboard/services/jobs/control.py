@@ -1,5 +1,7 @@
 """Moves a job along: sends its trials to the workers, no more than its limit at once, and stops and resumes it."""
 
+import math
+import sys
 from functools import partial
 
 import msgspec
@@ -7,6 +9,8 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
+from harness.live.budget import Spending
+from harness.live.pace import trials_in_play
 from harness.live.specs import SpecError, SpecsByRole
 from harness.wording import counted
 from leaderboard import queues
@@ -40,9 +44,9 @@ def advance(job_id: int) -> None:
     elif failed == sum(counts.values()) or job.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
         last = job.plays.filter(state=Play.State.FAILED).latest("lease_until")
         stop(job.pk, f"{counted(failed, 'trial')} could not be finished. The last error: {last.error}")
-    elif active < job.concurrency:
+    elif (room := _trials_at_once(job, sum(counts.values()) - failed) - active) > 0:
         waiting = job.plays.filter(state=Play.State.WAITING).order_by("position")
-        admitted = list(waiting.values_list("pk", flat=True)[: job.concurrency - active])
+        admitted = list(waiting.values_list("pk", flat=True)[:room])
         Play.objects.filter(pk__in=admitted).update(state=Play.State.ACTIVE, announced=timezone.now())
         transaction.on_commit(partial(_announce, admitted, job.queue))
 
@@ -80,7 +84,10 @@ def resume(job: Job, queue: str = queues.MODELS, specs: SpecsByRole | None = Non
     if specs is None and stored.queue != queue:
         raise SpecError(f"It needs its command's keys. Resume it with `tauboard run_benchmark --resume {job.run_id}`.")
     stored.budget, stored.token_cap, stored.concurrency = job.budget, job.token_cap, job.concurrency
-    stored.stored_specs = msgspec.to_builtins(specs or stored.present_specs())
+    specs = specs or stored.present_specs()
+    if specs == stored.specs and _is_at_a_limit(stored):
+        raise SpecError(stored.reason)
+    stored.stored_specs = msgspec.to_builtins(specs)
     stored.state, stored.reason, stored.queue, stored.failures_in_a_row = Job.State.RUNNING, "", queue, 0
     check_limits(stored)
     stored.save()
@@ -93,31 +100,31 @@ def resume(job: Job, queue: str = queues.MODELS, specs: SpecsByRole | None = Non
 def set_limits(job: Job) -> None:
     """Stores the limits that `job` has now. If it had stopped at the old ones, its reason follows the new."""
     stored = Job.objects.select_for_update().get(pk=job.pk)
-    was_reached = stored.state == Job.State.STOPPED and stored.reason == limit_reached(stored)
+    was_reached = _is_at_a_limit(stored)
     stored.budget, stored.token_cap, stored.concurrency = job.budget, job.token_cap, job.concurrency
-    if was_reached:
-        stored.reason = limit_reached(stored) or "It stopped at a limit that has since been raised. Resume it to go on."
+    if was_reached and not _is_at_a_limit(stored):
+        stored.reason = stored.balance.refusal() or "It stopped at a limit that has since changed. Resume it to go on."
     stored.save(update_fields=["budget", "token_cap", "concurrency", "reason"])
+
+
+def set_pace(job_id: int, pace: int) -> None:
+    Job.objects.filter(pk=job_id).update(pace=pace)
+    advance(job_id)
 
 
 def check_limits(job: Job) -> None:
     """Raises `SpecError` unless the job can start, and its limits can stop it."""
-    if reached := limit_reached(job):
-        raise SpecError(reached)
-    if job.budget is not None and job.token_cap is None:
-        for spec in job.specs.values():
-            if not spec.function and spec.price is None:
-                raise SpecError(f"The price of {spec.name} is unknown. Under a budget it needs a price or a token cap.")
+    job.balance.check({role: spec for role, spec in job.specs.items() if not spec.function})
 
 
-def limit_reached(job: Job) -> str | None:
-    if job.budget is not None and job.spent >= job.budget:
-        return f"The budget of ${job.budget:g} is spent. Raise it to go on."
-    if job.token_cap is not None and job.tokens >= job.token_cap:
-        return f"The cap of {job.token_cap:,} tokens is reached. Raise it to go on."
-    if job.budget is not None and job.token_cap is None and job.unpriced_replies:
-        return "A reply came with no cost, so the budget cannot be kept. Set a token cap to go on."
-    return None
+def _is_at_a_limit(job: Job) -> bool:
+    """Whether it was stopped by one of the limits that it has now."""
+    return job.reason in map(job.balance.refusal, (Spending(dollars=math.inf), Spending(tokens=sys.maxsize)))
+
+
+def _trials_at_once(job: Job, unfinished: int) -> int:
+    calls = job.concurrency or job.pace
+    return trials_in_play(calls, unfinished) if job.queue.startswith(queues.SOLE) else calls
 
 
 def _announce(play_ids: list[int], queue: str) -> None:

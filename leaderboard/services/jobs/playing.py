@@ -25,7 +25,8 @@ from harness.results.trajectory import Results, Settings, Trajectory
 from leaderboard.models import Job, Play, Run, StoredTask, TaskSet, Trial
 from leaderboard.queries.runs.transcripts import expectation_of, header_of
 from leaderboard.services.jobs import control, crashes, database_threads, leases
-from leaderboard.services.jobs.journal import HaltedError, Journal, warming
+from leaderboard.services.jobs.journal import Journal, warming
+from leaderboard.services.jobs.ledger import HaltedError
 from leaderboard.services.jobs.workers import stopping
 from leaderboard.services.runs.rows import storable, task_row, trial_row
 from leaderboard.services.runs.storing import save_tasks, save_trials

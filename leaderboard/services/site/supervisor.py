@@ -55,10 +55,6 @@ class Supervisor:
         self._children = [self._start(index) for index in range(len(self._commands))]
         return self
 
-    def add(self, command: list[str]) -> None:
-        self._commands.append(command)
-        self._children.append(self._start(len(self._children)))
-
     def revive(self) -> None:
         for index, (child, started) in enumerate(self._children):
             if child.poll() is not None and time.monotonic() - started > SECONDS_BETWEEN_STARTS:
