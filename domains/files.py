@@ -1,9 +1,10 @@
 """Writes a file so that it appears whole or not at all."""
 
+import gzip
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,3 +33,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
+    """Replaces the file with these pieces, gzipped if its name ends in .gz."""
+    with (
+        replacing(path) as draft,
+        gzip.GzipFile(path, "wb", fileobj=draft) if path.suffix == ".gz" else nullcontext(draft) as target,
+    ):
+        target.writelines(pieces)

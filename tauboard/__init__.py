@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from harness.live.dialogue import DialogueOverError as EpisodeOverError
     from harness.live.episode import Episode
+    from harness.live.runner import IncompleteRunError
     from tauboard.api import compare, tasks, verify
+    from tauboard.running import run
 
-__all__ = ["Episode", "EpisodeOverError", "compare", "tasks", "verify"]
+__all__ = ["Episode", "EpisodeOverError", "IncompleteRunError", "compare", "run", "tasks", "verify"]
 _HOMES = {
     "Episode": "harness.live.episode:Episode",
     "EpisodeOverError": "harness.live.dialogue:DialogueOverError",
+    "IncompleteRunError": "harness.live.runner:IncompleteRunError",
     "compare": "tauboard.api:compare",
+    "run": "tauboard.running:run",
     "tasks": "tauboard.api:tasks",
     "verify": "tauboard.api:verify",
 }

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from pkgutil import resolve_name
 from traceback import format_exception
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from msgspec.structs import replace
 
@@ -22,7 +22,7 @@ from harness.live.dialogue import Dialogue, DialogueOverError
 from harness.live.episode import AgentFunction, Episode
 from harness.live.outcomes import EpisodeResult, result_of
 from harness.live.seats import DialogueSeat
-from harness.live.specs import SpecError
+from harness.live.specs import ModelSpec, SpecError
 from harness.replay.grading import grade
 from harness.results.secrets import REMOVED, Scrubber, held_in_environment
 from harness.results.trajectory import FUNCTION_FAILED, Trajectory
@@ -30,6 +30,8 @@ from harness.wording import counted
 
 #: A run stops if the function raises in each of this many first trials, or in all the trials of a smaller run.
 FIRST_TRIALS = 5
+#: Trials at once, by default. The pace that a function can bear is not found out, as its calls are not seen.
+FUNCTION_CONCURRENCY = 3
 #: Three times the limit on one call to a model.
 MAX_SECONDS_A_STEP = 1800
 #: For the function to return once its episode has ended. The trial stands either way.
@@ -56,6 +58,12 @@ def load_function(name: str) -> AgentFunction:
     return agent
 
 
+def function_spec(function: str, model: str | None, arguments: dict[str, Any]) -> ModelSpec:
+    """What a run records of an agent's function. The model and its arguments are only its author's word."""
+    spec, _ = ModelSpec.parse(model or function, arguments, "agent")
+    return ModelSpec(name=spec.name, arguments=spec.arguments, function=function)
+
+
 def all_raised(trials: int) -> str:
     return f"The agent raised an exception in the first {counted(trials, 'trial')}. Fix it, and they are played again."
 
@@ -77,16 +85,17 @@ class FunctionDriver:
         try:
             while not wait([returned], min(SECONDS_BETWEEN_LOOKS, seat.patience)).done and seat.patience:
                 self._check()
+            has_returned = returned.done()
         finally:
             seat.is_closed = True
         with seat.stepping:
             if seat.failure:
                 raise seat.failure
             dialogue = seat.dialogue.fork()
-        error = returned.result() if returned.done() else None
+        error = returned.result() if has_returned else None
         if isinstance(error, KeyboardInterrupt):
             raise error
-        if dialogue.ending is None and returned.done():
+        if dialogue.ending is None and has_returned:
             dialogue.end("agent_error", f"{FUNCTION_FAILED} returned before the episode had ended.")
         elif dialogue.ending is None:
             dialogue.end("timeout", f"{FUNCTION_FAILED} took no further step in the time that it had.")

@@ -1,5 +1,6 @@
 """The agents that a run can be played with."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from domains.domain import Domain
@@ -42,6 +43,19 @@ def standard_agent(mode: str) -> str:
     if mode not in STANDARD_AGENTS:
         raise SpecError(f"There is no mode {mode!r}. Choose one of {', '.join(STANDARD_AGENTS)}.")
     return STANDARD_AGENTS[mode]
+
+
+def read_instructions(file: Path) -> str:
+    """The text of `--agent-prompt`. Raises `SpecError`."""
+    try:
+        text = file.read_text(encoding="utf-8-sig").strip()
+    except OSError as error:
+        raise SpecError(f"Cannot read the agent's prompt from the file {file} ({error.strerror}).") from error
+    except UnicodeDecodeError as error:
+        raise SpecError(f"{file} is not UTF-8 text.") from error
+    if not text:
+        raise SpecError(f"{file} is empty. It is to hold the agent's instructions.")
+    return text
 
 
 def agent_for(settings: Settings, domain: Domain, task: Task) -> Agent:

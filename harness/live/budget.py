@@ -62,7 +62,7 @@ class Balance(NamedTuple):
             raise SpecError(refusal)
         if self.budget is not None and self.token_cap is None:
             for spec in specs.values():
-                if spec.price is None:
+                if not spec.function and spec.price is None:
                     advice = "Under a budget it needs a price or a token cap."
                     raise SpecError(f"The price of {spec.name} is unknown. {advice}")
 

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from dotenv import dotenv_values
 
-from harness.live.specs import SpecError
+from harness.live.specs import ModelSpec, SpecError
 
 _KEY = re.compile(r"_API_(KEY|TOKEN)$|^AWS_BEARER_TOKEN_BEDROCK$")
 _ADDRESS = re.compile(r"_(API_BASE|BASE_URL)$")
@@ -36,6 +38,12 @@ def load_keys(file: Path = Path(".env"), *, has_loose_key: bool = False) -> list
             )
     os.environ.update(new)
     return list(new)
+
+
+def has_loose_key(arguments: Iterable[dict[str, Any] | None]) -> bool:
+    """Whether any model's arguments hold a key and no address."""
+    unaddressed = (each for each in arguments if each and not {"api_base", "base_url"} & each.keys())
+    return any(ModelSpec.parse("a model", each, "agent")[1] for each in unaddressed)
 
 
 def _is_for_a_provider(name: str) -> bool:

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from harness.live.plan import RunPlan
+from harness.live.saved_runs import differences
 from harness.live.specs import SpecError, SpecsByRole
-from harness.results.trajectory import SETTING_NAMES
 from leaderboard.models import Job
 from leaderboard.queries.runs.transcripts import header_of
-
-_COMPARED = {"domain": "domain", "edition": "edition"} | SETTING_NAMES
 
 
 def job_saving_to(file: Path, plan: RunPlan, specs: SpecsByRole) -> Job | None:
@@ -18,11 +16,8 @@ def job_saving_to(file: Path, plan: RunPlan, specs: SpecsByRole) -> Job | None:
         raise SpecError(f"{file} is not from a run of this site, so it cannot be resumed. Give another --save-to.")
     if job is None or job.state == Job.State.CANCELLED:
         return None
-    begun, asked = header_of(job.run), plan.settings(specs)
-    differing = [label for name, label in _COMPARED.items() if getattr(begun.settings, name) != getattr(asked, name)]
-    if [task.id for task in begun.tasks] != [task.id for task in plan.tasks]:
-        differing.append("tasks")
-    if differing:
+    begun = header_of(job.run)
+    if differing := differences(begun.settings, begun.tasks, plan.settings(specs), plan.tasks):
         raise SpecError(
             f"Run {job.run_id}, which saves to {file}, differs in: {', '.join(differing)}. Give another --save-to."
         )
