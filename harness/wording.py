@@ -24,6 +24,12 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     return ", ".join(clipped(item) for item in items[:most]) + rest
 
 
+def inert(value: object) -> object:
+    """A spreadsheet runs a cell that starts with one of these as a formula, unless a quote comes first."""
+    is_formula = isinstance(value, str) and (value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1].isspace())
+    return f"'{value}" if is_formula else value
+
+
 def contrast(change: Change, old: str, new: str) -> str:
     """One difference, as "`path` is X <new>, and Y <old>". Long texts are shown from where they part."""
     before, after = change.before, change.after

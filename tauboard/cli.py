@@ -20,7 +20,7 @@ SITE = {
     "import_results": "Verify, store and publish results files",
     "import_claims": "Read official submission.json files as claims",
     "run_benchmark": "Run a model on the benchmark",
-    "export_results": "Write a stored run in the reference's format",
+    "export_results": "Write a run as a results file, chats or CSV (given a file, it needs no database)",
     "reverify": "Verify stored runs again, and report what moved",
     "backup": "Write a SQLite site to one file",
     "restore": "Replace a SQLite site with a backup",
@@ -42,10 +42,18 @@ def main() -> None:
         name = sys.argv[1] = "run_benchmark"
     if name in ("-h", "--help"):
         print(_usage())
-    elif name in STANDALONE:
+    elif name in STANDALONE or (name == "export_results" and _exports_a_file(sys.argv[2:])):
         sys.exit(_run_standalone(name, sys.argv[2:]))
     else:
         _run_in_django(name)
+
+
+def _exports_a_file(arguments: list[str]) -> bool:
+    from harness.commands import export_results
+
+    parser = ArgumentParser(prog="tauboard export_results", description=export_results.__doc__)
+    export_results.add_arguments(parser)
+    return not export_results.names_a_run(parser.parse_known_args(arguments)[0].source)
 
 
 def _run_in_django(name: str) -> None:

@@ -27,11 +27,13 @@ from harness.live.runner import OnTrial, Runner, TrialKey
 from harness.live.saved_runs import RunFile
 from harness.live.specs import SpecError
 from harness.results.formats.task_files import read_tasks
+from harness.results.labels import LABEL_KEYWORDS, RunLabels
 from harness.results.trajectory import Mode, Results, Trajectory, is_pass
 from harness.wording import counted
 
 SECONDS_BETWEEN_LINES = 10
 _KEYWORDS = {
+    *LABEL_KEYWORDS,
     *(each.keyword for group in (PlayOptions, RunLimits) for each in group.declared().values()),
     *(f"{role}_llm_args" for role in ROLES),
     *("agent_llm", "user_llm", "judge_llm", "user_persona"),
@@ -73,7 +75,7 @@ def run(
     `agent` is a function that plays an `Episode`, which may be async, or a LiteLLM name for the standard agent.
     `user` and `judge` are as for `Episode`. `agent_prompt` is a file of instructions for the standard agent, and
     `tasks` or `tasks_file` stands in for the split. `options` are the other flags of `run_benchmark`, such as
-    `num_trials`, `task_split_name`, `max_concurrency` and `user_llm_args`.
+    `num_trials`, `task_split_name`, `max_concurrency`, `user_llm_args`, `name` and `tags` (a dict).
 
     Finished trials are kept in `save_to`, and the same call goes on from there. Raises `ValueError` for a run that
     cannot start, and `IncompleteRunError` for one that stops early.
@@ -92,6 +94,7 @@ def run(
         task_set=None if tasks is None else _own_tasks(domain, edition, tasks),
         no_user=user == NO_USER,
         user_persona=options.get("user_persona") or {},
+        labels=RunLabels.from_keywords(options),
         agent_prompt=read_instructions(Path(agent_prompt)) if agent_prompt else None,
     )
     given: dict[Role, dict[str, Any]] = {role: options.get(f"{role}_llm_args") or {} for role in ROLES}
@@ -107,7 +110,7 @@ def run(
     with _reporting(runner, is_shown=show_progress) as on_trial:
         results = runner.play(on_trial)
     report = audit(results)
-    if not callable(agent) and not callable(user):
+    if not callable(agent) and not callable(user) and not results.settings.custom:
         report = with_signs(report, [])
     return PlayedRun(
         status=report.status,

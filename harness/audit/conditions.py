@@ -16,6 +16,8 @@ from harness.wording import counted, shown
 
 def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
     rules = domain.rules
+    if settings.custom:
+        yield Finding("custom_agent", "Whoever ran it declares that a scaffold stood behind the agent's endpoint.")
     # Of such an edition, only a run that Tauboard played has a header. Its trials record their policy.
     if not rules.files_state_conditions and not settings.agent:
         return

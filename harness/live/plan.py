@@ -17,6 +17,7 @@ from harness.live.calls import Request, Role
 from harness.live.options import COUNT, SEED, PlayOptions, option
 from harness.live.specs import SpecError, SpecsByRole
 from harness.replay.expectation import Expectation, expect
+from harness.results.labels import RunLabels
 from harness.results.limits import MAX_TRIALS
 from harness.results.trajectory import AGENT_MODES, IN_PLACE_OF, Mode, Settings
 from harness.wording import counted, listed
@@ -42,6 +43,7 @@ class RunPlan(PlayOptions):
     user_persona: dict[str, Any] = field(default_factory=dict)
     #: Stands in for the standard agent's instructions.
     agent_prompt: str | None = None
+    labels: RunLabels = field(default_factory=RunLabels)
 
     def __str__(self) -> str:
         size = f"{counted(len(self.tasks), 'task')}, {counted(self.trials, 'trial')} each"
@@ -117,7 +119,7 @@ class RunPlan(PlayOptions):
             recorded["agent"] = f"{function}{IN_PLACE_OF}{self.agent}" if self.mode == "oracle-plan" else function
         if self.agent_prompt and self.agent not in AGENT_MODES:
             raise SpecError(f"{self.agent} has a prompt of its own, so it takes no other instructions.")
-        return Settings(
+        settings = Settings(
             **recorded,
             domain=self.domain.name,
             format=rules.results_format,
@@ -132,6 +134,7 @@ class RunPlan(PlayOptions):
             guidelines=data.user_guidelines() if rules.files_state_conditions else None,
             timestamp=datetime.now(UTC).isoformat(),
         )
+        return self.labels.over(settings)
 
     def _mode_of(self, agent: str) -> Mode:
         return self._brief(agent).mode

@@ -26,6 +26,7 @@ from harness.live.players import Players
 from harness.live.saved_runs import RunFile
 from harness.live.trial import LiveModels, play_trial
 from harness.replay.grading import grade
+from harness.results.labels import RunLabels
 from harness.results.trajectory import Results, Trajectory
 from harness.wording import counted
 
@@ -129,7 +130,8 @@ class Runner:
 
     def _resume(self, begun: Results) -> None:
         """Takes up its finished trials, and counts what they cost against the budget."""
-        self.settings, wanted = replace(self.settings, timestamp=begun.settings.timestamp), set(self.order)
+        kept = {name: getattr(begun.settings, name) for name in ("timestamp", *RunLabels._fields)}
+        self.settings, wanted = self._plan.labels.over(replace(self.settings, **kept)), set(self.order)
         for trial in begun.trials:
             if (trial.task_id, trial.trial) in wanted and not trial.damage:
                 self.trials[trial.task_id, trial.trial] = trial

@@ -137,6 +137,10 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
     commit: str | None = None
     timestamp: str | None = None
     voice: bool = False
+    #: Its labels, as `harness.results.labels` checks them. `custom` declares a scaffold behind the agent's endpoint.
+    name: str | None = None
+    tags: dict[str, str] = {}
+    custom: bool = False
     #: The file's tasks were missing, and were rebuilt from its reward records.
     tasks_inferred: bool = False
     secrets_removed: bool = False

@@ -84,7 +84,7 @@ class SubmissionSerializer(serializers.ModelSerializer[Submission]):
         model = Submission
         fields = [
             *("id", "page", "state", "review", "owner", "model", "organisation", "user_model", "links", "notes"),
-            *("claimed", "claims", "runs", "files", "decisions", "created", "changed"),
+            *("custom", "claimed", "claims", "runs", "files", "decisions", "created", "changed"),
         ]
 
     @extend_schema_field(SubmittedRunSerializer(many=True))
@@ -132,7 +132,7 @@ class SubmissionInputSerializer(serializers.ModelSerializer[Submission]):
 
     class Meta:
         model = Submission
-        fields = ["file", "model", "organisation", "user_model", "domain", "links", "notes", "claimed"]
+        fields = ["file", "model", "organisation", "user_model", "custom", "domain", "links", "notes", "claimed"]
 
     def to_internal_value(self, data: Any) -> Any:
         """Takes the other spellings that people try, and `links` repeated or as a list."""

@@ -11,18 +11,13 @@ from rest_framework.renderers import BaseRenderer, JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from harness.wording import inert
 from leaderboard.api.pagination import Pages
 from leaderboard.models import Run
 from leaderboard.queries.boards.breakdowns import names_of
 from leaderboard.queries.runs import details
 
 _MOST_ROWS = 50_000
-
-
-def inert(value: object) -> object:
-    """A spreadsheet runs a cell that starts with one of these as a formula, unless a quote comes first."""
-    is_formula = isinstance(value, str) and (value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1].isspace())
-    return f"'{value}" if is_formula else value
 
 
 def _cells(value: Any, name: str = "") -> Iterator[tuple[str, object]]:

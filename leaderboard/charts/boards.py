@@ -10,6 +10,7 @@ from leaderboard.models import Run
 from leaderboard.queries.boards.breakdowns import BreakdownTable, FaultRow, names_of
 from leaderboard.queries.boards.costs import Market
 from leaderboard.queries.boards.modes import Contrast
+from leaderboard.queries.runs.tags import TagCurve
 from leaderboard.queries.site.addresses import address
 from leaderboard.templatetags.figures import dollars
 
@@ -71,6 +72,25 @@ def curves(runs: Sequence[Run], floor: float | None) -> Chart:
     axis = {"tickvals": ticks, "ticktext": [f"pass^{k}" for k in ticks], "range": [0.7, len(ks) + 0.3]}
     layout = {"xaxis": axis | {"showgrid": False}, "yaxis": PERCENT_AXIS, "shapes": _floor(floor)}
     return Chart("pass^k of each run as k grows, with 95% intervals", data, layout, 340 if len(runs) > 1 else 240)
+
+
+def over_tag(curves: Sequence[TagCurve], key: str) -> Chart:
+    data = []
+    for index, (name, points) in enumerate(curves):
+        trace = _series(name, [(at, score[:3], address("run", run.pk)) for at, run, score in points], colour(index))
+        places = (f"<br>{text(key)} {text(point.run.tags[key])}" for point in points)
+        trace["hovertext"] = [words + place for words, place in zip(trace["hovertext"], places, strict=True)]
+        trace["error_y"]["width"] = 3
+        style = {"mode": "lines+markers", "line": {"color": colour(index), "width": 2}, "cliponaxis": False}
+        data.append(trace | style | {"marker": {"size": 8}})
+    floors = {point.run.scores.floor for curve in curves for point in curve.points}
+    layout = {
+        "xaxis": {"title": {"text": text(key)}, "showgrid": False, "zeroline": False},
+        "yaxis": PERCENT_AXIS,
+        "shapes": _floor(floors.pop() if len(floors) == 1 else None),
+        "showlegend": True,
+    }
+    return Chart(f"pass^1 by {key}, with 95% intervals", data, layout)
 
 
 def _floor(floor: float | None) -> list[dict[str, Any]]:

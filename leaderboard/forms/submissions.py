@@ -34,7 +34,7 @@ class SubmissionForm(forms.ModelForm[Submission]):
 
     class Meta:
         model = Submission
-        fields = ["model_name", "organisation", "user_model", "links", "notes"]
+        fields = ["model_name", "organisation", "user_model", "custom", "links", "notes"]
         widgets = {"links": forms.Textarea({"rows": 2}), "notes": forms.Textarea({"rows": 3})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -74,7 +74,7 @@ def as_inputs(fields: dict[str, Any]) -> dict[str, str]:
     """A submission's fields, by the names of the form's inputs."""
     claimed = fields["claimed"]
     inputs = {claimed_field(domain, k): figure for domain in claimed for k, figure in claimed[domain].items()}
-    return inputs | {name: fields[name] for name in SubmissionForm.Meta.fields}
+    return inputs | {name: fields[name] for name in SubmissionForm.Meta.fields if name in fields}
 
 
 def claimed_field(domain: str, k: str) -> str:

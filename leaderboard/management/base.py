@@ -9,6 +9,8 @@ from django.db import DatabaseError, OperationalError
 
 from domains.data import DataError
 from domains.registry import UnknownDomainError
+from harness import commands
+from harness.results.labels import LabelError
 from leaderboard.services.site import home, scratch
 
 
@@ -49,7 +51,14 @@ def plain_errors() -> Iterator[None]:
     """Turns what an operator can put right into a `CommandError`."""
     try:
         yield
-    except (DataError, UnknownDomainError, ImproperlyConfigured, home.SiteError) as error:
+    except (
+        DataError,
+        UnknownDomainError,
+        ImproperlyConfigured,
+        home.SiteError,
+        LabelError,
+        commands.CommandError,
+    ) as error:
         raise CommandError(str(error), returncode=2) from error
     except DatabaseError as error:
         if home.is_damage(error):

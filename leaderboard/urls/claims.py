@@ -12,5 +12,5 @@ urlpatterns = [
     path("claims/<int:pk>/detach/<int:run>/", claims.detach, name="claim-detach"),
     path("claims/<int:pk>/badge.svg", sharing.claim_badge, name="claim-badge"),
     path("runs/<int:pk>/badge.svg", sharing.run_badge, name="run-badge"),
-    path("runs/<int:pk>/download/", sharing.download_run, name="run-download"),
+    path("runs/<int:pk>/download/", sharing.download_page, name="run-download"),
 ]

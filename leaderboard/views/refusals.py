@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.http import require_safe
 from rest_framework.exceptions import ValidationError
 
@@ -21,12 +21,12 @@ def _flattened(detail: Any) -> list[str]:
     return [reason for each in detail for reason in _flattened(each)] if isinstance(detail, list) else [str(detail)]
 
 
-def reading_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def reading_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """For a page that only reads, and that checks its address as the API does."""
 
     @require_safe
     @wraps(view)
-    def checked(request: HttpRequest, **arguments: Any) -> HttpResponse:
+    def checked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         try:
             return view(request, **arguments)
         except ValidationError as error:

@@ -1,6 +1,7 @@
 """The pages of runs, tasks and models, which show each viewer what they may see."""
 
-from django.http import HttpRequest, HttpResponse
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from rest_framework.exceptions import ValidationError
 
@@ -12,7 +13,7 @@ from leaderboard.models import LanguageModel, Run
 from leaderboard.queries.boards import comparisons, fresh, modes, published, rivals
 from leaderboard.queries.boards.choices import MODES, OpenPairQuery, SolvedQuery
 from leaderboard.queries.boards.listing import BoardKey, board_key_of
-from leaderboard.queries.runs import details, fixes, task_records, tasks
+from leaderboard.queries.runs import details, fixes, tags, task_records, tasks
 from leaderboard.views.refusals import reading_page, reasons
 from leaderboard.views.sections import Context, breakdown_parts, contrast_parts, page_of, shown_ks
 
@@ -36,8 +37,21 @@ def listing(request: HttpRequest) -> HttpResponse:
         "domains": visible.order_by("domain").values_list("domain", flat=True).distinct()[:100],
         "statuses": Run.Status.values,
         "modes": MODES,
-    }
+        "tags": [tag for tag in parameters.getlist("tag") if tag] or [""],
+    } | _curve_parts(filters.qs, parameters)
     return render(request, "leaderboard/boards/runs.html", context | {"section": "runs"})
+
+
+def _curve_parts(runs: QuerySet[Run], parameters: QueryDict) -> Context:
+    """`over` names the tag of the curve. Left out, a list that is narrowed to a name or a tag takes the likeliest."""
+    keys, asked = tags.numeric_keys(runs), [tag for tag in parameters.getlist("tag") if tag]
+    likeliest = [key for key in asked if key in keys] or (keys if asked or parameters.get("name") else [])
+    over = parameters.get("over") or next(iter(likeliest), "")
+    if not over:
+        return {"numeric_tags": keys}
+    curves, left_out = tags.curves_over(runs, over)
+    chart = charts.over_tag(curves, over) if curves else None
+    return {"numeric_tags": sorted({*keys, over}), "over": over, "curve_chart": chart, "left_out": left_out}
 
 
 @reading_page

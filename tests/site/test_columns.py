@@ -27,6 +27,7 @@ def board(store):
     store(scripted_run("Baseline: expected actions"), origin=Run.Origin.BASELINE)
     partial = scripted_run("partial")
     del partial["simulations"][0]
+    partial["info"]["tauboard_labels"] = {"name": HOSTILE, "tags": {"note": HOSTILE}}
     store(partial)
 
 

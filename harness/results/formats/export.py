@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from domains.tasks import Task
 from harness.results.formats.overlay import StandIn, overlaid
+from harness.results.labels import labels_for_file
 from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Message, Results, Settings, Trajectory
 
 KNOWN_ENDINGS = {
@@ -29,7 +30,9 @@ def export(results: Results, checks_of: Callable[[Trajectory], dict[str, Any]] =
         tasks = {task.id: task for task in reversed(results.tasks)}
         header = _info(replace(results.settings, policy=None)) if results.settings.agent else None
         yield from _array(
-            _with_kept(record_2024(trial, trial.task or tasks.get(trial.task_id), header), trial.kept)
+            _labelled(
+                _with_kept(record_2024(trial, trial.task or tasks.get(trial.task_id), header), trial.kept), results
+            )
             for trial in results.trials
         )
         return
@@ -40,7 +43,15 @@ def export(results: Results, checks_of: Callable[[Trajectory], dict[str, Any]] =
 
 def header_as_sent(results: Results) -> dict[str, Any]:
     """A run's header and tasks in the reference's format, with every field that was kept."""
-    return _with_kept(header_record(results.settings, results.tasks), results.kept)
+    return _labelled(_with_kept(header_record(results.settings, results.tasks), results.kept), results)
+
+
+def _labelled(record: dict[str, Any], results: Results) -> dict[str, Any]:
+    """With the labels that the run has now, and not those that were kept from its file."""
+    if isinstance(info := record.get("info"), dict):
+        info.pop("tauboard_labels", None)
+        info |= _present(tauboard_labels=labels_for_file(results.settings) or None)
+    return record
 
 
 def trial_as_sent(trial: Trajectory, index: int = 0) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from harness.results.formats.parsing import (
 from harness.results.formats.simulation import is_voice, read_simulation
 from harness.results.formats.task_files import check_task, tasks_in
 from harness.results.formats.trials import Reading, Trials, amount, count, text
+from harness.results.labels import labels_in_file
 from harness.results.limits import ASK_FOR_DOMAIN, MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
 from harness.results.secrets import Scrubber
 from harness.results.trajectory import Results, Settings
@@ -69,6 +70,7 @@ class Info(Struct):
     tasks_inferred: Any = None
     secrets_removed: Any = None
     voice: Any = None
+    tauboard_labels: Any = None
 
 
 def read_object(document: Document, header: Fields, data: bytes, reading: Reading) -> Results:
@@ -174,6 +176,7 @@ def settings_in(header: Fields, reading: Reading, scrubber: Scrubber) -> Setting
         found = text(value) or (text(decode(fallback, object, "$")) if fallback else None)
         return found and scrubber.name(found[:MAX_NAME_LENGTH])
 
+    labels = labels_in_file(info.tauboard_labels)
     return Settings(
         domain=name(environment.domain_name, header.domain) or reading.domain or "",
         edition=name(info.edition),
@@ -201,6 +204,9 @@ def settings_in(header: Fields, reading: Reading, scrubber: Scrubber) -> Setting
         commit=name(info.git_commit),
         timestamp=name(None, header.timestamp),
         voice=bool(info.audio_native_config or info.voice),
+        name=labels.name or None,
+        tags=dict(labels.tags),
+        custom=labels.custom,
         tasks_inferred=bool(info.tasks_inferred),
         secrets_removed=clean != given or bool(info.secrets_removed),
     )

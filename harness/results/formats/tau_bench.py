@@ -19,6 +19,7 @@ from harness.results.formats.parsing import Fields, Sources, WrongTypeError, dec
 from harness.results.formats.task_files import check_task
 from harness.results.formats.tau2 import settings_in
 from harness.results.formats.trials import Reading, Trials, amount, note_error, note_restarts, scrub_dialogue, text
+from harness.results.labels import labels_in_file
 from harness.results.limits import (
     ASK_FOR_DOMAIN,
     MAX_MESSAGES,
@@ -63,6 +64,7 @@ class _Entry(Struct):
 class _Info(Struct):
     task: Task2024 | None = None
     tauboard_run: Raw = Raw()
+    tauboard_labels: Any = None
 
 
 class _Head(Struct):
@@ -88,6 +90,8 @@ def read(name: str, sources: Sources, reading: Reading) -> Results:
         raise UnreadableError(f"It does not name its domain, as {why}. {ASK_FOR_DOMAIN}")
     stated = _stated(sources, reading, scrubber) or Settings(domain=domain)
     settings = replace(stated, domain=domain, format="tau-bench", edition="2024", policy=policy)
+    if sources and (info := _head(sources[0][1]).info):
+        settings = labels_in_file(info.tauboard_labels).over(settings)
     return Results(name=name, settings=settings, tasks=tasks, trials=trials)
 
 

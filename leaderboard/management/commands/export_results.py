@@ -1,39 +1,41 @@
-import gzip
-from argparse import ArgumentParser
-from contextlib import nullcontext
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
 
-from domains.files import replacing
-from leaderboard.management.base import SiteCommand
+from harness.commands import export_results
+from harness.results.limits import UnreadableError
+from leaderboard.management.base import SiteCommand, open_site
 from leaderboard.models import Run
 from leaderboard.queries.runs.transcripts import exported
 
 
 class Command(SiteCommand):
-    help = "Write a stored run in the reference's format."
-    needs_site = True
+    help = export_results.__doc__ or ""
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("run_id", metavar="RUN", type=int, help="the run's id, as in the address of its page")
-        parser.add_argument("file", metavar="FILE", type=Path, help="gzipped if its name ends in .gz")
+        export_results.add_arguments(parser)
 
-    def handle(self, *, run_id: int, file: Path, **_: Any) -> None:
-        run = Run.objects.filter(pk=run_id).first()
+    def prepare(self, options: dict[str, Any]) -> None:
+        if export_results.names_a_run(options["source"]):
+            open_site(must_exist=True)
+
+    def handle(self, **options: Any) -> None:
+        source, out = options["source"], options["out"]
+        if not export_results.names_a_run(source):
+            export_results.run(Namespace(**options))
+            return
+        run = Run.objects.filter(pk=int(source)).first()
         if run is None:
-            raise CommandError(f"There is no run {run_id}.", returncode=2)
-        write_run(run, file)
-        self.stdout.write(f"Wrote run {run.pk} to {file}.")
+            raise CommandError(f"There is no run {source}. For a file of that name, give ./{source}.", returncode=2)
+        try:
+            export = exported(run, options["format"], passed=options["passed"])
+            export_results.write(export.pieces, out)
+        except UnreadableError as error:
+            raise CommandError(str(error), returncode=2) from error
+        (self.stdout if out.is_file() else self.stderr).write(export_results.summary(export, f"run {run.pk}", out))
 
 
 def write_run(run: Run, file: Path) -> None:
-    try:
-        with (
-            replacing(file) as draft,
-            gzip.GzipFile(file, "wb", fileobj=draft) if file.suffix == ".gz" else nullcontext(draft) as target,
-        ):
-            target.writelines(exported(run))
-    except OSError as error:
-        raise CommandError(f"Cannot write {file} ({error.strerror}).", returncode=2) from error
+    export_results.write(exported(run).pieces, file)

@@ -4,8 +4,10 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from harness.claims.filings import FiledClaim
+from harness.commands import label_flags
 from harness.commands.terminal import claim_line, printable, progress
 from harness.results.formats import PassedOver, Refusal
+from harness.results.labels import RunLabels
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
 from leaderboard.services.runs.imports import Imported, Labels, import_sources
@@ -21,9 +23,11 @@ class Command(SiteCommand):
         parser.add_argument("--user-model", default="", help="the user simulator's model, if the file names none")
         parser.add_argument("--domain", default="", help="the domain of files that do not name theirs")
         parser.add_argument("--edition", default="", help="the edition of files that do not hold their tasks")
+        label_flags.add_arguments(parser)
 
     def handle(self, *, sources: list[str], **options: Any) -> None:
-        labels = Labels(*(options[name][:200] for name in Labels._fields))
+        said = {name: options[name][:200] for name in Labels._fields if name != "of_run"}
+        labels = Labels(**said, of_run=RunLabels.from_keywords(options))
         refused = 0
         for outcome in import_sources(sources, labels, progress):
             if isinstance(outcome, Refusal):

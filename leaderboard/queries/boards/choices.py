@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.datastructures import MultiValueDict
 from rest_framework import serializers
 
+from harness.exports import FORMATS
 from harness.results.trajectory import AGENT_MODES
 from harness.scoring.pass_k import MAX_K
 from leaderboard.queries.runs.columns import BY_SORT
@@ -70,6 +71,15 @@ class FacetQuery(Query):
 
 class SolvedQuery(Query):
     solved = serializers.ChoiceField(("always", "sometimes", "never"), required=False)
+
+
+class DownloadQuery(Query):
+    format = serializers.ChoiceField(list(FORMATS), default="tau2", help_text="As `export_results --format` takes it.")
+    passed = serializers.BooleanField(default=False, help_text="Only passes, less those that doing nothing would get.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        """Everywhere else in the API, `format=json` asks for JSON."""
+        return super().to_internal_value({**data.dict(), "format": "tau2"} if data.get("format") == "json" else data)
 
 
 class PairQuery(KQuery):

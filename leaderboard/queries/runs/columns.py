@@ -60,6 +60,8 @@ COLUMNS = (
         sort="clean_pass",
         descending=True,
     ),
+    RunColumn("name", _maybe_text, source="label", help_text="The run's own name, if it was given one."),
+    RunColumn("tags", partial(s.DictField, child=s.CharField())),
     _words("organisation", heading="Organisation", source="maker"),
     _words("reasoning_effort", heading="Effort"),
     _words("domain"),
@@ -80,6 +82,7 @@ COLUMNS = (
     _count("turns", field=maybe_number, heading="Turns", source="mean_turns", sort="turns"),
     RunColumn("date", _maybe_date, "Date", style="num date", sort="date", descending=True),
     # Other views of what the API gives above.
+    RunColumn("labelled", None, "Model", "labelled", "name", source="name", names_row=True),
     RunColumn("board", None, "Board", "board", "name", source="domain"),
     RunColumn("departures", None, "What differs", "departures", "why", source="breakdowns.departures"),
     *(
@@ -98,7 +101,7 @@ TABLES = {
     ),
     "nonstandard": "model pass_k departures simulator tasks trials agent_cost date",
     "not_reproduced": "model pass_k status simulator reasoning_effort trials date",
-    "runs": "model pass_k status board simulator reasoning_effort tasks trials agent_cost date",
+    "runs": "labelled pass_k status board simulator reasoning_effort tasks trials agent_cost date",
     "cost": "model pass_k agent_cost cost_per_pass on_frontier",
     "reliability": "run pass_k",
     "solved": "run always sometimes never trials_a_task",

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import django_filters
-from django.db.models import Count, Min, Q, QuerySet
+from django import forms
+from django.db.models import Count, Min, Q, QuerySet, TextField
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 from django_filters.widgets import BooleanWidget
 
 from harness.audit.findings import CODES
@@ -19,24 +22,42 @@ from leaderboard.queries.boards.breakdowns import trials_address
 from leaderboard.queries.boards.choices import MODES
 from leaderboard.queries.boards.listing import NAME_HELP, board_named
 from leaderboard.queries.missing import one_of
+from leaderboard.queries.runs.tags import tagged
 from leaderboard.queries.site.addresses import address
 
 _SEED = "seed"
 
 
+class _Texts(forms.MultipleChoiceField):
+    def valid_value(self, value: str) -> bool:
+        return True
+
+
+class _Repeatable(django_filters.MultipleChoiceFilter):  # type: ignore[misc]
+    field_class = _Texts
+
+
 class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
-    q = django_filters.CharFilter(method="named", help_text="Part of a model's or an organisation's name.")
+    q = django_filters.CharFilter(method="named", help_text="Part of the name of a run, model or organisation.")
     model = django_filters.CharFilter(method="known_as", help_text="A model's name, in any spelling.")
     mode = django_filters.ChoiceFilter(choices=[(mode, mode) for mode in MODES])
     status = django_filters.ChoiceFilter(choices=Run.Status.choices, method="with_status")
     board = django_filters.CharFilter(method="on_board", help_text=f"Only the runs that a board lists. {NAME_HELP}")
     baseline = django_filters.BooleanFilter(method="is_baseline", widget=BooleanWidget, help_text="Only, or none.")
     rerun = django_filters.ChoiceFilter("rerun_verdict", choices=RerunVerdict.choices, help_text="Its reruns' verdict.")
+    name = django_filters.CharFilter(method="labelled", help_text="The run's own name, whole.")
+    tag = _Repeatable(method="with_tags", help_text="`KEY=VALUE`, or `KEY` for any value. Repeatable.")
     reproduced = django_filters.BooleanFilter(method="is_reproduced")
 
     class Meta:
         model = Run
         fields = ["domain", "edition", "split", "status", "origin"]
+
+    def labelled(self, runs: QuerySet[Run], _: str, name: str) -> QuerySet[Run]:
+        return runs.alias(own_name=Cast(KT("settings__name"), TextField())).filter(own_name=name)
+
+    def with_tags(self, runs: QuerySet[Run], _: str, tags: list[str]) -> QuerySet[Run]:
+        return tagged(runs, tags)
 
     def is_reproduced(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
         return (runs.filter if wanted else runs.exclude)(rerun_verdict=RerunVerdict.REPRODUCED)
@@ -53,7 +74,7 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
         return runs if self.form.cleaned_data["board"] else runs.filter(status=status)
 
     def named(self, runs: QuerySet[Run], _: str, words: str) -> QuerySet[Run]:
-        fields = ("model_name", "model__name", "organisation", "model__organisation__name")
+        fields = ("model_name", "model__name", "organisation", "model__organisation__name", "settings__name")
         return runs.filter(Q(*((f"{field}__icontains", words) for field in fields), _connector=Q.OR))
 
     def known_as(self, runs: QuerySet[Run], _: str, name: str) -> QuerySet[Run]:

@@ -1,11 +1,11 @@
 """Reads a stored run back into the harness's types: its header, its transcripts, and what its tasks expect."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import overload
 
 from domains import registry
 from domains.environment import SetupError
-from harness.audit.export import export_with_checks
+from harness.exports import Export, export_as
 from harness.replay.expectation import Expectation, expect
 from harness.results.formats.stored import Header, unpack
 from harness.results.trajectory import Results, Trajectory
@@ -30,9 +30,9 @@ def results_of(run: Run) -> Results:
     return Results(name=run.file_name, settings=header.settings, tasks=header.tasks, trials=trials, kept=header.kept)
 
 
-def exported(run: Run) -> Iterator[bytes]:
-    """The run's file in the reference's format, in pieces."""
-    return export_with_checks(results_of(run), run.task_set.for_audit() if run.task_set else None)
+def exported(run: Run, form: str = "tau2", *, passed: bool = False) -> Export:
+    """The run as `harness.exports.export_as` gives it. Raises `UnreadableError` if it has no such form."""
+    return export_as(results_of(run), form, passed=passed, task_set=run.task_set.for_audit() if run.task_set else None)
 
 
 class _Packed(Sequence[Trajectory]):

@@ -13,10 +13,12 @@ from harness.claims.official import OfficialSubmission
 from harness.results import formats
 from harness.results.formats import PassedOver, Refusal
 from harness.results.formats.containers import abridged
+from harness.results.labels import LabelError, RunLabels
 from harness.results.limits import MAX_UNPACKED_BYTES, UnreadableError
 from harness.results.trajectory import Results
 from leaderboard.models import Run
 from leaderboard.services.claims.imports import publish_filing
+from leaderboard.services.runs import labelling
 from leaderboard.services.runs.publishing import publish
 from leaderboard.services.runs.storing import audit_run, create_run
 from leaderboard.services.site.scratch import scratch_folder
@@ -34,6 +36,7 @@ class Labels(NamedTuple):
     user_model: str = ""
     domain: str = ""
     edition: str = ""
+    of_run: RunLabels = RunLabels()
 
 
 class Imported(NamedTuple):
@@ -82,7 +85,7 @@ def _import_paths(paths: Mapping[str, Path], labels: Labels, progress: ProgressM
                 continue
             try:
                 imported = _import_run(found, labels, filings.nearest(filed, found.name), progress)
-            except UnreadableError as error:
+            except (UnreadableError, LabelError) as error:
                 yield Refusal(found.name, str(error))
             else:
                 stored[found.name] = imported.run
@@ -93,6 +96,7 @@ def _import_paths(paths: Mapping[str, Path], labels: Labels, progress: ProgressM
 
 
 def _import_run(results: Results, labels: Labels, filing: Filing | None, progress: ProgressMeter) -> Imported:
+    in_file = results.settings = labels.of_run.over(results.settings)
     with progress(results.name, len(results.trials)) as advance:
         audited = audit_run(results, progress=advance)
     # The operator's folders are not for the public.
@@ -102,6 +106,9 @@ def _import_run(results: Results, labels: Labels, filing: Filing | None, progres
         labels = _with_official(labels, filing.submission)
     unnamed = "" if results.settings.agent_llm else f"Unnamed model ({audited.report.file})"
     run, is_new = create_run(Run(origin=Run.Origin.IMPORT, model_name=labels.model or unnamed), audited)
+    if not is_new:
+        # What an earlier import gave the run stands, unless this one's flags say otherwise.
+        labelling.label(run, labels.of_run._replace(custom=in_file.custom))
     run.model_name = labels.model or run.model_name
     run.organisation = labels.organisation or run.organisation
     if labels.user_model and run.has_user and not results.settings.user_llm:

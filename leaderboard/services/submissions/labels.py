@@ -8,6 +8,7 @@ from leaderboard.models import Run, Submission
 from leaderboard.models.submissions import MAX_LINKS, MAX_NOTES
 from leaderboard.services.claims import lifecycle
 from leaderboard.services.jobs import marks
+from leaderboard.services.runs import labelling
 from leaderboard.services.runs.rows import storable
 
 UNNAMED = "Unnamed model"
@@ -38,6 +39,7 @@ def relabel(run: Run, *submissions: Submission) -> None:
     if run.has_user and not _recorded(run, "user_model"):
         run.name_simulator(_first(names["user_model"] for names in given))
     run.save(update_fields=["model_name", "organisation", "simulator", "user_model"])
+    labelling.declare_custom(run, any(submission.custom for submission in submissions))
     marks.refresh(run)
 
 

@@ -163,9 +163,12 @@ def _fill_from_archive(upload: Upload, filed: list[Filing], stored: dict[str, Ru
 def _store_run(upload: Upload, lease: leases.Lease, results: Results) -> Run:
     total = len(results.trials)
     lease.update(trials_done=0, trials_total=total)
-    audited = audit_run(results, progress=_progress(lease))
     submission = upload.submission
     run = Run(origin=Run.Origin.UPLOAD, owner_id=submission.owner_id, model_name=submission.stated("model_name"))
+    # Before the audit, which would otherwise have to be made twice.
+    run.declared_custom = submission.custom and not results.settings.custom
+    results.settings.custom |= submission.custom
+    audited = audit_run(results, progress=_progress(lease))
     with transaction.atomic():
         lease.update(trials_done=total)
         run = create_run(run, audited)[0]
