@@ -2,12 +2,14 @@
 
 import pytest
 
+from domains import registry
 from harness.audit.auditor import audit
 from harness.results import formats
 from harness.results.formats.export import export
-from leaderboard.models import Claim
+from leaderboard.models import Claim, Run
 from leaderboard.queries.jobs.rerun_targets import target_of
 from leaderboard.queries.runs.transcripts import results_of
+from leaderboard.services.boards import baselines
 from tests import tapes
 from tests.site.test_jobs import models, provider, start, work  # noqa: F401
 
@@ -54,3 +56,10 @@ def test_a_file_with_a_prompt_of_its_own_is_not_taken_for_an_official_agent(shar
     for trial in trials:
         trial["traj"][0]["content"] += "\nHere are some examples."
     assert target_of(store(trials)).stated["agent"] == "custom"
+
+
+def test_it_gets_its_baselines(shared, monkeypatch):
+    monkeypatch.setattr(registry, "names", lambda: ["airline"])
+    baselines.load()
+    floor, ceiling = Run.objects.published().filter(origin="baseline", edition="2024", status="verified").order_by("pk")
+    assert 0 < floor.score(1) < ceiling.score(1) == 1
