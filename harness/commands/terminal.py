@@ -65,8 +65,8 @@ def print_report(report: Report) -> None:
         )
     if report.clean_pass is not None:
         line("  clean   ", f"{report.clean_pass:.1%} passed and broke no checked rule of the policy")
-    for label, text, where in _fixes(report):
-        line(f"  {label:8}", text, (where, "dim"))
+    for label, text, affected in _fixes(report):
+        line(f"  {label:8}", text, (affected, "dim"))
     if causes := Counter(CAUSES[trial.cause].lower() for trial in report.trials if trial.cause):
         line("  failed  ", ", ".join(f"{number} {cause}" for cause, number in causes.most_common()))
     if flags := Counter(flag for trial in report.trials for flag in trial.flags):

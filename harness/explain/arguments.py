@@ -57,7 +57,8 @@ def _changes(expected: dict[str, Any], given: dict[str, Any]) -> Iterator[Change
         if isinstance(wanted, list) and isinstance(got, list) and max(len(wanted), len(got)) <= _LONG_LIST:
             yield from _list_changes(name, wanted, got)
         else:
-            yield from diff(*({name: side[name]} if name in side else {} for side in (expected, given)))
+            before, after = ({name: side[name]} if name in side else {} for side in (expected, given))
+            yield from diff(before, after)
 
 
 def _list_changes(name: str, wanted: list[Any], got: list[Any]) -> Iterator[Change]:

@@ -156,7 +156,8 @@ def _unfixed(grade: Grade, left: list[str], total: int) -> Cause:
     when = "when the agent transferred the user" if transfer else "at the end"
     sentence = f"{share} {'was' if len(left) == 1 else 'were'} still there {when}: {listed(left, 3)}."
     cause = Cause("fault_not_fixed", sentence, transfer.turn if transfer else None, group=f"{left[0]} left unfixed")
-    for match in match_actions(grade).matches:
+    has_repairs = any(step.outcome.edits for step in grade.replay.steps if step.side == "assistant")
+    for match in match_actions(grade).matches if has_repairs else []:
         if match.step and match.differences and match.action.requestor == "assistant":
             slip = wrong_argument(match, match.step)
             sentence += f" At turn {slip.turn}, the {slip.sentence.removeprefix('The ')}"

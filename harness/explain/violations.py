@@ -128,13 +128,15 @@ def expected_breaches(expectation: Expectation) -> list[Breach]:
 
 
 def played_against(rules: Sequence[PolicyRule], expectation: Expectation) -> list[Breach]:
-    """Plays a task's expected actions as a trial would, with both sides kept in line, and checks these rules."""
+    """Checks these rules on a task's expected actions, as a trial would play them."""
     environment = expectation.after_history()
     start, steps = environment.state.fork(), []
     with suppress(SetupError):
         for number, action in enumerate(expectation.task.actions if rules else []):
-            call = ToolCall(name=action.name, arguments=action.arguments)
-            outcome = environment.call(action.requestor, call.name, call.arguments)
+            call, outcome = ToolCall(name=action.name, arguments=action.arguments), expectation.outcomes[number]
+            # The expected outcomes were had with the two sides out of line, so that no bill was ever paid.
+            if expectation.domain.user_tools:
+                outcome = environment.call(action.requestor, call.name, call.arguments)
             steps.append(Step(number, number, action.requestor, call, outcome))
     return list(breaches(rules, start, steps))
 
