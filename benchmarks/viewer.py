@@ -18,6 +18,12 @@ from tests.browser.conftest import QUIET
 from tests.processes import Site
 
 TRIALS, MESSAGES, RUNS, TRIALS_OF_A_TASK = 456, 70, 1000, 4
+SEARCHES = {
+    "filters": "tool=any&passed=false",
+    "common text": "q=phone",
+    "no hit": "q=zzzz",
+    "no hit, of common words": "q=phone+please+network",
+}
 FIRST_MESSAGE = """async () => {
     if (!document.querySelector('.turn .text')) throw Error('no message');
     const painted = new Promise(done => new PerformanceObserver(list => done(list.getEntriesByName(
@@ -35,6 +41,10 @@ def copy(row, **changed):
 runs = Run.objects.bulk_create(copy(run, identity=None) for _ in range({runs}))
 trials = Trial.objects.bulk_create(copy(trial, run_id=each.pk, position=at) for each in runs for at in range({each}))
 Transcript.objects.bulk_create((Transcript(trial=each, packed=packed) for each in trials), 200)
+from django.db import transaction
+from leaderboard import text_index
+with transaction.atomic():
+    text_index.add((each.pk, each.task_key, packed) for each in trials)
 """
 
 
@@ -87,9 +97,9 @@ def main() -> None:
 
         site.shell(COPY_TRIAL.format(pk=trial["id"], runs=RUNS, each=TRIALS_OF_A_TASK))
         for scope, query in (("the run", "run=1"), (f"{RUNS:,} runs of a task", f"task={trial['task']}")):
-            for what, asked in (("filters", "tool=any&passed=false"), ("common text", "q=phone"), ("no hit", "q=zzzz")):
+            for what, asked in SEARCHES.items():
                 took = percentile(lambda address=f"/search/?{query}&{asked}": fetch(site, address), 0.5, 7)
-                show(f"Search in {scope}, {what}, median", f"{took:.0f} ms")
+                show(f"Search in {scope}, {what}, median", f"{took:.0f} ms", "under 50 ms", took < 50)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,9 @@ def _name(template):
 @cache
 def _schema():
     libraries = (version("django"), version("django-axes"))
-    return fingerprint("leaderboard/migrations/*.py", "tauboard/settings.py", also=libraries)
+    return fingerprint(
+        "leaderboard/migrations/*.py", "leaderboard/text_index.py", "tauboard/settings.py", also=libraries
+    )
 
 
 @cache

@@ -1,9 +1,9 @@
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, User
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Q
 from django.urls import reverse
 
@@ -11,6 +11,7 @@ from harness.audit.findings import CODES
 from harness.results.formats.stored import unpack
 from harness.results.model_names import model_key, short_name
 from harness.results.trajectory import AGENT_MODES
+from leaderboard import text_index
 from leaderboard.models.catalogue import LanguageModel
 from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.tasks import StoredTask, TaskSet
@@ -57,6 +58,12 @@ class RunQuerySet(RevisedQuerySet["Run"]):
     def for_listing(self) -> Self:
         """With all that a run's name, maker and board need."""
         return self.select_related("model__organisation", "task_set").defer("task_set__packed_tasks")
+
+    def delete(self) -> tuple[int, dict[str, int]]:
+        with transaction.atomic():
+            for run in self.all():
+                run.unindex()
+            return super().delete()
 
 
 class Run(Revised):
@@ -141,6 +148,15 @@ class Run(Revised):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    def delete(self, *args: Any, **options: Any) -> tuple[int, dict[str, int]]:
+        with transaction.atomic():
+            self.unindex()
+            return super().delete(*args, **options)
+
+    def unindex(self) -> None:
+        """Takes its trials out of the text index, which no cascade reaches."""
+        text_index.remove(list(self.trials.order_by("pk").values_list(*text_index.ENTRY)))
 
     @property
     def is_baseline(self) -> bool:

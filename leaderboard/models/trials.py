@@ -1,12 +1,13 @@
 from functools import cached_property
 from typing import Self, cast
 
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 
 from harness.explain.fixes import Blame, FailureGroup
 from harness.results.formats.stored import unpack
 from harness.results.trajectory import Trajectory, is_pass
+from leaderboard import text_index
 from leaderboard.models.runs import Run, Viewer, may_open
 from leaderboard.models.tasks import StoredTask
 
@@ -19,6 +20,11 @@ def as_words(words: set[str] | list[str]) -> str:
 class TrialQuerySet(models.QuerySet["Trial"]):
     def visible_to(self, viewer: Viewer) -> Self:
         return self.filter(may_open(viewer, "run__"))
+
+    def delete(self) -> tuple[int, dict[str, int]]:
+        with transaction.atomic():
+            text_index.remove(list(self.order_by("pk").values_list(*text_index.ENTRY)))
+            return super().delete()
 
 
 class Trial(models.Model):

@@ -103,8 +103,8 @@ def after(change: Change) -> SafeString:
 @register.filter
 def change_list(changes: list[Change]) -> SafeString:
     """Lists changes to the state. A page has hundreds of these rows, which take a template several times as long."""
-    rows = ((record(change), field(change), _transition(change)) for change in changes)
-    row = '<div><dt><span class="record">{}</span> {}</dt><dd>{}</dd></div>'
+    rows = ((change.path[0], record(change), field(change), _transition(change)) for change in changes)
+    row = '<div data-table="{}"><dt><span class="record">{}</span> {}</dt><dd>{}</dd></div>'
     return format_html('<dl class="changes">{}</dl>', format_html_join("", row, rows))
 
 

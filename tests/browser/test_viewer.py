@@ -92,10 +92,22 @@ def test_each_side_sees_only_its_own(page, served):
     page.get_by_label("Whose view").select_option("agent")
     assert turns() == [0, 1, 4, 10]
     expect(page.locator(".phone:visible")).to_have_count(0)
+    page.get_by_label("Whose view").focus()
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+    at_turn(page, 10)
+    state = page.locator("#state").inner_text()
+    assert ("lines L1002" in state, "phone device" in state, "Airplane" in state) == (True, False, False)
     page.get_by_label("Whose view").select_option("user")
     page.reload()
     assert turns() == [0, 1, 2, 6, 8, 10, 11]
     expect(page.locator(".phone:visible")).to_have_count(1)
+    state = page.locator("#state").inner_text()
+    assert ("lines L1002" in state, "phone device" in state) == (False, True)
+    page.get_by_role("link", name="Policy", exact=True).click()
+    page.reload()
+    at_turn(page, 10)
+    expect(page.locator("#policy")).to_be_visible()
 
 
 def test_a_comparison_opens_at_the_first_divergence(page, served):
@@ -121,6 +133,11 @@ def test_a_hit_opens_at_its_turn(page, served):
     page.locator(".hits .title").click()
     at_turn(page, 6)
     expect(page.locator("#turn-6 p", has_text="One bag seems wise.")).to_be_visible()
+    page.goto(f"{served}{EXTRA_BAG}?q=booked, with a#turn-8")
+    assert page.evaluate("[...CSS.highlights.get('hit')].map(String)") == ["Booked, with a"]
+    page.set_viewport_size({"width": 1360, "height": 400})
+    page.goto(f"{served}{EXTRA_BAG}?q=reservations#turn-3")
+    assert 0 < page.evaluate("[...CSS.highlights.get('hit')][0].getBoundingClientRect().top") < 400
 
 
 def test_it_reads_without_javascript(browser, served):

@@ -1,6 +1,14 @@
 import pytest
+from django.contrib.auth.models import AnonymousUser
 
+from harness.results.formats.stored import pack
+from leaderboard import text_index
+from leaderboard.models import Run, Trial
 from leaderboard.queries.runs import search
+from leaderboard.queries.runs.trials import neighbours_of
+from leaderboard.services.runs.indexing import index_stored_trials
+from leaderboard.services.runs.reverifying import reverify
+from leaderboard.services.runs.storing import save_trials
 from tests import viewing
 
 
@@ -15,6 +23,11 @@ def test_each_filter_finds_its_trials_and_turns(client, store):
         ({"q": "seems WISE"}, [(1, 6)]),
         ({"q": '"reservation_id": "nosuch"'}, [(1, 4)]),
         ({"q": "nosuch not found"}, [(1, 5)]),
+        ({"q": "Booked, with a Zür"}, [(1, 8)]),
+        ({"q": "ooked**, wi"}, [(1, 8)]),
+        ({"q": "reservation_id: NOSUCH"}, [(1, 4)]),
+        ({"q": "ü"}, [(1, 8)]),
+        ({"q": "wise seems"}, []),
         ({"q": "call_id"}, []),
         ({"q": "%"}, []),
         ({"tool": "book_reservation"}, [(0, 4), (1, 6)]),
@@ -58,11 +71,11 @@ def test_a_changed_task_is_as_private_as_its_run(client, store):
     assert client.get("/search/", {"task": task}).status_code == 404
 
 
-@pytest.mark.parametrize(("page_size", "max_read"), [(1, 100), (2, 3), (30, 2)])
+@pytest.mark.parametrize(("page_size", "batch"), [(1, 100), (2, 3), (30, 1)])
 @pytest.mark.parametrize(("text", "numbers"), [("", [0, 1, 2, 0, 1, 2]), ("hathat", [0, 1, 0, 1])])
-def test_following_next_gives_each_hit_once(client, store, monkeypatch, page_size, max_read, text, numbers):
+def test_following_next_gives_each_hit_once(client, store, monkeypatch, page_size, batch, text, numbers):
     monkeypatch.setattr(search, "PAGE_SIZE", page_size)
-    monkeypatch.setattr(search, "MAX_READ", max_read)
+    monkeypatch.setattr(search, "_BATCH", batch)
     store(viewing.booking_run(model="scripted-a"))
     task = store(viewing.booking_run(model="scripted-b")).trials.first().task_id
     address, found = f"/api/v1/search/?task={task}&q={text}", []
@@ -87,3 +100,48 @@ def test_the_page_makes_few_queries(client, store, django_assert_max_num_queries
     task = runs[0].trials.first().task_id
     with django_assert_max_num_queries(7):
         assert "is in 12 of 12 trials" in client.get("/search/", {"task": task, "q": "help"}).text
+
+
+def indexed(text):
+    return text_index.may_hold(text, 0, 2**62, None, 100)
+
+
+def test_the_index_follows_what_is_stored(client, store):
+    first, second, third = (store(viewing.booking_run(model=f"scripted-{name}")) for name in "abc")
+    tagged = [run.trials.get(number=1) for run in (first, second, third)]
+    assert indexed("Zürich tag") == [trial.pk for trial in tagged]
+    reverify(first)
+    assert hits(client, run=first.pk, q="Zürich tag") == [(1, 8)]
+
+    rewritten = tagged[0].transcript.trajectory
+    rewritten.messages[8].content = "A Geneva label."
+    save_trials(first, [(tagged[0], pack(rewritten))], {})
+    assert (indexed("Geneva"), indexed("Zürich tag")) == ([tagged[0].pk], [tagged[1].pk, tagged[2].pk])
+    first.trials.filter(number=1).delete()
+    second.delete()
+    assert (indexed("Geneva"), indexed("Zürich tag")) == ([], [tagged[2].pk])
+    Run.objects.all().delete()
+    assert indexed("help") == []
+
+
+def test_a_site_with_no_index_is_given_one_even_if_that_is_interrupted(client, store, monkeypatch):
+    run = store(viewing.booking_run())
+    monkeypatch.setattr(text_index, "TABLE", "later_index")
+    monkeypatch.setattr(text_index, "DRAFT", "later_index_draft")
+    text_index.open_draft()
+    text_index.add(run.trials.values_list(*text_index.ENTRY)[:1], text_index.DRAFT)
+    index_stored_trials()
+    assert hits(client, run=run.pk, q="some help") == [(0, 1), (1, 1), (2, 1)]
+
+
+def test_a_failure_is_compared_with_a_pass_that_had_a_user(store):
+    def run(model, trial, mode):
+        content = viewing.booking_run(model=model)
+        stored = store(content | {"simulations": [content["simulations"][trial]]})
+        Run.objects.filter(pk=stored.pk).update(mode=mode)
+        return Trial.objects.get(run=stored)
+
+    failure, planned, _ = run("a", 1, "default"), run("b", 0, "oracle-plan"), run("c", 0, "no-user")
+    assert neighbours_of(failure, AnonymousUser()).counterpart == planned.pk
+    alike, _ = run("d", 0, "default"), run("e", 0, "oracle-plan")
+    assert neighbours_of(failure, AnonymousUser()).counterpart == alike.pk

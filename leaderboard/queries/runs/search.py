@@ -2,15 +2,17 @@
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-import msgspec
 from django.db.models import QuerySet
 
+from harness.report.sought_text import passages, pattern_for
 from harness.results.formats.stored import unpack
 from harness.results.trajectory import Message, Trajectory
+from leaderboard import text_index
 from leaderboard.models import Run, StoredTask, Transcript, Trial
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.missing import one_of
@@ -18,13 +20,9 @@ from leaderboard.queries.runs.tasks import played, visible_task
 from leaderboard.queries.runs.trial_filters import ANY, SearchFilter
 
 PAGE_SIZE = 30
-#: Text is looked for in the transcripts themselves. One request reads this many at most, and the next goes on.
-MAX_READ = 5_000
 _BATCH = 250
 _UNSHOWN = ("task__packed", "run__settings", "run__packed_scores", "run__packed_breakdowns")
 _CONTEXT = 60
-#: Where stored JSON may spell a text otherwise: at an escape, and at the space after a colon or a comma.
-_RESPELT = re.compile(r'["\\\x00-\x1f]|(?<=[:,]) ')
 
 
 class Scope(NamedTuple):
@@ -74,16 +72,17 @@ def scope_of(viewer: Viewer, run_id: int | None, task_id: int | None) -> Scope:
 def search(scope: Scope, filters: SearchFilter) -> Found:
     """One page of the trials that pass the filters, which must be valid."""
     asked, trials = filters.form.cleaned_data, filters.filter_queryset(scope.trials)
-    text = asked["q"].lower()
-    remaining = trials.filter(pk__gt=asked["after"] or 0).order_by("pk").values_list("pk", flat=True)
-    ids = list(remaining[: (MAX_READ if text else PAGE_SIZE) + 1])
-    places = dict(islice(_places(ids[:MAX_READ], text, asked["tool"], asked["error"]), PAGE_SIZE + 1))
-    resume = ids[MAX_READ - 1] if len(ids) > MAX_READ else None
+    text = asked["q"]
+    ids = list(trials.order_by("pk").values_list("pk", flat=True))
+    remaining = ids[bisect_right(ids, asked["after"] or 0) :]
+    candidates = _may_hold(text, remaining, scope.task) if text else iter(remaining)
+    places = dict(islice(_places(candidates, text, asked["tool"], asked["error"]), PAGE_SIZE + 1))
+    resume = None
     if len(places) > PAGE_SIZE:
         places.popitem()
         resume = max(places)
     rows = Trial.objects.filter(pk__in=places).select_related("run__model", "task").defer(*_UNSHOWN).order_by("pk")
-    return Found([Hit(row, places[row.pk] or _telling_turn(row, asked)) for row in rows], trials.count(), resume)
+    return Found([Hit(row, places[row.pk] or _telling_turn(row, asked)) for row in rows], len(ids), resume)
 
 
 def _telling_turn(trial: Trial, asked: dict[str, Any]) -> Place:
@@ -95,40 +94,47 @@ def _telling_turn(trial: Trial, asked: dict[str, Any]) -> Place:
     return Place(trial.turns - 1 if at_end and trial.turns else trial.cause_turn if at_cause else None)
 
 
-def _places(ids: list[int], text: str, tool: str, error: str) -> Iterator[tuple[int, Place | None]]:
-    if not (text or tool or error):
-        yield from dict.fromkeys(ids).items()
+def _may_hold(text: str, ids: list[int], task: StoredTask | None) -> Iterator[int]:
+    """Those of `ids` that the index does not rule out. It is asked for few at first, as a common text needs few."""
+    if not ids:
         return
-    pieces = [piece.encode() for piece in _RESPELT.split(text) if piece]
+    allowed, first, limit = set(ids), ids[0], _BATCH
+    while found := text_index.may_hold(text, first, ids[-1], task.key if task else None, limit):
+        yield from filter(allowed.__contains__, found)
+        if len(found) < limit:
+            return
+        first, limit = found[-1] + 1, 8 * limit
+    if found is None:
+        yield from ids
+
+
+def _places(ids: Iterator[int], text: str, tool: str, error: str) -> Iterator[tuple[int, Place | None]]:
+    if not (text or tool or error):
+        yield from ((pk, None) for pk in ids)
+        return
+    pattern = pattern_for(text) if text else None
     for pk, packed in _transcripts(ids):
-        stored = bytes(unpack(packed, msgspec.Raw))
-        # Most transcripts are ruled out without being parsed.
-        folded = stored.lower() if text.isascii() else stored.decode().lower().encode()
-        if all(piece in folded for piece in pieces):
-            messages = msgspec.json.decode(stored, type=Trajectory).messages
-            place = _text_in(messages, text) if text else _call_in(messages, tool, error)
-            if place or not text:
-                yield pk, place
+        messages = unpack(packed, Trajectory).messages
+        place = _text_in(messages, pattern) if pattern else _call_in(messages, tool, error)
+        if place or not text:
+            yield pk, place
 
 
-def _transcripts(ids: list[int]) -> Iterator[tuple[int, bytes | memoryview]]:
-    """Reads packed transcripts in batches. The first is small, since a common text fills its page from it."""
-    start, size = 0, PAGE_SIZE + 1
-    while batch := ids[start : start + size]:
+def _transcripts(ids: Iterator[int]) -> Iterator[tuple[int, bytes | memoryview]]:
+    """Reads packed transcripts in batches. The first is small, since it usually fills the page."""
+    size = PAGE_SIZE + 1
+    while batch := list(islice(ids, size)):
         yield from Transcript.objects.filter(pk__in=batch).order_by("pk").values_list("pk", "packed")
-        start, size = start + size, _BATCH
+        size = _BATCH
 
 
-def _text_in(messages: list[Message], text: str) -> Place | None:
-    for turn, message in enumerate(messages):
-        calls = (f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}" for call in message.calls)
-        # The system message is the policy, which every trial shares.
-        for said in () if message.role == "system" else (message.content, *calls, message.reasoning):
-            if said and (start := said.lower().find(text)) >= 0:
-                end = start + len(text)
-                before = ("…" if start > _CONTEXT else "") + said[max(start - _CONTEXT, 0) : start]
-                after = said[end : end + _CONTEXT] + ("…" if len(said) > end + _CONTEXT else "")
-                return Place(turn, before, said[start:end], after)
+def _text_in(messages: list[Message], pattern: re.Pattern[str]) -> Place | None:
+    for turn, said in passages(messages):
+        if found := pattern.search(said.lower()):
+            start, end = found.span()
+            before = ("…" if start > _CONTEXT else "") + said[max(start - _CONTEXT, 0) : start]
+            after = said[end : end + _CONTEXT] + ("…" if len(said) > end + _CONTEXT else "")
+            return Place(turn, before, said[start:end], after)
     return None
 
 

@@ -20,7 +20,7 @@ class Neighbours(NamedTuple):
     siblings: list[Trial]
     previous_failure: int | None
     next_failure: int | None
-    #: A trial of this task with the other outcome, from this run if it has one. A baseline is the last resort.
+    #: A trial of this task with the other outcome, from this run if it has one, and else from the likest run.
     counterpart: int | None
 
 
@@ -40,8 +40,14 @@ def neighbours_of(trial: Trial, viewer: Viewer) -> Neighbours:
     counterpart = next((each.pk for each in siblings if each.passed != trial.passed), None)
     if counterpart is None and trial.task and trial.reward is not None:
         others = Trial.objects.visible_to(viewer).filter(task__in=same_tasks(trial.task), turns__gt=0)
-        baselines_last = Case(When(run__origin=Run.Origin.BASELINE, then=1), default=0)
-        opposite = with_outcome(others, passed=not trial.passed).order_by(baselines_last, "-pk")
+        run, solo = trial.run, Q(run__mode__startswith="no-user")
+        likeness = Case(
+            When(run__origin=Run.Origin.BASELINE, then=3),
+            When(run__mode=run.mode, then=0),
+            When(~solo if run.has_user else solo, then=1),
+            default=2,
+        )
+        opposite = with_outcome(others, passed=not trial.passed).order_by(likeness, "-pk")
         counterpart = opposite.values_list("pk", flat=True).first()
     return Neighbours(
         siblings,

@@ -12,6 +12,7 @@ from harness.replay.grading import Grade
 from harness.results.formats.stored import Header, pack, unpack
 from harness.results.identity import RunDigest
 from harness.results.trajectory import Results, Trajectory
+from leaderboard import text_index
 from leaderboard.models import Finding, Run, RunHeader, StoredTask, TaskScore, TaskSet, Transcript, Trial
 from leaderboard.services.runs import signs
 from leaderboard.services.runs.rows import describe, score, storable, task_row, trial_row
@@ -158,6 +159,9 @@ def save_trials(run: Run, trials: list[tuple[Trial, bytes]], task_ids: dict[str,
     rows = [trial for trial, _ in trials]
     for trial in rows:
         trial.run, trial.task_id = run, task_ids.get(trial.task_key)
+    positions = [trial.position for trial in rows]
+    replaced = run.trials.filter(position__range=(min(positions, default=0), max(positions, default=0)))
+    before = {entry[0]: entry for entry in replaced.values_list(*text_index.ENTRY)}
     Trial.objects.bulk_create(
         rows, BATCH, update_conflicts=True, unique_fields=["run", "position"], update_fields=_REGRADED
     )
@@ -165,3 +169,7 @@ def save_trials(run: Run, trials: list[tuple[Trial, bytes]], task_ids: dict[str,
     Transcript.objects.bulk_create(
         transcripts, BATCH, update_conflicts=True, unique_fields=["trial"], update_fields=["packed"]
     )
+    entries = [(trial.pk, trial.task_key, packed) for trial, packed in trials]
+    changed = [entry for entry in entries if entry != before.get(entry[0])]
+    text_index.remove(before[pk] for pk, _, _ in changed if pk in before)
+    text_index.add(changed)

@@ -10,6 +10,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from leaderboard.services.jobs import marks
+from leaderboard.services.runs.indexing import index_stored_trials
 from leaderboard.services.runs.upgrading import audit_outdated_runs
 from leaderboard.services.site.home import prepare_home
 
@@ -23,6 +24,7 @@ def prepare_database() -> None:
             create_tables(executor)
         elif executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        index_stored_trials()
         audit_outdated_runs()
         marks.upgrade()
 

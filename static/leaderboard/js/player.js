@@ -14,12 +14,15 @@ export class Player {
     this.#slider = this.#bar.querySelector("input");
     this.#all = [...stage.querySelectorAll(".turn")];
     this.#spans = [...stage.querySelectorAll("[data-from]")];
+    // Each table belongs to one side, and the other side's view leaves it out.
+    const usersOwn = stage.querySelector("[data-user-tables]")?.dataset.userTables.split(" ") ?? [];
+    for (const { dataset } of stage.querySelectorAll("[data-table]")) dataset.only = usersOwn.includes(dataset.table) ? "user" : "agent";
     const actions = {
       back: () => this.step(-1),
       forward: () => this.step(1),
       write: () => this.go(this.#next("[data-write]")),
       error: () => this.go(this.#next("[data-error]")),
-      play: () => (this.#timer ? this.#pause() : this.#play()),
+      play: () => (this.#timer ? this.pause() : this.#play()),
     };
     for (const button of this.#bar.querySelectorAll("button")) button.addEventListener("click", actions[button.dataset.do]);
     this.#slider.addEventListener("input", () => this.go(this.#turns[this.#slider.value]));
@@ -53,7 +56,7 @@ export class Player {
 
   /** Selects the turn that holds `target`, which may be a result inside a call, and puts it in the address. */
   go(target, { scroll = "nearest", playing = false } = {}) {
-    if (!playing) this.#pause();
+    if (!playing) this.pause();
     if (!target) return;
     const turn = target.closest(".turn");
     if (!this.#turns.includes(turn)) this.view("all");
@@ -111,14 +114,14 @@ export class Player {
   #play() {
     const advance = () => {
       this.go(this.#turns[(this.#turns.indexOf(this.#current) + 1) % this.#turns.length], { playing: true });
-      if (this.#current === this.#turns.at(-1)) this.#pause();
+      if (this.#current === this.#turns.at(-1)) this.pause();
     };
     this.#timer = setInterval(advance, PACE_MS);
     this.#bar.querySelector("[data-do=play]").textContent = "Pause";
     advance();
   }
 
-  #pause() {
+  pause() {
     this.#timer = clearInterval(this.#timer);
     this.#bar.querySelector("[data-do=play]").textContent = "Play";
   }

@@ -1,0 +1,60 @@
+"""Turns text into terms for a full-text index, so that it can find any part of a word or of a phrase.
+
+A dialogue in which `sought_text` finds a text has all of that text's terms. The reverse does not hold, so the index
+only says which transcripts to read. A change here needs a new name for the index (`leaderboard.text_index.TABLE`).
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.report.sought_text import EMPHASIS, LOOKALIKES
+
+#: A letter or digit is one of 36 symbols, and all else is symbol 0.
+_SYMBOLS = 37
+_OWN_SYMBOLS = "0123456789abcdefghijklmnopqrstuvwxyz"
+_EMPHASIS = 255
+#: A term is a number, in one of three ranges: three symbols of a word, the joint of two words, or a sign.
+_JOINTS, _SIGNS, _END = _SYMBOLS**3, _SYMBOLS**3 + 2**15, _SYMBOLS**3 + 2**15 + 2**12
+_DIGITS = np.frombuffer(_OWN_SYMBOLS.encode(), np.uint8)
+
+
+def terms_of(text: str) -> str:
+    """Its distinct terms, each as four letters or digits and a space."""
+    points = np.frombuffer(text.lower().encode("utf-32-le", "surrogatepass"), np.uint32)
+    symbol_of, is_sign = _tables()
+    present = np.zeros(_END, bool)
+    present[_SIGNS + points[is_sign.take(points, mode="clip")] % (_END - _SIGNS)] = True
+    symbols = symbol_of.take(points, mode="clip")
+    symbols = symbols[symbols != _EMPHASIS]
+    in_word = symbols != 0
+    # One 0 stands for all that is between two words.
+    symbols = np.trim_zeros(symbols[in_word | np.roll(in_word, 1)]).astype(np.uint16)
+    first, second, third = symbols[:-2], symbols[1:-1], symbols[2:]
+    triples = (first * _SYMBOLS + second) * _SYMBOLS + third
+    present[triples[(first != 0) & (second != 0) & (third != 0)]] = True
+    gaps = np.flatnonzero(symbols[3:-3] == 0)
+    joints = triples[gaps].astype(np.uint32) * np.uint32(_JOINTS) + triples[gaps + 4]
+    present[_JOINTS + (joints * np.uint32(2654435761) >> np.uint32(17))] = True
+    return _spellings()[np.flatnonzero(present)].tobytes().decode()
+
+
+@cache
+def _tables() -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+    """By code point. Those past the last entry, such as emoji, take that entry: they are signs, and part words."""
+    characters = list(map(chr, range(0x10000)))
+    is_letter = np.fromiter(map(str.isalnum, characters), bool)
+    is_sign = ~is_letter & ~np.fromiter(map(str.isspace, characters), bool)
+    is_sign[list(map(ord, "".join(LOOKALIKES)))] = False
+    symbol_of = np.where(is_letter, 1 + np.arange(len(characters)) % (_SYMBOLS - 1), 0).astype(np.uint8)
+    symbol_of[list(map(ord, _OWN_SYMBOLS))] = range(1, _SYMBOLS)
+    symbol_of[list(map(ord, EMPHASIS))] = _EMPHASIS
+    return symbol_of, is_sign
+
+
+@cache
+def _spellings() -> NDArray[np.bytes_]:
+    spelt = np.full((_END, 5), ord(" "), np.uint8)
+    spelt[:, :4] = _DIGITS[np.arange(_END)[:, None] >> np.array([15, 10, 5, 0]) & 31]
+    return spelt.view("S5").ravel()
