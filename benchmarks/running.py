@@ -1,7 +1,4 @@
-"""`run_benchmark` beside `tau2 run`, both against the tape server, and trials a second with one worker and with two.
-
-The reference takes minutes. `--tasks N` plays only the first N tasks, and `--alone` leaves the reference out.
-"""
+"""`run_benchmark` beside `tau2 run`, both against the tape server, each as a whole process in a new home."""
 
 import json
 import os
@@ -13,16 +10,20 @@ import time
 import urllib.request
 from argparse import ArgumentParser
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import psutil
 
-from benchmarks.measure import SHARED, TAUBOARD, reference, show
+from benchmarks.measure import ROOT, SHARED, TAUBOARD, reference, show
 
-CONCURRENCY = 64
-MEGABYTES = 600
+SECONDS_BETWEEN_SAMPLES = 0.25
+#: Calls in flight are averaged over the busiest stretch of this length.
+STEADY_SECONDS = 10
+MEGABYTES = 1500
 
 
 class Case(NamedTuple):
@@ -30,98 +31,102 @@ class Case(NamedTuple):
     tape: str
     latency: float
     flags: tuple[str, ...]
-    times_faster: int
+    #: None lets the run find its own.
+    concurrency: int | None = 64
+    provider: str = "openai"
+    times_faster: int | None = None
 
 
-AIRLINE = ("--domain=airline",)
-TELECOM = ("--domain=telecom", "--task-split-name=test", "--num-trials=2")
-CASES = [
-    Case("airline, 0.5 s a call", "airline-claude-sonnet-4-5", 0.5, AIRLINE, 5),
-    Case("telecom, 0.5 s a call", "telecom-gpt-4.1", 0.5, TELECOM, 4),
-    Case("telecom, no latency", "telecom-gpt-4.1", 0, TELECOM, 3),
-]
+TELECOM_TAPE, TEST_SPLIT = "telecom-gpt-4.1", ("--domain=telecom", "--task-split-name=test")
+TELECOM = (*TEST_SPLIT, "--num-trials=2")
+CASES = {
+    "airline": Case("airline, 0.5 s a call", "airline-claude-sonnet-4-5", 0.5, ("--domain=airline",)),
+    "telecom": Case("telecom, 0.5 s a call", TELECOM_TAPE, 0.5, TELECOM),
+    "instant": Case("telecom, no latency", TELECOM_TAPE, 0, TELECOM, times_faster=8),
+    "litellm": Case("the same, through LiteLLM to Anthropic's format", TELECOM_TAPE, 0, TELECOM, 64, "anthropic", 3),
+    "crowd": Case("512 at once, 2 s a call", TELECOM_TAPE, 2, (*TEST_SPLIT, "--num-tasks=32", "--num-trials=16"), 512),
+    "paced": Case("telecom, 0.5 s a call, no concurrency given", TELECOM_TAPE, 0.5, TELECOM, None),
+}
 
 
 class Measured(NamedTuple):
     seconds: float
-    #: The peak, over all of the command's processes together.
+    #: Of all the command's processes together, as is the peak of memory.
+    cpu_seconds: float
     megabytes: float
     calls: int
     most_in_flight: int
+    steady_in_flight: float
 
 
 def main(arguments: Sequence[str] = ()) -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", type=int, metavar="N")
-    parser.add_argument("--alone", action="store_true")
+    parser.add_argument("--rows", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--tasks", type=int, metavar="N", help="play only the first N tasks")
+    parser.add_argument("--steps", type=int, metavar="N", help="cut each trial off after N steps")
+    parser.add_argument("--alone", action="store_true", help="leave out the reference, which takes minutes")
+    parser.add_argument(
+        "--tau2", type=Path, metavar="FILE", help="an installed `tau2` command, in place of the wheel's"
+    )
     options = parser.parse_args(arguments)
-    fewer = [f"--num-tasks={options.tasks}"] if options.tasks else []
-    for case in CASES:
-        case = case._replace(flags=(*case.flags, *fewer))
-        ours = _play(case, [*TAUBOARD, "run_benchmark", "--edition=2025"], os.environ)
-        _report(case, ours, None if options.alone else _play_reference(case))
-    _scale(fewer)
+    shorter = {"--num-tasks": options.tasks, "--max-steps": options.steps}
+    for case in map(CASES.__getitem__, options.rows):
+        case = case._replace(flags=(*case.flags, *(f"{flag}={value}" for flag, value in shorter.items() if value)))
+        ours, longest = _play_ours(case)
+        _report(case, ours, longest * case.latency)
+        if not options.alone and case.concurrency == 64:
+            # Whatever our transport, the reference plays the same tape in OpenAI's format.
+            _compare(case, ours, _play_reference(Case("", case.tape, case.latency, case.flags), options.tau2))
 
 
-def _report(case: Case, ours: Measured, theirs: Measured | None) -> None:
-    show(f"Run {case.name}", f"{ours.seconds:.1f} s, {ours.calls:,} calls")
-    if theirs:
-        ratio = theirs.seconds / ours.seconds
-        show("  the reference", f"{theirs.seconds:.1f} s, {theirs.calls:,} calls")
-        show("  its memory, and calls in flight", f"{theirs.megabytes:,.0f} MB, {theirs.most_in_flight}")
-        show("  faster by", f"{ratio:.1f}x", f"{case.times_faster}x", ratio >= case.times_faster)
-    if case.tape.startswith("airline"):
-        show("  memory, in all", f"{ours.megabytes:,.0f} MB", f"under {MEGABYTES} MB", ours.megabytes < MEGABYTES)
-    elif case.latency:
-        show("  calls in flight", str(ours.most_in_flight), str(CONCURRENCY), ours.most_in_flight == CONCURRENCY)
+def _report(case: Case, ours: Measured, waiting: float) -> None:
+    name, took = f"Run {case.name}", f"{ours.seconds:.1f} s, {ours.calls:,} calls"
+    if waiting and case.concurrency == 64:
+        allowed = 1.15 * waiting + 2
+        show(name, took, f"{allowed:.1f} s, of {waiting:.1f} s", ours.seconds <= allowed)
+    else:
+        show(name, took)
+    show("  CPU; the most calls in flight", f"{ours.cpu_seconds:.1f} s; {ours.most_in_flight}")
+    if case.concurrency and case.concurrency > 64:
+        share = ours.steady_in_flight / case.concurrency
+        show(f"  in flight, on average over {STEADY_SECONDS} s", f"{share:.0%}", "90%", share >= 0.9)
+        show("  memory, in all", f"{ours.megabytes:,.0f} MB", f"under {MEGABYTES:,} MB", ours.megabytes < MEGABYTES)
+    else:
+        show("  memory, in all", f"{ours.megabytes:,.0f} MB")
 
 
-def _play_reference(case: Case) -> Measured:
-    tau2, environment = reference()
-    return _play(case, [str(tau2), "run"], environment)
+def _compare(case: Case, ours: Measured, theirs: Measured) -> None:
+    ratio, target = theirs.seconds / ours.seconds, case.times_faster
+    show("  the reference", f"{theirs.seconds:.1f} s, {theirs.calls:,} calls")
+    show("  its CPU; calls in flight", f"{theirs.cpu_seconds:.1f} s; {theirs.most_in_flight}")
+    show("  its memory", f"{theirs.megabytes:,.0f} MB")
+    show("  faster by", f"{ratio:.1f}x", f"{target}x" if target else "", ratio >= target if target else None)
 
 
-def _scale(fewer: list[str]) -> None:
-    """On workers that are already up, and have already loaded LiteLLM."""
-    case = CASES[2]
-    for count in (1, 2):
-        with _tape(case) as url, tempfile.TemporaryDirectory() as home, ExitStack() as stack:
-            environment = _environment(os.environ, url, home)
-            subprocess.run([*TAUBOARD, "migrate"], env=environment, check=True, capture_output=True)
-            for _ in range(count):
-                stack.enter_context(_running([*TAUBOARD, "worker", "--queue=models"], environment))
-            _await_worker(environment)
-            command = [*TAUBOARD, "run_benchmark", *_flags(case), *fewer]
-            _timed([*command, "--num-tasks=8", "--max-steps=2"], environment, home)
-            seconds, _ = _timed([*command, f"--save-to={home}/run.json"], environment, home)
-            trials = len(json.loads(Path(home, "run.json").read_bytes())["simulations"])
-            show(f"Trials a second, {count} worker{'s' * (count > 1)} ({case.name})", f"{trials / seconds:.1f}")
+def _play_ours(case: Case) -> tuple[Measured, int]:
+    """Also gives the number of calls in the longest trial."""
+    with tempfile.TemporaryDirectory() as home:
+        environment, file = os.environ | {"TAUBOARD_HOME": home}, Path(home, "run.json")
+        measured = _play(case, [*TAUBOARD, "run_benchmark", "--edition=2025"], environment, home)
+        subprocess.run([*TAUBOARD, "export_results", "1", file], env=environment, check=True, capture_output=True)
+        trials = json.loads(file.read_bytes())["simulations"]
+    return measured, max(sum(bool(message.get("usage")) for message in trial["messages"]) for trial in trials)
 
 
-def _await_worker(environment: Mapping[str, str]) -> None:
-    code = "import time; from leaderboard.services.jobs import workers as w\nwhile not w.live_queues(): time.sleep(0.1)"
-    subprocess.run([*TAUBOARD, "shell", "-c", code], env=environment, check=True, capture_output=True, timeout=120)
+@cache
+def _play_reference(case: Case, tau2: Path | None) -> Measured:
+    command, environment = (tau2, os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}) if tau2 else reference()
+    with tempfile.TemporaryDirectory() as folder:
+        return _play(case, [str(command), "run"], environment, folder)
 
 
-def _play(case: Case, command: list[str], environment: Mapping[str, str]) -> Measured:
-    with _tape(case) as url, tempfile.TemporaryDirectory() as home:
-        seconds, megabytes = _timed([*command, *_flags(case)], _environment(environment, url, home), home)
-        with urllib.request.urlopen(f"{url}/stats") as response:
-            stats = json.load(response)
-    return Measured(seconds, megabytes, stats["calls"], stats["most_in_flight"])
-
-
-def _flags(case: Case) -> list[str]:
-    return [*case.flags, "--agent-llm=openai/agent", "--user-llm=openai/user", f"--max-concurrency={CONCURRENCY}"]
-
-
-def _environment(base: Mapping[str, str], url: str, home: str) -> dict[str, str]:
-    return {**base, "OPENAI_API_BASE": f"{url}/v1", "OPENAI_API_KEY": "tape", "TAUBOARD_HOME": home}
-
-
-def _timed(command: list[str], environment: Mapping[str, str], folder: str) -> tuple[float, float]:
-    log, started, peak = Path(folder, "output.log"), time.perf_counter(), 0
-    with log.open("wb") as output:
+def _play(case: Case, command: list[str], environment: Mapping[str, str], folder: str) -> Measured:
+    command = [*command, *case.flags, *(f"--{role}-llm={case.provider}/{role}" for role in ("agent", "user"))]
+    command += [f"--max-concurrency={case.concurrency}"] if case.concurrency else []
+    log, provider = Path(folder, "output.log"), case.provider.upper()
+    with _tape(case) as url, log.open("wb") as output:
+        environment = {**environment, f"{provider}_API_BASE": f"{url}/v1", f"{provider}_API_KEY": "tape"}
+        before, started, peak, in_flight = os.times(), time.perf_counter(), 0, []
         process = psutil.Popen(
             command, env=environment, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
@@ -129,35 +134,35 @@ def _timed(command: list[str], environment: Mapping[str, str], folder: str) -> t
         while code is None:
             with suppress(psutil.NoSuchProcess):
                 peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            in_flight.append(_stats(url)["in_flight"])
             with suppress(psutil.TimeoutExpired):
-                code = process.wait(0.25)
+                code = process.wait(SECONDS_BETWEEN_SAMPLES)
+        seconds, after, stats = time.perf_counter() - started, os.times(), _stats(url)
     if code:
         raise SystemExit(f"{' '.join(command)} failed:\n{log.read_text()[-2000:]}")
-    return time.perf_counter() - started, peak / 1024**2
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    width = round(STEADY_SECONDS / SECONDS_BETWEEN_SAMPLES)
+    steady = max(fmean(in_flight[start : start + width]) for start in range(max(len(in_flight) - width, 0) + 1))
+    return Measured(seconds, cpu, peak / 1024**2, stats["calls"], stats["most_in_flight"], steady)
+
+
+def _stats(url: str) -> dict[str, int]:
+    with urllib.request.urlopen(f"{url}/stats") as response:
+        return dict(json.load(response))
 
 
 @contextmanager
 def _tape(case: Case) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    server = [
-        sys.executable,
-        str(SHARED / "tools" / "tape_server.py"),
-        str(SHARED / "results" / f"{case.tape}.json.gz"),
-    ]
-    with _running([*server, f"--port={port}", f"--latency={case.latency}"], os.environ):
-        time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}"
-
-
-@contextmanager
-def _running(command: list[str], environment: Mapping[str, str]) -> Iterator[None]:
-    """From its first line of output."""
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+    server = [SHARED / "tools" / "tape_server.py"] if case.provider == "openai" else ["-mbenchmarks.anthropic_tape"]
+    flags = [SHARED / "results" / f"{case.tape}.json.gz", f"--port={port}", f"--latency={case.latency}"]
+    with subprocess.Popen([sys.executable, *map(str, [*server, *flags])], cwd=ROOT, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout
+            # It prints a line once it listens.
             process.stdout.readline()
-            yield
+            yield f"http://127.0.0.1:{port}"
         finally:
             process.terminate()
 
