@@ -30,8 +30,10 @@ _KNOWN = {*_STANDARD, *_EXTRA, "extra_body", "extra_headers", "timeout", "api_ba
 #: LiteLLM changes the arguments or the API for OpenAI's own models, wherever they are served.
 _RESHAPED_NAME = re.compile(r"gpt-\d|(^|/)o\d|responses/|chat-latest|codex", re.I)
 #: It also edits schemas that hold these, and messages that hold these.
-_RESHAPED_SCHEMA = re.compile(rb'"(?:pattern|patternProperties|strict)":|"additionalProperties":false')
+_RESHAPED_SCHEMA = re.compile(rb'"(?:pattern|patternProperties|strict)":')
 _RESHAPED_FIELDS = {"thinking_blocks", "reasoning_items", "provider_specific_fields"}
+#: It takes this out of the schemas that go to vLLM.
+_CLOSED_OBJECT = re.compile(rb',"additionalProperties":false|"additionalProperties":false,?')
 _ACCOUNT_VARIABLES = ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
 _THINKING = re.compile(r"<(?:think|thinking|budget:thinking)>(.*?)</(?:think|thinking|budget:thinking)>(.*)", re.S)
 
@@ -88,6 +90,8 @@ def is_plain(request: Request) -> bool:
 def send(route: Route, spec: ModelSpec, request: Request) -> Answer:
     """With its route, this is a `Transport`."""
     given = spec.arguments | spec.connection() | _present(request._asdict())
+    if request.tools and spec.name.startswith(_VLLM):
+        given["tools"] = msgspec.Raw(_CLOSED_OBJECT.sub(b"", msgspec.json.encode(request.tools)))
     body = {"model": route.model, "messages": list(map(_present, request.messages))}
     body |= _present({name: given.get(name) for name in _STANDARD}) | (given.get("extra_body") or {})
     body |= _present({name: value for name, value in given.items() if name in _EXTRA})

@@ -21,7 +21,9 @@ MESSAGES = [
     {"role": "assistant", "content": None, "reasoning_content": "Hmm.", "tool_calls": [CALL]},
     {"role": "tool", "content": "", "tool_call_id": "c"},
 ]
-REQUEST = Request(MESSAGES, tool_schemas(registry.get("airline", "2025"), "assistant"), "auto", 7)
+SIDES = [("airline", "assistant"), ("retail", "assistant"), ("telecom", "assistant"), ("telecom", "user")]
+TOOLS = [tool for domain, side in SIDES for tool in tool_schemas(registry.get(domain, "2025"), side)]
+REQUEST = Request(MESSAGES, TOOLS, "auto", 7)
 NAMES = ["openai/org/mine", "hosted_vllm/org/mine"]
 
 
