@@ -11,6 +11,7 @@ from harness.audit.auditor import Audit, TrialReport, tallies_of
 from harness.audit.completeness import shortfall
 from harness.audit.findings import CODES, Status
 from harness.audit.pairing import PlayedTasks, pair_tasks
+from harness.explain.fixes import Fix, Shift, fixes_of, shifts
 from harness.results.formats.single import read_one
 from harness.results.limits import UnreadableError
 from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SETTING_NAMES
@@ -71,6 +72,8 @@ class GateReport(Struct, kw_only=True):
     #: The widest first.
     lost: list[TaskChange]
     won: list[TaskChange]
+    #: The groups of failures that grew, the most first, and then those that shrank.
+    groups: list[Shift]
     #: What could not be compared, and so could hide a drop.
     obstacles: list[str]
     warnings: list[str]
@@ -100,6 +103,9 @@ class _Side:
     def summary(self, tallies: list[Tally], families: tuple[int, ...]) -> ComparedRun:
         score = estimate(tallies, 1, families)
         return ComparedRun(self.report.file, self.settings.agent_llm, self.report.status, score.value, score.interval)
+
+    def fixes_on(self, tasks: set[str]) -> list[Fix]:
+        return fixes_of((trial.task_id, trial.failure_group) for trial in self.report.trials if trial.task_id in tasks)
 
     def conditions(self) -> dict[str, object]:
         recorded = {label: getattr(self.settings, name) for name, label in SETTING_NAMES.items()}
@@ -132,6 +138,7 @@ def compare_files(base: Path, new: Path, *, domain: str | None = None, edition: 
         new=after.summary([ours for ours, _ in pairs], families),
         lost=[_change(before, after, key, keys[key], after.failures[key]) for key in widest if margins[key] < 0],
         won=[_change(before, after, key, keys[key], before.failures[keys[key]]) for key in widest if margins[key] > 0],
+        groups=shifts(before.fixes_on(set(keys.values())), after.fixes_on(set(keys))),
         obstacles=obstacles,
         warnings=list(_warnings(before, after, keys)),
     )

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from harness.audit.gate import GateReport, TaskChange
 from harness.commands.terminal import printable
 from harness.explain.causes import CAUSES
+from harness.explain.fixes import Shift
 from harness.scoring.statistics import ALPHA
 from harness.wording import clipped, counted
 
 #: Of each list. It keeps the Markdown within the 65,536 characters of a comment on GitHub.
 TASKS_SHOWN = 40
+GROUPS_SHOWN = 5
 
 
 def as_text(report: GateReport) -> str:
@@ -18,6 +20,8 @@ def as_text(report: GateReport) -> str:
     for role, run in ("base", report.base), ("new", report.new):
         lines.append(f"  {role:6}{run.pass_1:6.1%}  {run.status}  {run.file}")
     lines += [f"  ✗ {each}" for each in report.obstacles] + [f"  △ {each}" for each in report.warnings]
+    for title, groups in _shifts(report):
+        lines += ["", title, *(f"  {each.base:5.1f} → {each.new:5.1f}  {each.group}" for each in groups)]
     for title, changes, rest in _lists(report):
         lines += ["", title]
         for each in changes:
@@ -33,6 +37,9 @@ def as_markdown(report: GateReport) -> str:
         lines.append(f"| {role} | {run.pass_1:.1%} | {run.status} | {_cell(run.file)} |")
     lines += ["", *(f"- **Not compared:** {literal(each)}" for each in report.obstacles)]
     lines += [f"- {literal(each)}" for each in report.warnings]
+    for title, groups in _shifts(report):
+        lines += ["", f"#### {title}", ""]
+        lines += [f"- {literal(each.group)}: {each.base:.1f} → {each.new:.1f}" for each in groups]
     for title, changes, rest in _lists(report):
         lines += ["", f"#### {title}", "", "| Task | Passes | Cause | Why |", "|---|---|---|---|"]
         lines += [
@@ -78,6 +85,12 @@ def _reach(report: GateReport) -> str:
     if report.smallest_drop is None:
         return "There is no smallest drop: with so few tasks passed, runs like these may well miss even a fall to 0."
     return f"The smallest drop that such runs show four times in five is {report.smallest_drop * 100:.1f} points."
+
+
+def _shifts(report: GateReport) -> Iterator[tuple[str, list[Shift]]]:
+    for verb, sign in ("grew", 1), ("shrank", -1):
+        if groups := [each for each in report.groups[::sign] if each.growth * sign > 0]:
+            yield f"Failures that {verb} most, in points of pass^1", groups[:GROUPS_SHOWN]
 
 
 def _lists(report: GateReport) -> Iterator[tuple[str, list[TaskChange], str]]:

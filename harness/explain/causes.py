@@ -156,8 +156,11 @@ def _unfixed(grade: Grade, left: list[str], total: int) -> Cause:
     when = "when the agent transferred the user" if transfer else "at the end"
     sentence = f"{share} {'was' if len(left) == 1 else 'were'} still there {when}: {listed(left, 3)}."
     cause = Cause("fault_not_fixed", sentence, transfer.turn if transfer else None, group=f"{left[0]} left unfixed")
-    has_repairs = any(step.outcome.edits for step in grade.replay.steps if step.side == "assistant")
-    for match in match_actions(grade).matches if has_repairs else []:
+    # Matching is the dearest part of an explanation, and most trials have no such slip.
+    expected = [(action.name, action.arguments) for action in grade.expectation.task.actions]
+    made = (step.call for step in grade.replay.steps if step.side == "assistant" and step.outcome.edits)
+    may_have_slip = any(call.name in dict(expected) and (call.name, call.arguments) not in expected for call in made)
+    for match in match_actions(grade).matches if may_have_slip else []:
         if match.step and match.differences and match.action.requestor == "assistant":
             slip = wrong_argument(match, match.step)
             sentence += f" At turn {slip.turn}, the {slip.sentence.removeprefix('The ')}"

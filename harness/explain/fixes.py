@@ -36,6 +36,19 @@ class Fix(Struct, frozen=True):
     points: float
 
 
+class Shift(Struct, frozen=True):
+    """The points that one group costs each of two runs."""
+
+    group: str
+    blame: Blame
+    base: float
+    new: float
+
+    @property
+    def growth(self) -> float:
+        return round(self.new - self.base, 4)
+
+
 def group_of(cause: Cause, ending: str, grade: Grade | None, flags: list[str], broken: list[Breach]) -> FailureGroup:
     """A failed trial's one group. It is the agent's unless the evidence says otherwise."""
     if cause.kind in ("infrastructure", "bad_transcript", "not_judged"):
@@ -87,3 +100,10 @@ def fixes_of(trials: Iterable[tuple[str, FailureGroup | None]]) -> list[Fix]:
             points[group] += 100 / len(totals) / totals[task_id]
     fixes = [Fix(group.name, group.blame, count, round(points[group], 6)) for group, count in counts.items()]
     return sorted(fixes, key=lambda fix: (list(BLAMES).index(fix.blame), -fix.points, fix.group))
+
+
+def shifts(base: Iterable[Fix], new: Iterable[Fix]) -> list[Shift]:
+    """The groups that cost two runs different points, from the one that grew most to the one that shrank most."""
+    before, after = ({FailureGroup(fix.blame, fix.group): fix.points for fix in fixes} for fixes in (base, new))
+    found = [Shift(each.name, each.blame, before.get(each, 0.0), after.get(each, 0.0)) for each in before | after]
+    return sorted((each for each in found if each.growth), key=lambda each: (-each.growth, each.group))

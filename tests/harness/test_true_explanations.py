@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from harness.audit.gate import compare_files
 from harness.report.from_file import stories_of
 from harness.results import formats
 from tests.harness.auditing import verify
@@ -101,3 +102,9 @@ def test_points_add_up_to_what_was_lost_and_clean_passes_are_passes(runs):
     assert report.clean_pass == sum(trial.reward == 1 and not trial.violations for trial, _ in pairs) / 50 < 0.46
     first = report.fixes[0]
     assert (first.group, first.trials, first.points) == ("cancel_reservation against the cancellation rule", 5, 10)
+
+
+def test_the_groups_that_grew_and_shrank_add_up_to_the_gap(shared):
+    report = compare_files(*(shared / f"results/airline-{name}.json.gz" for name in ("claude-sonnet-4-5", "gpt-4o")))
+    assert sum(each.growth for each in report.groups) == pytest.approx(-100 * report.difference)
+    assert (report.groups[0].base, report.groups[0].new) == (0, 10)

@@ -63,7 +63,7 @@ def test_a_finding_stands_at_its_turn(client, store):
 def test_a_flag_is_explained_at_its_turn(client, store):
     domain = registry.get("airline", "2025")
     task = domain.tasks[viewing.BOOKING_TASK]
-    early = scripted.simulation(domain, task, [], reward=0.0, says="Shall I proceed?", last="Yes. ###STOP###")
+    early = scripted.simulation(domain, task, [], reward=0.0, says="Shall I book it?", last="Yes. ###STOP###")
     assert "Early stop The user ended the trial" in turn(html_of(client, store(scripted.results(domain, [early]))), 3)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.explain.fixes import BLAMES, Blame, FailureGroup, Fix, fixes_of
+from harness.explain.fixes import BLAMES, Blame, Fix, fixes_of, shifts
 from leaderboard.models import Run
 from leaderboard.queries.boards.breakdowns import trials_address
 from leaderboard.queries.boards.listing import Board, BoardKey, boards_of
@@ -58,20 +58,17 @@ class GroupChange(NamedTuple):
     #: The points of pass^1 that each run loses to it, on the tasks that they share.
     a: float
     b: float
+    change: float
     a_page: str
     b_page: str
 
-    @property
-    def change(self) -> float:
-        return round(self.a - self.b, 4)
-
 
 def ranked_fixes(run: Run, snapshot: Snapshot) -> list[RankedFix]:
-    easy = _passed_by_most_others(run, snapshot) if run.breakdowns.fixes else None
-    counts: Counter[str] = Counter()
-    if easy:
-        failed = run.trials.filter(task__is_official=True).exclude(group="").values_list("group", "task_key")
-        counts.update(group for group, key in failed if key in easy)
+    if not run.breakdowns.fixes:
+        return []
+    easy = _passed_by_most_others(run, snapshot)
+    failed = run.trials.filter(task__is_official=True).exclude(group="").values_list("group", "task_key")
+    counts = Counter(group for group, key in failed if key in (easy or ()))
     return [
         RankedFix(
             fix.group,
@@ -103,10 +100,11 @@ def _passed_by_most_others(run: Run, snapshot: Snapshot) -> set[str] | None:
         if board.key == key or (not key.split and not board.task_set and board.key._replace(split="") == key)
     ]
     board = max(boards, key=lambda board: len(board.ranked), default=None)
-    own = next((each for each in board.ranked if each.pk == run.pk), None) if board else None
-    if not board or (others := len(board.ranked) - bool(own)) < MIN_OTHER_RUNS:
+    if not board or not board.ranked:
         return None
-    passing = dict(_runs_passing(board))
+    passing, own = dict(_runs_passing(board)), next((each for each in board.ranked if each.pk == run.pk), None)
+    if (others := len(board.ranked) - bool(own)) < MIN_OTHER_RUNS:
+        return None
     for task, rate in zip(passing, own.scores.rates, strict=False) if own else ():
         passing[task] -= int(rate > 0.5)
     return {task for task, runs in passing.items() if runs > others / 2}
@@ -123,21 +121,18 @@ def _runs_passing(board: Board) -> dict[str, int]:
 
 def group_changes(a: Run, a_tasks: Collection[str], b: Run, b_tasks: Collection[str]) -> list[GroupChange]:
     """The groups that cost the two runs different points on these tasks: from a's worst, to b's worst."""
-    ours, theirs = (
-        {FailureGroup(fix.blame, fix.group): fix.points for fix in _fixes_on(run, tasks)}
-        for run, tasks in ((a, a_tasks), (b, b_tasks))
-    )
-    changes = [
+    return [
         GroupChange(
-            group.name,
-            group.blame,
-            ours.get(group, 0.0),
-            theirs.get(group, 0.0),
-            *(trials_address(run, group=group.name) for run in (a, b)),
+            each.group,
+            each.blame,
+            each.new,
+            each.base,
+            each.growth,
+            trials_address(a, group=each.group),
+            trials_address(b, group=each.group),
         )
-        for group in ours | theirs
+        for each in shifts(_fixes_on(b, b_tasks), _fixes_on(a, a_tasks))
     ]
-    return sorted((each for each in changes if each.change), key=lambda each: (-each.change, each.group))
 
 
 def _fixes_on(run: Run, tasks: Collection[str]) -> list[Fix]:
