@@ -6,6 +6,7 @@ from domains import registry
 from harness.audit.auditor import audit
 from harness.results import formats
 from harness.results.formats.export import export
+from leaderboard.forms.jobs import StartForm
 from leaderboard.models import Claim, Run
 from leaderboard.queries.jobs.rerun_targets import target_of
 from leaderboard.queries.runs.transcripts import results_of
@@ -63,3 +64,8 @@ def test_it_gets_its_baselines(shared, monkeypatch):
     baselines.load()
     floor, ceiling = Run.objects.published().filter(origin="baseline", edition="2024", status="verified").order_by("pk")
     assert 0 < floor.score(1) < ceiling.score(1) == 1
+
+
+def test_the_form_leaves_the_limits_to_the_edition():
+    fields = StartForm().fields
+    assert (fields["max_steps"].initial, fields["max_errors"].initial) == (None, None)
