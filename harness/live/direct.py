@@ -30,7 +30,7 @@ _KNOWN = {*_STANDARD, *_EXTRA, "extra_body", "extra_headers", "timeout", "api_ba
 #: LiteLLM changes the arguments or the API for OpenAI's own models, wherever they are served.
 _RESHAPED_NAME = re.compile(r"gpt-\d|(^|/)o\d|responses/|chat-latest|codex", re.I)
 #: It also edits schemas that hold these, and messages that hold these.
-_RESHAPED_SCHEMA = re.compile(rb'"(?:pattern|patternProperties|strict)":')
+_RESHAPED_KEYWORDS = (b'"pattern', b'"strict":')
 _RESHAPED_FIELDS = {"thinking_blocks", "reasoning_items", "provider_specific_fields"}
 #: It takes this out of the schemas that go to vLLM.
 _CLOSED_OBJECT = re.compile(rb',"additionalProperties":false|"additionalProperties":false,?')
@@ -84,7 +84,8 @@ def route_to(spec: ModelSpec) -> Route | None:
 def is_plain(request: Request) -> bool:
     """Whether LiteLLM would pass on its schemas and messages as they are."""
     is_signed = any(not _RESHAPED_FIELDS.isdisjoint(message) for message in request.messages)
-    return not is_signed and not _RESHAPED_SCHEMA.search(msgspec.json.encode(request.tools))
+    schemas = msgspec.json.encode(request.tools)
+    return not is_signed and not any(keyword in schemas for keyword in _RESHAPED_KEYWORDS)
 
 
 def send(route: Route, spec: ModelSpec, request: Request) -> Answer:

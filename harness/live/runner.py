@@ -20,7 +20,7 @@ from harness.live.dialogue import Dialogue
 from harness.live.episode import AgentFunction
 from harness.live.governor import Governor
 from harness.live.options import RunLimits
-from harness.live.pace import HIGHEST_PACE
+from harness.live.pace import HIGHEST_PACE, trials_in_play
 from harness.live.plan import RunPlan
 from harness.live.players import Players
 from harness.live.saved_runs import RunFile
@@ -88,8 +88,8 @@ class Runner:
         self.order = [(task.id, number) for number in range(plan.trials) for task in plan.tasks]
         self.trials: dict[TrialKey, Trajectory] = {}
         self.tracebacks: dict[TrialKey, str] = {}
-        is_paced = not any(spec.function for spec in players.specs.values())
-        self._concurrency = limits.concurrency or (None if is_paced else FUNCTION_CONCURRENCY)
+        self._is_paced = not any(spec.function for spec in players.specs.values())
+        self._concurrency = limits.concurrency or (None if self._is_paced else FUNCTION_CONCURRENCY)
         self._governor, self._purse = Governor(self._concurrency), _RunPurse(limits, self._check)
         self._lock, self._stopped = threading.RLock(), threading.Event()
         self._stopped_by: BaseException | None = None
@@ -112,7 +112,10 @@ class Runner:
         if self._file and waiting:
             # So that a file that cannot be written is found out before any call.
             self._file.save(self.results)
-        pool = ThreadPoolExecutor(self._concurrency or HIGHEST_PACE, "tauboard-trial")
+        calls = self._concurrency or HIGHEST_PACE
+        pool = ThreadPoolExecutor(
+            max(calls, trials_in_play(calls, len(waiting))) if self._is_paced else calls, "tauboard-trial"
+        )
         try:
             playing = {pool.submit(copy_context().run, self._play, key, on_trial) for key in waiting}
             while playing := wait(playing, SECONDS_BETWEEN_LOOKS).not_done:

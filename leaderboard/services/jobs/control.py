@@ -114,7 +114,7 @@ def set_pace(job_id: int, pace: int) -> None:
 
 def check_limits(job: Job) -> None:
     """Raises `SpecError` unless the job can start, and its limits can stop it."""
-    job.balance.check({role: spec for role, spec in job.specs.items() if not spec.function})
+    job.balance.check(job.specs)
 
 
 def _is_at_a_limit(job: Job) -> bool:
