@@ -62,7 +62,7 @@ def curves_over(runs: QuerySet[Run], key: str) -> TagCurves:
     lines: dict[tuple[object, ...], list[Checkpoint]] = defaultdict(list)
     for run in having.exclude(status=Run.Status.MISMATCHED)[:MOST_POINTS]:
         if (at := number_in(run.tags.get(key, ""))) is not None and (score := run.scores.estimates.get(1)):
-            line = run.owner_id, run.label, BoardKey.of(run), run.task_count
+            line = run.owner_id, run.label, BoardKey.of(run), run.task_count, run.simulator
             lines[line].append(Checkpoint(at, run, score))
     curves = [TagCurve(_name(points), sorted(points, key=lambda each: each.at)) for points in _parted(lines.values())]
     curves = sorted(curves, key=lambda curve: -len(curve.points))[:MOST_CURVES]
