@@ -8,6 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from harness.explain.fixes import Fix
+from harness.results.voice import Interaction
 from harness.scoring.pass_k import Tally
 from harness.scoring.statistics import Estimate
 
@@ -76,3 +77,5 @@ class Breakdowns(Struct, frozen=True):
     fixes: list[Fix] = []
     #: The codes of the findings that keep it from being verified.
     departures: list[str] = []
+    #: For a voice run.
+    interaction: Interaction | None = None

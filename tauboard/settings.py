@@ -25,7 +25,7 @@ TAUBOARD_SIGN_UP: bool = env.bool("TAUBOARD_SIGN_UP", True)
 #: How many reverse proxies stand in front, each adding to X-Forwarded-For. A public address implies one.
 TAUBOARD_PROXIES: int = env.int("TAUBOARD_PROXIES", 1 if TAUBOARD_URL else 0)
 #: The limits on one request, one account or one address. 0 lifts a limit.
-TAUBOARD_UPLOAD_MB: int = env.int("TAUBOARD_UPLOAD_MB", 1024)
+TAUBOARD_UPLOAD_MB: int = env.int("TAUBOARD_UPLOAD_MB", 4096)
 TAUBOARD_QUOTA_MB: int = env.int("TAUBOARD_QUOTA_MB", 10 * 1024)
 TAUBOARD_UPLOADS_PER_HOUR: int = env.int("TAUBOARD_UPLOADS_PER_HOUR", 300)
 TAUBOARD_API_CALLS_PER_MINUTE: int = env.int("TAUBOARD_API_CALLS_PER_MINUTE", 30_000)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from domains import registry
@@ -29,6 +29,7 @@ from harness.replay.transcript import last_turn
 from harness.results.identity import calls_content
 from harness.results.limits import UnreadableError, within_memory
 from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Mode, Results, Trajectory, is_pass
+from harness.results.voice import Interaction
 from harness.scoring.pass_k import Tally, pass_k
 from harness.wording import counted, listed, shown
 
@@ -66,6 +67,8 @@ class Report(Struct):
     #: pass^1, counting only passes with no violation. None unless every rule of the domain could be checked.
     clean_pass: float | None = None
     fixes: list[Fix] = []
+    #: For a voice run, as a submission.json gives them.
+    interaction_metrics: dict[str, object] | UnsetType = UNSET
 
 
 #: Called after each trial. The grade is None for a trial that could not be replayed.
@@ -112,9 +115,9 @@ class Audit:
         self.results = results
         self._task_set = task_set
         self.recognition: Recognition | None = None
-        self._unsupported = "voice runs" if results.settings.voice else f"the domain {shown(results.settings.domain)}"
+        self._unsupported = results.settings.why_unreplayable or f"the domain {shown(results.settings.domain)}"
         self._remedy = ""
-        if not results.settings.voice:
+        if not results.settings.why_unreplayable:
             self._recognise()
         #: The tasks that trials are graded on, by id.
         self.tasks = self.recognition.tasks if self.recognition else {task.id: task for task in results.tasks}
@@ -125,6 +128,8 @@ class Audit:
         self._numbers: set[int] = set()
         self._digests: dict[str, int] = {}
         self._checks_every_rule = True
+        #: Summed over the trials so far. None until one has ticks.
+        self.interaction: Interaction | None = None
         self._survey = Survey(results.settings, self.recognition.domain) if self.recognition else None
 
     def _recognise(self) -> None:
@@ -150,6 +155,8 @@ class Audit:
         for trajectory in self.results.trials:
             self._notes["secrets"] += trajectory.secrets_removed
             endings.add(trajectory)
+            if trajectory.voice:
+                self.interaction = Interaction.total([self.interaction or Interaction(), trajectory.voice.interaction])
             trial = TrialReport(trajectory.task_id, trajectory.trial, trajectory.claimed_reward, None)
             graded = None
             if recognition and prompts:
@@ -190,9 +197,11 @@ class Audit:
     ) -> Report:
         name, settings = self.results.name, self.results.settings
         status = status_of(findings)
-        return Report(
+        report = Report(
             name, settings.domain, edition, split, settings.mode, status, scores, worst_first(findings), trials
         )
+        report.interaction_metrics = self.interaction.official if self.interaction else UNSET
+        return report
 
     def _judge(self, recognition: Recognition, trajectory: Trajectory, trial: TrialReport) -> Grade | None:
         """Fills in the trial's report."""
@@ -229,6 +238,8 @@ class Audit:
     def _grade(self, recognition: Recognition, trajectory: Trajectory) -> Grade | None:
         if trajectory.damage:
             raise SetupError(trajectory.damage)
+        if trajectory.messages and bool(trajectory.voice) != self.results.settings.voice:
+            raise SetupError("it is in ticks, in a text run" if trajectory.voice else "it has no ticks, in a voice run")
         task = self.tasks.get(trajectory.task_id) or self._absent_task(recognition, trajectory)
         if task is None:
             return None

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from domains import data
 from domains.domain import Domain
 from domains.tasks import Task
-from harness.audit import hints
+from harness.audit import hints, voice_conditions
 from harness.audit.findings import Finding
 from harness.audit.fingerprints import TextPrint, guidelines_print, prints_of
 from harness.replay.transcript import Replay
@@ -24,19 +24,25 @@ def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
     if rules.files_state_conditions and settings.policy and TextPrint.of(settings.policy) != prints_of(domain).policy:
         yield from _policy_changed(settings.policy, domain)
     yield from hints.in_arguments(settings)
-    if settings.agent and settings.agent not in AGENT_MODES:
+    if settings.agent and settings.agent not in ([voice_conditions.AGENT] if settings.voice else AGENT_MODES):
         yield Finding("custom_agent", f"Its agent is {shown(settings.agent)}, and not one of the reference's.")
     elif settings.agent_prompt:
         yield Finding("custom_agent", f"Its agent has instructions of its own: {shown(settings.agent_prompt, 160)}.")
     for name, limit, official in (
-        ("steps", settings.max_steps, rules.max_steps),
+        ("ticks", settings.max_steps, voice_conditions.MAX_TICKS)
+        if settings.voice
+        else ("steps", settings.max_steps, rules.max_steps),
         ("errors", settings.max_errors, rules.max_errors),
     ):
         if limit and official and limit > official:
             yield Finding("limits_raised", f"It allowed {limit:,} {name}, and the official limit is {official}.")
     needed = ["agent", "agent_llm", "policy", "max_steps", "max_errors"]
     if not settings.solo:
-        yield from _check_simulator(settings)
+        yield from (
+            voice_conditions.check_voice_user(settings, settings.speech)
+            if settings.speech
+            else _check_simulator(settings)
+        )
         needed += ["user", "user_llm", "guidelines"]
     unknown = [SETTING_NAMES[name] for name in needed if not getattr(settings, name)]
     if unknown and rules.files_state_conditions:
@@ -63,7 +69,7 @@ class Prompts:
         self.findings: dict[str, Finding] = {}
 
     def check(self, trajectory: Trajectory, task: Task | None) -> None:
-        for finding in self._departures(trajectory, task):
+        for finding in (*self._departures(trajectory, task), *voice_conditions.in_trial(trajectory, self._settings)):
             self.findings.setdefault(finding.code, finding)
         for finding in hints.in_messages(trajectory, self._settings, self._domain, task):
             self.findings.setdefault(finding.code, finding)
@@ -121,13 +127,16 @@ def _how_changed(text: str, official: Callable[[], str]) -> str:
 def beyond_limits(played: Replay) -> str | None:
     """How a transcript runs past the official limits, whatever its header says."""
     messages, rules = played.trajectory.messages, played.environment.domain.rules
-    if rules.only_agent_steps:
+    limit = rules.max_steps
+    if voice := played.trajectory.voice:
+        steps, unit, limit = voice.ticks, "ticks", voice_conditions.MAX_TICKS
+    elif rules.only_agent_steps:
         steps, unit = sum(message.role == "assistant" for message in messages), "agent steps"
     else:
         spoken = (message for message in messages if message.role in ("assistant", "user"))
         steps, unit = sum(1 + bool(message.calls) for message in spoken) - 1, "steps"
-    if steps > rules.max_steps:
-        return f"{steps} {unit}, and the official limit is {rules.max_steps}"
+    if steps > limit:
+        return f"{steps} {unit}, and the official limit is {limit}"
     errors = sum(step.outcome.error and not step.outcome.in_words for step in played.steps)
     if rules.max_errors and errors >= rules.max_errors:
         return f"{errors} tool errors, and an official trial ends at {rules.max_errors}"

@@ -11,7 +11,7 @@ from harness.audit.auditor import Report
 from harness.audit.findings import CODES
 from harness.claims import official, proof
 from harness.claims.figures import Figures
-from harness.claims.settings import StatedSettings
+from harness.claims.settings import StatedSettings, modality_of, mode_of, simulator_of
 from harness.claims.statement import Statement
 from harness.results.formats import Refusal
 from harness.results.formats.containers import SUBMISSION, Document, as_text, documents
@@ -95,17 +95,17 @@ def _weigh(statement: Statement, run: FiledRun) -> tuple[proof.Effect, str]:
     effect, reason = proof.weigh(statement.figures, replayed, agent=statement.agent)
     stated = StatedSettings(
         {
-            "modality": "voice" if statement.voice else "text",
+            "modality": modality_of(voice=statement.voice),
             "edition": statement.edition,
             "split": statement.split,
-            "mode": statement.mode,
+            "mode": mode_of(statement.mode, voice=statement.voice),
             "trials": str(statement.trials or ""),
-            "user simulator": statement.simulator,
+            "user simulator": simulator_of(statement.simulator, voice=statement.voice),
         }
     )
     played = StatedSettings(
         {
-            "modality": "voice" if run.settings.voice else "text",
+            "modality": modality_of(run.settings.variant, voice=run.settings.voice),
             "edition": report.edition or "",
             "split": replayed.split,
             "mode": report.mode,

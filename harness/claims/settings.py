@@ -3,12 +3,27 @@
 from typing import NamedTuple
 
 from harness.results.model_names import model_key
+from harness.results.voice import REGULAR
 
 #: Scores that differ in one of these measure different things.
 DEFINING = ("modality", "edition", "split", "mode", "model snapshot")
 #: What a bare figure for a domain is taken to mean.
 USUAL = {"split": "base", "mode": "default"}
 STANDARD_AGENT = "standard (tool calling)"
+
+
+def mode_of(stated: str, *, voice: bool) -> str:
+    return "voice" if voice else stated
+
+
+def modality_of(complexity: str = REGULAR, *, voice: bool) -> str:
+    """A voice figure is taken to be at the one speech complexity that the official board accepts."""
+    return ("voice" if complexity in ("", REGULAR) else f"voice ({complexity} speech)") if voice else "text"
+
+
+def simulator_of(stated: str, *, voice: bool) -> str:
+    """The official board names the voice simulator by its version, where a results file names its model."""
+    return "gpt-4.1" if voice and stated == "v1.0" else stated
 
 
 class ClaimDifference(NamedTuple):
@@ -42,7 +57,8 @@ class StatedSettings(dict[str, str]):
         """What a short label must say, so that the figure is not taken for the usual one."""
         usual = USUAL | {"modality": "text", "agent": STANDARD_AGENT}
         named = {"split": f"{self['split']} split"}
-        return [named.get(name, self[name]) for name, value in usual.items() if self[name] not in ("", value)]
+        labels = (named.get(name, self[name]) for name, value in usual.items() if self[name] not in ("", value))
+        return list(dict.fromkeys(labels))
 
 
 def _plain(setting: str, value: str) -> str:

@@ -63,6 +63,9 @@ def print_report(report: Report) -> None:
         line(
             "  score   ", ("   ".join(f"pass^{k} {value:.1%}" for k, value in list(report.pass_k.items())[:8]), "bold")
         )
+    if report.interaction_metrics:
+        figures = {name: value for name, value in report.interaction_metrics.items() if isinstance(value, float)}
+        line("  speech  ", ", ".join(f"{name} {value:.2f}" for name, value in figures.items()) or "no turns to measure")
     if report.clean_pass is not None:
         line("  clean   ", f"{report.clean_pass:.1%} passed and broke no checked rule of the policy")
     for label, text, affected in _fixes(report):

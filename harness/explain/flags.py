@@ -8,6 +8,7 @@ from harness.explain.call_sentences import Cause, transfer_made
 from harness.explain.causes import cause_of
 from harness.explain.early_stops import left_while_accepting
 from harness.explain.expected_calls import match_actions
+from harness.explain.hearing import mishearing, split_facts
 from harness.replay.grading import Grade, Item
 
 FLAGS = {
@@ -15,6 +16,8 @@ FLAGS = {
     "idle_pass": "An agent that does nothing passes this task too.",
     "early_stop": "The user ended the trial in the message that accepted an offer, so the agent could not act on it.",
     "fact_in_number": "A fact that it had to tell was only part of a longer number, which the grader accepts.",
+    "misheard": "A tool refused a value that is nearly one which the user had to say, and it was never put right.",
+    "split_fact": "A fact was said, but across two utterances, and the grader looks within one.",
 }
 _NUMBER = re.compile(r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
 
@@ -24,11 +27,13 @@ def flags_of(grade: Grade, cause: Cause | None = None) -> list[str]:
     if not (cause := cause or cause_of(grade)):
         found = {"idle_pass": grade.expectation.idle_passes, "fact_in_number": facts_in_numbers(grade)}
         return [flag for flag, holds in found.items() if holds]
+    spoken = {"misheard": mishearing(grade), "split_fact": split_facts(grade)} if grade.replay.trajectory.voice else {}
+    flags = [flag for flag, holds in spoken.items() if holds]
     if not grade.can_score:
-        return []
+        return flags
     if "DB" in grade.failed_checks and _is_equivalent(grade):
-        return ["equivalent_state"]
-    return ["early_stop"] if _stopped_early(grade, cause) else []
+        return [*flags, "equivalent_state"]
+    return [*flags, "early_stop"] if _stopped_early(grade, cause) else flags
 
 
 def facts_in_numbers(grade: Grade) -> list[Item]:

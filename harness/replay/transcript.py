@@ -10,7 +10,7 @@ import msgspec
 from domains.changes import Change, diff
 from domains.domain import Domain
 from domains.environment import Environment, Outcome
-from domains.rules import STOP
+from domains.rules import STOP, TRANSFER_TOOL
 from domains.state import State
 from domains.tasks import Side
 from harness.replay.numbers import with_points
@@ -168,10 +168,35 @@ def _check_ending(result: Replay) -> None:
     if environment.solo and (spoken := [turn for turn, each in enumerate(messages) if each.role == "user"]):
         result.report("bad_transcript", "The user speaks in a run that has no user.", spoken[0])
     stops = _stops(result)
+    if trajectory.voice:
+        _check_hanging_up(result, stops)
+        return
     if environment.domain.rules.files_state_conditions and trajectory.ending in SCORING_ENDINGS:
         _check_last_message(result, stops)
     if stops and stops[0] < len(messages) - 1:
         result.report("bad_transcript", f"The dialogue goes on after it was ended at turn {stops[0]}.", stops[0] + 1)
+
+
+def _check_hanging_up(result: Replay, stops: list[int]) -> None:
+    """In a voice trial both sides act at once, so the one that ends it need not have the last message."""
+    trajectory = result.trajectory
+    timed = [(turn, each, each.spoken) for turn, each in enumerate(trajectory.messages) if each.spoken]
+    if trajectory.ending == "agent_stop":
+        own = [
+            turn
+            for turn, each, _ in timed
+            if each.role == "assistant"
+            and (STOP in (each.content or "") or any(call.name == TRANSFER_TOOL for call in each.calls))
+        ]
+    else:
+        own = stops
+    if trajectory.ending in SCORING_ENDINGS and not own:
+        sentence = f"It is said to end by {trajectory.ending}, but it has no such stop."
+        result.report("bad_transcript", sentence, last_turn(trajectory))
+    elif endings := [(when.end, turn) for turn, _, when in timed if turn in stops[:1] + own[-1:]]:
+        end, stop = min(endings)
+        if later := [turn for turn, _, when in timed if when.start >= end]:
+            result.report("bad_transcript", f"The dialogue goes on after it was ended at turn {stop}.", later[0])
 
 
 def _stops(result: Replay) -> list[int]:

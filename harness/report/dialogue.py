@@ -8,6 +8,7 @@ from domains.changes import Change, changes_of
 from domains.rules import USER_STOPS
 from harness.explain.expected_calls import Match
 from harness.report.recorded import Replayed
+from harness.report.speech import Timing, timings_of
 from harness.results.trajectory import Message, ToolCall
 
 SPEAKERS = {"assistant": "agent", "user": "user", "tool": "tool", "system": "system"}
@@ -54,6 +55,8 @@ class ShownTurn:
     #: Why the other side never received its text.
     withheld: str = ""
     notes: list[Note] = field(default_factory=list)
+    #: In a voice trial.
+    timing: Timing | None = None
 
     @property
     def speaker(self) -> str:
@@ -88,11 +91,14 @@ def dialogue_of(played: Replayed) -> list[ShownTurn]:
             continue
         calls = [ShownCall(number, SPEAKERS[message.role], each) for each in message.calls]
         turns.append(ShownTurn(number, message, calls, _withheld(message, is_last=number == len(messages) - 1)))
-        # A replay takes only the results that directly follow a call. In a voice trial, speech may come between.
+        # A replay takes only the results that directly follow a call. In a run that has none, others may come between.
         if message.role != "tool" and played.grade:
             waiting.clear()
         for call in calls:
             waiting[call.call.id].append(call)
+    timings = timings_of(played.trajectory)
+    for turn in turns:
+        turn.timing = timings.get(turn.number)
     _add_replay(answered, played)
     shown = 0
     for call in answered.values():

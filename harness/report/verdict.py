@@ -11,6 +11,7 @@ from harness.explain.causes import CAUSES, Cause, cause_of
 from harness.explain.expected_calls import Matching
 from harness.explain.field_writers import WrongField, attribute
 from harness.explain.flags import FLAGS, facts_in_numbers
+from harness.explain.hearing import mishearing
 from harness.replay.grading import CheckResult, Grade, Item
 from harness.replay.transcript import last_turn
 from harness.report.dialogue import Note
@@ -129,9 +130,16 @@ def _notes(trial: TrialReport, played: Replayed, cause: Cause | None, findings: 
             yield Note("finding", each.code, each.message, each.turn)
     embedded = facts_in_numbers(played.grade) if played.grade else []
     turns = {"equivalent_state": cause and cause.turn, "fact_in_number": embedded[0].turn if embedded else None}
+    sentences = dict(FLAGS)
+    if "misheard" in trial.flags and played.grade and (slip := mishearing(played.grade)):
+        turns["misheard"] = slip.turn
+        sentences["misheard"] = (
+            f"The agent tried “{slip.heard}” where the user’s scenario has “{slip.meant}”, and never put it right. "
+            "It was probably misheard."
+        )
     for flag in trial.flags:
         turn = turns.get(flag)
-        yield Note("flag", flag, FLAGS[flag], last_turn(played.trajectory) if turn is None else turn)
+        yield Note("flag", flag, sentences[flag], last_turn(played.trajectory) if turn is None else turn)
     yield from (Note("violation", each.rule, each.message, each.turn) for each in trial.violations)
     if played.grade:
         told = (item for item in played.grade.checks["COMMUNICATE"].items if item.met and item not in embedded)

@@ -10,12 +10,12 @@ from operator import attrgetter
 from typing import Any
 
 from msgspec import NODEFAULT, Struct
-from msgspec.structs import fields
+from msgspec.structs import fields, replace
 
 from domains import tasks
 from domains.state import canonical
 from domains.tasks import Task
-from harness.results.trajectory import Settings, ToolCall, Trajectory
+from harness.results.trajectory import Message, Settings, ToolCall, Trajectory
 
 # Left out are `secrets_removed` and the wording of `damage`, which are Tauboard's and not the file's.
 _SETTINGS = attrgetter(
@@ -50,15 +50,31 @@ class RunDigest:
     """The digest of a run's settings and tasks, and of its trials, which are added in order."""
 
     def __init__(self, settings: Settings, run_tasks: list[Task]) -> None:
+        if settings.voice:
+            # A voice file's domain and tasks may be inferred, and its ticks joined, otherwise than when it was stored.
+            settings, run_tasks = replace(settings, domain=""), [] if settings.tasks_inferred else run_tasks
+        self._is_voice = settings.voice
         self._hash = hashlib.sha256(canonical([_SETTINGS(settings), _plain(run_tasks)]))
 
     def add(self, trial: Trajectory) -> None:
-        messages = [(_MESSAGE(message), calls_content(message.calls)) for message in trial.messages]
+        if self._is_voice:
+            messages = _said_and_done(trial.messages)
+        else:
+            messages = [(_MESSAGE(message), calls_content(message.calls)) for message in trial.messages]
         verdicts = [_VERDICT(verdict) for verdict in trial.verdicts]
         self._hash.update(canonical([_TRIAL(trial), bool(trial.damage), messages, verdicts, _plain(trial.task)]))
 
     def hexdigest(self) -> str:
         return self._hash.hexdigest()
+
+
+def _said_and_done(messages: list[Message]) -> list[Any]:
+    """Each role's words and calls, however they are divided into messages."""
+    by_role = ([each for each in messages if each.role == role] for role in ("assistant", "user", "tool"))
+    return [
+        ("".join("".join(each.content or "" for each in own).split()), [calls_content(m.calls) for m in own if m.calls])
+        for own in by_role
+    ]
 
 
 def calls_content(calls: list[ToolCall]) -> list[dict[str, Any]]:

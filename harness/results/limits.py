@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-MAX_UNPACKED_BYTES = 1024**3
+#: A voice run of all three domains is about 1 GiB for each trial a task.
+MAX_UNPACKED_BYTES = 16 * 1024**3
+#: One trial, or all of a file but its dialogues.
+MAX_HELD_BYTES = 1024**3
 MAX_FILES = 50_000
 #: An archive in an archive is at depth 2.
 MAX_ARCHIVE_DEPTH = 4
@@ -13,6 +16,7 @@ MAX_TASKS = 20_000
 #: Actions, assertions and facts in one task. Each is set against every message of a trial.
 MAX_CRITERIA = 200
 MAX_MESSAGES = 20_000
+MAX_TICKS = 100_000
 #: In one trial, or in the header. Parsed, a value takes up to 30 times the memory of its text.
 MAX_VALUES = 2_000_000
 MAX_NESTING = 64
@@ -42,6 +46,10 @@ def within_memory() -> Iterator[None]:
         yield
     except MemoryError:
         raise LimitError("It is too large for the memory at hand.") from None
+
+
+def too_much_at_once() -> LimitError:
+    return LimitError("One trial, or the file apart from its dialogues, is larger than the limit of 1 GiB.")
 
 
 def too_deep() -> LimitError:

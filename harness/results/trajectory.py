@@ -7,8 +7,9 @@ from msgspec import Raw, Struct
 
 from domains.rules import ResultsFormat
 from domains.tasks import Task
+from harness.results.voice import Utterance, VoiceRecord, VoiceSettings
 
-Mode = Literal["default", "no-user", "oracle-plan", "no-user-oracle-plan"]
+Mode = Literal["default", "no-user", "oracle-plan", "no-user-oracle-plan", "voice"]
 AGENT_MODES: dict[str, Mode] = {
     "llm_agent": "default",
     "llm_agent_solo": "no-user",
@@ -23,6 +24,8 @@ GREETING = "Hi! How can I help you today?"
 SCORING_ENDINGS = ("user_stop", "agent_stop")
 INFRASTRUCTURE_ENDINGS = ("infrastructure_error", "unexpected_error")
 NOTHING_KEPT = Raw()
+#: Of a voice file that neither names its domain nor shows it.
+UNKNOWN_DOMAIN = "unknown"
 
 
 class ToolCall(Struct, kw_only=True):
@@ -46,6 +49,8 @@ class Message(Struct, kw_only=True, omit_defaults=True):
     completion_tokens: int | None = None
     cost: float | None = None
     seconds: float | None = None
+    #: In a voice trial.
+    spoken: Utterance | None = None
 
 
 class JudgeVerdict(Struct, kw_only=True):
@@ -99,6 +104,8 @@ class Trajectory(Struct, kw_only=True, omit_defaults=True):
     #: The task that this trial records for itself, where the trials of one task disagree on it.
     task: Task | None = None
     secrets_removed: bool = False
+    #: For a trial that was played in ticks.
+    voice: VoiceRecord | None = None
     #: The JSON of the fields that Tauboard does not read. `formats.export.trial_as_sent` gives the whole.
     kept: Raw = NOTHING_KEPT
     #: In a stored trial of a bridged domain: the installation's answers in its replay. No file can give it.
@@ -137,6 +144,8 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
     commit: str | None = None
     timestamp: str | None = None
     voice: bool = False
+    #: None for a voice run that has no ticks, or was stored before they were read.
+    speech: VoiceSettings | None = None
     #: Its labels, as `harness.results.labels` checks them. `custom` declares a scaffold behind the agent's endpoint.
     name: str | None = None
     tags: dict[str, str] = {}
@@ -146,7 +155,25 @@ class Settings(Struct, kw_only=True, omit_defaults=True):
     secrets_removed: bool = False
 
     @property
+    def why_unreplayable(self) -> str:
+        """For a voice run that lacks what a replay needs: the words that follow "Tauboard cannot replay"."""
+        if not self.voice:
+            return ""
+        if not self.speech:
+            return "a voice run without its ticks (send the original file again, as early versions did not store them)"
+        if not self.speech.has_words:
+            return "ticks that record when each side spoke, but not what it said"
+        return "a voice run whose domain is not known (give one)" if self.domain == UNKNOWN_DOMAIN else ""
+
+    @property
+    def variant(self) -> str:
+        """What sets its board apart from others of the same tasks and mode, if anything does."""
+        return (self.speech.complexity or "unknown") if self.speech else ""
+
+    @property
     def mode(self) -> Mode:
+        if self.voice:
+            return "voice"
         standard = (self.agent or "").rpartition(IN_PLACE_OF)[2]
         return AGENT_MODES.get(standard) or ("no-user" if self.user == "dummy_user" else "default")
 

@@ -73,6 +73,9 @@ class RunDetailSerializer(RunSerializer):
     clearance = s.CharField(help_text="Why staff set aside a doubtful run's signs. Empty if they have not.")
     settings = s.SerializerMethodField()
     finding_counts = s.SerializerMethodField(help_text="By code.")
+    interaction_metrics = s.JSONField(
+        source="breakdowns.interaction.official", default=None, help_text="For a voice run, under their official names."
+    )
 
     def get_settings(self, run: Run) -> dict[str, Any]:
         return settings_of(run, with_seeds=self.context["is_open"])

@@ -99,8 +99,8 @@ def test_the_limits_hold_across_nested_archives(run, tmp_path, monkeypatch):
     assert containers.unpacks_beyond(path, len(good) + 10)
     assert not containers.unpacks_beyond(path, 2 * len(good))
     monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", len(good) + 10)
-    assert "limit of 1 GiB" in outcomes(path)[1].reason
-    assert "limit of 1 GiB" in verify(tarred({"silence.wav": bytes(2 * len(good))}, "gz")).reason
+    assert "limit of 16 GiB" in outcomes(path)[1].reason
+    assert "limit of 16 GiB" in verify(tarred({"silence.wav": bytes(2 * len(good))}, "gz")).reason
     monkeypatch.setattr(unpacking, "MAX_FILES", 3)
     assert "too many files" in outcomes(path)[1].reason
 

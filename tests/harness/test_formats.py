@@ -102,11 +102,11 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause):
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 10_000)
-    assert "limit of 1 GiB" in verify(gzip.compress(b" " * 10_001)).reason
+    assert "limit of 16 GiB" in verify(gzip.compress(b" " * 10_001)).reason
 
 
 def test_a_file_too_large_to_read_in_one_pass_is_read_whole(run, monkeypatch):
-    monkeypatch.setattr(unpacking, "_READ_ONCE", 1000)
+    monkeypatch.setattr(unpacking, "SMALL_BYTES", 1000)
     assert verify(gzip.compress(json.dumps(run).encode())).pass_k == {1: 0.875, 2: 0.75}
 
 

@@ -62,13 +62,12 @@ class Survey:
 
     def findings(self, codes: Collection[str]) -> list[Finding]:
         """`codes` are those of the run's other findings."""
-        modes = {self._settings.mode, *["voice"] * self._settings.voice}
         by_kind = defaultdict(list)
         for sign in (*self._signs, *self._stock[0].signs(), *self._stock[1].signs(), *self._seeds.signs()):
             by_kind[sign.kind].append(sign)
         found = []
         for name, kind in KINDS.items():
-            if (signs := by_kind[name]) and not modes & kind.off_in and kind.explained_by not in codes:
+            if (signs := by_kind[name]) and self._settings.mode not in kind.off_in and kind.explained_by not in codes:
                 chances = self._later_passes if name.startswith("repeated") else self._passes
                 beyond = is_beyond_bound(signs, chances) and not (kind.may_be_habit and self._is_habit(signs))
                 found += findings_of(signs, beyond_bound=beyond)

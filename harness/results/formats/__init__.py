@@ -19,7 +19,9 @@ from harness.results.formats.parsing import (
     standard_json,
     trial_entries,
 )
+from harness.results.formats.shelving import Shelf
 from harness.results.formats.trials import Reading
+from harness.results.formats.unpacking import Content
 from harness.results.limits import UnreadableError, within_memory
 from harness.results.trajectory import Results
 
@@ -86,20 +88,32 @@ def _runs_in(document: Document, reading: Reading, *, is_alone: bool) -> Iterato
 
 @within_memory()
 def _pending(document: Document, reading: Reading) -> list[_Pending]:
-    name, data, search = document.name, in_utf8(document.load()), wrapped.Search()
+    data, shelf = _loaded(document)
+    name, search, reading = document.name, wrapped.Search(), reading._replace(shelf=shelf)
     if is_json_lines(data):
         search.in_lines(data)
         return _found(name, search, reading, "none of its lines is a trial")
     # A log may begin with a bracket too.
     if not document.is_named_json and not re.match(rb'\s*(\[\s*)?{\s*"', data):
         raise NotResultsError("it is plain text" if data.strip() else "it is empty")
-    data = standard_json(data)
+    data = standard_json(data, shelf.unfolded) if shelf else standard_json(data)
     direct = _as_object(document, data, reading) if re.match(rb"\s*{", data) else _as_list(name, data, reading)
     if not direct.is_sure:
         search.in_value(Raw(data.lstrip()), "$", [])
     if direct.read and not search.runs:
         return [(name, direct.read)]
     return _found(name, search, reading, direct.why_none)
+
+
+def _loaded(document: Document) -> tuple[bytes, Shelf | None]:
+    """A small document whole. Of a large one, its outline and what holds the rest."""
+    content = document.load
+    whole = content.if_small() if isinstance(content, Content) else content()
+    if whole is not None or not isinstance(content, Content):
+        return in_utf8(whole or b""), None
+    shelf = Shelf()
+    # In UTF-16 no dialogue is found, and the outline is the whole.
+    return in_utf8(shelf.outline(content.blocks())), shelf
 
 
 class _Direct(NamedTuple):

@@ -7,14 +7,15 @@ import re
 from collections.abc import Callable
 from copy import copy
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from harness.results.formats import export
+from harness.results.formats import export, kept_ticks
 from harness.results.formats.overlay import leftover
-from harness.results.formats.parsing import WrongTypeError, decode, lenient_json
+from harness.results.formats.parsing import WrongTypeError, decode, fields_in, lenient_json
 from harness.results.formats.trials import scrub_dialogue
 from harness.results.limits import MAX_NESTING
 from harness.results.secrets import REMOVED, Scrubber, is_key_name, is_secret_name
@@ -24,8 +25,7 @@ _DROPPED = frozenset(
     {"raw_response", "raw_responses", "_hidden_params", "provider_specific_fields"}
     | {"audio_content", "audio_base64", "audio_data"}
 )
-#: What a voice agent's `raw_data` holds of the harness's own making. The official interaction metrics read it.
-_OF_RAW_DATA = ("cumulative_user_audio_at_tick_start_ms", "proportional_transcript", "vad_events", "was_truncated")
+_OF_RAW_DATA = kept_ticks.RawData.__struct_fields__
 #: Talk and the benchmark's own data, where an address or a field called `key` is no secret.
 _DATA = frozenset(
     {"audio_script_gold", "user_transcript", "proportional_transcript", "justification", "reasoning"}
@@ -113,7 +113,7 @@ def _holds_arguments_or_errors(name: str) -> bool:
 
 def keep_header(results: Results, fields: dict[str, Raw], scrubber: Scrubber) -> None:
     """Keeps the rest of these top-level fields. Call it before any trial is read, as it may name their secrets."""
-    theirs = {name: _parsed(value) for name, value in fields.items() if name != "simulations"}
+    theirs = {name: _parsed(value) for name, value in fields.items()}
     if type(tasks := theirs.get("tasks")) is list:
         # Those that could not be read go last, so that the others line up with ours.
         read = {task.id for task in results.tasks}
@@ -130,23 +130,50 @@ def keep_header(results: Results, fields: dict[str, Raw], scrubber: Scrubber) ->
 
 def keep_trial(trial: Trajectory, raw: bytes, scrubber: Scrubber, record: Callable[[Trajectory], Any]) -> None:
     """Keeps what `raw` holds beyond the trial's `record`. A damaged trial is kept whole, in its `info`."""
-    theirs = _parsed(raw)
-    if trial.ending == "damaged":
-        rest = {"info": {"as_sent": theirs}}
-    else:
-        ours = record(trial)
-        if type(theirs) is dict and theirs.get("ticks"):
-            ours.pop("messages", None)
-        elif type(theirs) is dict and theirs.get("messages"):
-            theirs["messages"] = [each for one in theirs["messages"] for each in one.get("tool_messages") or [one]]
-        rest = leftover(theirs, ours)
     own = copy(scrubber)
     cleaner = Cleaner(own)
-    trial.kept = _packed(cleaner.clean(rest))
+    ticks = kept_ticks.copied(raw, Cleaner(copy(scrubber)).clean, scrubber) if trial.voice else None
+    if ticks and not trial.secrets_removed:
+        theirs = {name: _parsed(value) for name, value in fields_in(raw).items() if name not in ticks}
+        rest = cleaner.clean(leftover(theirs, _without_messages(record(trial))) or {}) | ticks
+    if not ticks or trial.secrets_removed or own.known != scrubber.known:
+        rest = cleaner.clean(_rest_of(trial, _parsed(raw), record))
+        if trial.voice:
+            _scrub_fragments(rest, own)
+    trial.kept = _packed(rest)
     trial.secrets_removed |= cleaner.found_secret
     if own.known != scrubber.known:
         scrub_dialogue(trial, b"", own)
         trial.error = trial.error and own.text(trial.error)
+
+
+def _rest_of(trial: Trajectory, theirs: Any, record: Callable[[Trajectory], Any]) -> Any:
+    if trial.ending == "damaged":
+        return {"info": {"as_sent": theirs}}
+    if trial.voice:
+        return leftover(theirs, _without_messages(record(trial)))
+    if type(theirs) is dict and theirs.get("messages"):
+        theirs["messages"] = [each for one in theirs["messages"] for each in one.get("tool_messages") or [one]]
+    return leftover(theirs, record(trial))
+
+
+def _without_messages(record: dict[str, Any]) -> dict[str, Any]:
+    """A voice trial's were joined from its ticks, and are not the file's."""
+    return {name: value for name, value in record.items() if name != "messages"}
+
+
+def _scrub_fragments(rest: dict[str, Any], scrubber: Scrubber) -> None:
+    """Removes a secret that is spoken over several ticks, none of which holds it whole."""
+    for side in ("user_chunk", "agent_chunk"):
+        chunks = [chunk for tick in rest["ticks"] if (chunk := tick.get(side))]
+        for _, utterance in groupby(chunks, lambda chunk: chunk.get("utterance_ids") or id(chunk)):
+            parts = list(utterance)
+            said = "".join(chunk.get("content") or "" for chunk in parts)
+            if (scrubbed := scrubber.text(said)) != said:
+                for chunk in parts:
+                    chunk.update(content="", audio_script_gold=None, raw_data=None)
+                parts[0]["content"] = scrubbed
+                rest.pop("messages", None)
 
 
 def _parsed(raw: Raw | bytes) -> Any:

@@ -4,7 +4,7 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -76,8 +76,8 @@ def lenient_json(source: str) -> Any:
         return None
 
 
-def standard_json(data: bytes) -> bytes:
-    """A document as valid JSON in UTF-8."""
+def standard_json(data: bytes, unfolded: Callable[[bytes], Iterable[bytes]] = lambda part: [part]) -> bytes:
+    """A document as valid JSON in UTF-8. If it is an outline, `unfolded` gives what a part of it stands for."""
     data = in_utf8(data)
     try:
         try:
@@ -92,7 +92,7 @@ def standard_json(data: bytes) -> bytes:
     except UnicodeError as error:
         raise UnreadableError(f"It is not valid text ({error}).") from None
     except msgspec.DecodeError as error:
-        raise UnreadableError(_bad_json(data, error)) from None
+        raise UnreadableError(_bad_json(data, error, unfolded)) from None
     return data
 
 
@@ -162,12 +162,15 @@ def _replaced(data: bytes, up_to: re.Pattern[bytes], replacement: bytes) -> byte
     return written.getvalue()
 
 
-def _bad_json(data: bytes, error: msgspec.DecodeError) -> str:
+def _bad_json(data: bytes, error: msgspec.DecodeError, unfolded: Callable[[bytes], Iterable[bytes]]) -> str:
     if not data or data.isspace():
         return "The file is empty."
     found = re.search(r"JSON is malformed: (.*) \(byte (\d+)\)", str(error))
     why, byte = (found[1], int(found[2])) if found else ("the file ends too early, so it was cut short", len(data))
-    line, column = data.count(b"\n", 0, byte) + 1, byte - data.rfind(b"\n", 0, byte)
+    before, line, column, byte = unfolded(data[:byte]), 1, 1, 0
+    for piece in before:
+        line, byte = line + piece.count(b"\n"), byte + len(piece)
+        column = len(piece) - piece.rfind(b"\n") if b"\n" in piece else column + len(piece)
     return f"It is not valid JSON: {why}, at line {line}, column {column} (byte {byte})."
 
 

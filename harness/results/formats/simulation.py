@@ -1,21 +1,23 @@
 """Reads one trial of a τ²-bench file. Raw provider responses are dropped, apart from their reasoning."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, pairwise
 from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import Meta, Raw, Struct, ValidationError, convert
 
 from harness.results.formats.consistency import departs_from_response
 from harness.results.formats.parsing import WrongTypeError, decode
+from harness.results.formats.ticks import Tick, messages_of
 from harness.results.formats.trials import amount, count, note_error, note_restarts, scrub_dialogue, text
-from harness.results.limits import MAX_MESSAGES, MAX_TRIAL_NUMBER, check_count, check_nesting
+from harness.results.formats.turn_taking import interaction_in
+from harness.results.formats.voice_settings import plain_word
+from harness.results.limits import MAX_MESSAGES, MAX_TICKS, MAX_TRIAL_NUMBER, check_count, check_nesting
 from harness.results.secrets import Scrubber
 from harness.results.trajectory import Inconsistency, JudgeVerdict, Message, ToolCall, Trajectory
-
-#: In a voice trial, this many ticks of silence end a speaker's message. A tick is about 0.2 s.
-PAUSE_TICKS = 8
+from harness.results.voice import TICK_SECONDS, VoiceRecord
 
 
 class _Message(Struct, gc=False):
@@ -33,19 +35,6 @@ class _Message(Struct, gc=False):
     raw_data: Raw = Raw()
 
 
-class _Chunk(Struct):
-    content: str | None = None
-
-
-class _Tick(Struct):
-    agent_chunk: _Chunk | None = None
-    user_chunk: _Chunk | None = None
-    agent_tool_calls: list[ToolCall] | None = None
-    user_tool_calls: list[ToolCall] | None = None
-    agent_tool_results: list[_Message] | None = None
-    user_tool_results: list[_Message] | None = None
-
-
 class _Reward(Struct):
     reward: Annotated[float, Meta(ge=-1e12, le=1e12)] | None = None
     nl_assertions: list[JudgeVerdict] | None = None
@@ -57,7 +46,7 @@ class _Simulation(Struct):
     termination_reason: Annotated[str, Meta(max_length=100)]
     trial: Annotated[int, Meta(ge=0, le=MAX_TRIAL_NUMBER)] | None = None
     messages: list[_Message] | None = None
-    ticks: list[_Tick] | None = None
+    ticks: list[Any] | None = None
     reward_info: _Reward | None = None
     policy: str | None = None
     seed: Any = None
@@ -68,9 +57,16 @@ class _Simulation(Struct):
     info: Any = None
 
 
-class _Modality(Struct):
-    mode: Any = None
-    ticks: list[Raw] | None = None
+class _Setting(Struct):
+    complexity: Any = None
+
+
+class _VoiceSimulation(_Simulation):
+    """Its `messages` only repeat its ticks."""
+
+    messages: Raw = Raw()  # type: ignore[assignment]
+    ticks: list[Tick[_Message]] | None = None
+    speech_environment: _Setting | None = None
 
 
 class _Response(Struct):
@@ -85,21 +81,27 @@ class _Response(Struct):
     choices: "list[_Response] | None" = None
 
 
-def is_voice(load: Callable[[], bytes]) -> bool:
-    try:
-        modality = decode(load(), _Modality, "$")
-    except WrongTypeError:
-        return False
-    return modality.mode == "full_duplex" or bool(modality.ticks)
-
-
-def read_simulation(raw: bytes, where: str, *, scrubber: Scrubber, policy: str | None) -> Trajectory:
-    simulation = decode(raw, _Simulation, where)
-    check_count(
-        max(len(simulation.messages or []), len(simulation.ticks or []) // 5), MAX_MESSAGES, "messages in a trial"
-    )
+def read_simulation(
+    raw: bytes, where: str, *, scrubber: Scrubber, policy: str | None, tick_seconds: float | None = None
+) -> Trajectory:
+    """`tick_seconds` is given for a voice run. Without it, a trial that has ticks is still read from them."""
+    simulation = decode(raw, _VoiceSimulation if tick_seconds else _Simulation, where)
+    if simulation.ticks and not tick_seconds:
+        simulation = decode(raw, _VoiceSimulation, where)
+    elif tick_seconds and not simulation.ticks:
+        simulation = decode(raw, _Simulation, where)
     edited: list[Message] = []
-    messages = _spoken(simulation.ticks) if simulation.ticks else list(_messages(simulation.messages or [], edited))
+    voice = None
+    if isinstance(simulation, _VoiceSimulation) and (ticks := simulation.ticks):
+        check_count(len(ticks), MAX_TICKS, "ticks in a trial")
+        messages, seconds = messages_of(ticks, lambda results: _messages(results, [])), tick_seconds or TICK_SECONDS
+        complexity = simulation.speech_environment and text(simulation.speech_environment.complexity)
+        voice = VoiceRecord(len(ticks), seconds, interaction_in(ticks, seconds), plain_word(complexity))
+        # The rest is provider events, which are dropped unread.
+        simulation.messages, raw = Raw(), msgspec.json.encode(simulation.info)
+    else:
+        check_count(len(simulation.messages or []), MAX_MESSAGES, "messages in a trial")
+        messages = list(_messages(simulation.messages or [], edited))
     check_count(len(messages) + sum(len(message.calls) for message in messages), MAX_MESSAGES, "messages in a trial")
     check_nesting([call.arguments for message in messages for call in message.calls])
     reward = simulation.reward_info or _Reward()
@@ -120,6 +122,7 @@ def read_simulation(raw: bytes, where: str, *, scrubber: Scrubber, policy: str |
         inconsistencies=_inconsistencies(simulation, messages, edited, info.get("inconsistencies")),
         policy=simulation.policy if simulation.policy != policy else None,
         secrets_removed=info.get("secrets_removed") is True,
+        voice=voice,
     )
     note_error(trajectory, info, scrubber)
     note_restarts(trajectory, info, scrubber)
@@ -190,29 +193,3 @@ def _response(raw: Raw) -> _Response | None:
 def _reasoning(response: _Response) -> str | None:
     blocks = (text(block.get("thinking")) for block in response.thinking_blocks or [])
     return text(response.reasoning_content) or "\n\n".join(filter(None, blocks)) or None
-
-
-def _spoken(ticks: list[_Tick]) -> list[Message]:
-    """Joins each speaker's fragments into messages, in the order in which they began."""
-    messages: list[Message] = []
-    fragments: list[tuple[Message, list[str]]] = []
-    speaking: dict[str, tuple[int, list[str]]] = {}
-    for now, tick in enumerate(ticks):
-        sides: list[tuple[Literal["assistant", "user"], Any, Any, Any]] = [
-            ("user", tick.user_chunk, tick.user_tool_calls, tick.user_tool_results),
-            ("assistant", tick.agent_chunk, tick.agent_tool_calls, tick.agent_tool_results),
-        ]
-        for role, chunk, calls, results in sides:
-            if chunk and chunk.content:
-                last, parts = speaking.get(role, (-PAUSE_TICKS - 1, []))
-                if now - last > PAUSE_TICKS:
-                    messages.append(Message(role=role))
-                    fragments.append((messages[-1], parts := []))
-                parts.append(chunk.content)
-                speaking[role] = (now, parts)
-            if calls:
-                messages.append(Message(role=role, calls=calls))
-            messages += _messages(results or [], [])
-    for message, parts in fragments:
-        message.content = "".join(parts)
-    return messages

@@ -73,6 +73,7 @@ class _Head(Struct):
 
 
 def read(name: str, sources: Sources, reading: Reading) -> Results:
+    sources = reading.whole(sources)
     tasks = _tasks(sources)
     disputed = {task_id for task_id, copies in Counter(task.id for task in tasks).items() if copies > 1}
     scrubber, by_id = Scrubber(), {task.id: task for task in tasks}

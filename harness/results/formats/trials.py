@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, NamedTuple, overload
 
 import msgspec
 
 from domains.rules import TRANSFER_TOOL
 from harness.results.formats.containers import PassedOver
-from harness.results.formats.parsing import Sources, WrongTypeError, decode
-from harness.results.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, UnreadableError
+from harness.results.formats.parsing import Sources, WrongTypeError, decode, standard_json
+from harness.results.formats.shelving import Shelf
+from harness.results.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, LimitError, UnreadableError
 from harness.results.secrets import Scrubber, is_named_in
 from harness.results.trajectory import Restart, Trajectory
 
@@ -26,6 +28,26 @@ class Reading(NamedTuple):
     edition: str | None
     keep: bool
     on_passed_over: Callable[[PassedOver], None]
+    #: For a large document, of which only the outline is in memory.
+    shelf: Shelf | None = None
+
+    def whole(self, sources: Sources) -> Sources:
+        """The trials, each with its dialogue."""
+        shelf = self.shelf
+        return [(where, partial(_restored, shelf, load)) for where, load in sources] if shelf else sources
+
+    def whole_field(self, raw: msgspec.Raw) -> msgspec.Raw:
+        return msgspec.Raw(self.shelf.restored(bytes(raw))) if self.shelf and raw else raw
+
+
+def _restored(shelf: Shelf, load: Callable[[], bytes]) -> bytes:
+    raw = shelf.restored(load())
+    try:
+        return standard_json(raw)
+    except LimitError:
+        raise
+    except UnreadableError as error:
+        raise WrongTypeError(f"In this trial's own text: {error}".removesuffix(".")) from None
 
 
 def amount(value: Any) -> float | None:

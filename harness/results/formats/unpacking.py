@@ -12,17 +12,26 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import IO, Any, NamedTuple
 
 import zstandard
 
 from harness.results.formats import kinds
-from harness.results.limits import MAX_FILES, MAX_UNPACKED_BYTES, LimitError, UnreadableError
+from harness.results.limits import (
+    MAX_FILES,
+    MAX_HELD_BYTES,
+    MAX_UNPACKED_BYTES,
+    LimitError,
+    UnreadableError,
+    too_much_at_once,
+)
 
 Opener = Callable[[], IO[bytes]]
 _CHUNK = 1024**2
-_READ_ONCE = 32 * _CHUNK
+#: A smaller file is read whole, at one go.
+SMALL_BYTES = 64 * _CHUNK
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -62,31 +71,40 @@ class Budget:
 
 
 class Content:
-    """Loads a file's unpacked bytes each time that it is called, and holds none. They count against the budget once."""
+    """Reads a file's unpacked bytes each time that it is asked, and holds none. They count against the budget once."""
 
     def __init__(self, opener: Opener, budget: Budget) -> None:
         self._opener, self._budget = opener, budget
-        self._size: int | None = None
+        self._counted = 0
 
     def __call__(self) -> bytes:
-        if self._size is None and (whole := self._measure()) is not None:
+        if (whole := self.if_small()) is not None:
             return whole
+        # Measured first, so that one past the limit is never held.
+        if any(size > MAX_HELD_BYTES for size in accumulate(map(len, self.blocks()))):
+            raise too_much_at_once()
         with _unpacked(self._opener) as stream:
-            return stream.read(self._size or 0)
+            return stream.read(self._counted)
 
-    def _measure(self) -> bytes | None:
-        """Gives a small file whole. A large one is only measured, so that one past the limit is never held."""
-        left = self._budget.loadable
+    def if_small(self) -> bytes | None:
         with _unpacked(self._opener) as stream:
-            start = stream.read(min(_READ_ONCE, max(left, 0) + 1))
-            size = len(start)
-            while size <= left and (chunk := stream.read(_CHUNK)):
-                size += len(chunk)
-        self._budget.loadable -= size
-        if size > left:
-            raise _too_large()
-        self._size = size
-        return start if size == len(start) else None
+            start = stream.read(min(SMALL_BYTES, self._counted + max(self._budget.loadable, 0) + 1))
+        self._count(len(start))
+        return start if len(start) < SMALL_BYTES else None
+
+    def blocks(self) -> Iterator[bytes]:
+        size = 0
+        with _unpacked(self._opener) as stream:
+            while block := stream.read(_CHUNK):
+                self._count(size := size + len(block))
+                yield block
+
+    def _count(self, size: int) -> None:
+        if size > self._counted:
+            self._budget.loadable -= size - self._counted
+            if self._budget.loadable < 0:
+                raise _too_large()
+            self._counted = size
 
 
 def kind_of(opener: Opener) -> str:
@@ -148,7 +166,7 @@ def _unpacked(opener: Opener) -> Iterator[IO[bytes]]:
 
 
 def _too_large() -> LimitError:
-    return LimitError("It unpacks to more than the limit of 1 GiB.")
+    return LimitError("It unpacks to more than the limit of 16 GiB.")
 
 
 @contextmanager

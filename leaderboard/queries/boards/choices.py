@@ -1,18 +1,18 @@
 """What an address may ask of a board. The pages and the API read it in the same way."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from django.utils.datastructures import MultiValueDict
 from rest_framework import serializers
 
 from harness.exports import FORMATS
-from harness.results.trajectory import AGENT_MODES
+from harness.results.trajectory import Mode
 from harness.scoring.pass_k import MAX_K
 from leaderboard.queries.runs.columns import BY_SORT
 from leaderboard.summaries import FACETS
 
-MODES = tuple(AGENT_MODES.values())
+MODES: tuple[str, ...] = get_args(Mode)
 #: More than a page offers to tick.
 MOST_CHOSEN = 200
 LARGEST_ID = 2**63 - 1
@@ -24,6 +24,7 @@ class Choice:
     edition: str = ""
     split: str = ""
     mode: str = ""
+    variant: str = ""
     k: int = 1
     sort: str = "rank"
     q: str = ""
@@ -99,6 +100,7 @@ class BoardKeyQuery(Query):
     edition = _text("Such as 2025.")
     split = _text("An official split, or a task set's slug.")
     mode = serializers.ChoiceField(MODES, required=False)
+    variant = _text("In voice mode, a speech complexity.")
 
 
 class BoardQuery(BoardKeyQuery, KQuery):

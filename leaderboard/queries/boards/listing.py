@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from domains import registry
+from harness.results.voice import REGULAR
 from leaderboard.models import Run, TaskSet
 from leaderboard.models.runs import RerunVerdict, Viewer
 from leaderboard.queries.boards.choices import MODES, Choice
@@ -16,7 +17,7 @@ from leaderboard.queries.boards.published import Snapshot
 from leaderboard.queries.missing import NotFoundError
 
 BASE = "base"
-NAME_HELP = "Its domain, edition, split and mode, such as `airline:2025:base:default`."
+NAME_HELP = "Its domain, edition, split and mode, and any variant, such as `airline:2025:base:default`."
 _REPLAYED = (Run.Status.VERIFIED, Run.Status.NONSTANDARD, Run.Status.DOUBTFUL, Run.Status.MISMATCHED)
 
 
@@ -25,12 +26,16 @@ class BoardKey(NamedTuple):
     edition: str
     split: str
     mode: str
+    #: `Settings.variant`, which most boards lack.
+    variant: str = ""
 
     @classmethod
     def of(cls, run: Run) -> "BoardKey":
         """The key of a run's board. Its split is empty for a run on part of the official tasks."""
         task_set = run.task_set_id and run.task_set
-        return cls(run.domain, run.edition, task_set.slug if task_set else run.split, run.mode)
+        return cls(
+            run.domain, run.edition, task_set.slug if task_set else run.split, run.mode, run.settings.get("variant", "")
+        )
 
     def __str__(self) -> str:
         return " · ".join(part for part in self if part and part != "default")
@@ -38,7 +43,7 @@ class BoardKey(NamedTuple):
     @property
     def name(self) -> str:
         """As one parameter, by which a list of runs or trials is narrowed to this board."""
-        return ":".join(self)
+        return ":".join(self if self.variant else self[:-1])
 
     @property
     def runs_page(self) -> str:
@@ -120,8 +125,8 @@ class Board:
 
         Of those that no model has played, the fullest has both floor and ceiling, and the most room between them.
         """
-        _, edition, split, mode = self.key
-        played = len(self.ranked), bool(self.nonstandard), mode == "default"
+        _, edition, split, mode, variant = self.key
+        played = len(self.ranked), bool(self.nonstandard), mode == "default", variant == REGULAR
         if self.ranked or self.nonstandard:
             return *played, edition, split == BASE, self.task_count or 0
         return *played, len(self.baselines), split == BASE, self.task_count or 0, edition, -(self.floor or 0)
@@ -161,7 +166,7 @@ def board_key_of(run: Run) -> BoardKey | None:
 
 
 def boards_fitting(snapshot: Snapshot, choice: Choice) -> list[Board]:
-    wanted = BoardKey(choice.domain, choice.edition, choice.split, choice.mode)
+    wanted = BoardKey(choice.domain, choice.edition, choice.split, choice.mode, choice.variant)
     return [
         board
         for board in boards_of(snapshot)
@@ -179,7 +184,8 @@ def board_for(snapshot: Snapshot, choice: Choice) -> Board:
         raise NotFoundError("There is no such board.") from error
     if choice.split not in ("", BASE):
         raise NotFoundError("There is no such board.")
-    return Board(BoardKey(domain.name, domain.edition, BASE, choice.mode or "default"))
+    variant = (choice.variant or REGULAR) if choice.mode == "voice" else ""
+    return Board(BoardKey(domain.name, domain.edition, BASE, choice.mode or "default", variant))
 
 
 def neighbours(snapshot: Snapshot, board: Board) -> dict[str, list[tuple[str, Board]]]:
@@ -196,7 +202,10 @@ def neighbours(snapshot: Snapshot, board: Board) -> dict[str, list[tuple[str, Bo
         by_value = defaultdict(list)
         for other in boards:
             # Every mode of the edition is offered, since few splits have more than one.
-            if other.key[: min(depth, 2)] == board.key[: min(depth, 2)]:
+            is_offered = part != "variant" or (other.key.variant and other.key.mode == board.key.mode)
+            if is_offered and other.key[: min(depth, 2)] == board.key[: min(depth, 2)]:
                 by_value[other.key[depth]].append(other)
-        found[part] = [(value, max(others, key=nearness)) for value, others in by_value.items()]
+        if by_value:
+            label = "speech" if part == "variant" and board.key.mode == "voice" else part
+            found[label] = [(value, max(others, key=nearness)) for value, others in by_value.items()]
     return found

@@ -26,8 +26,12 @@ def rivals(viewer: Viewer, chosen: Run | None) -> dict[str, list[tuple[int, str]
     runs = Run.objects.visible_to(viewer).exclude(status__in=[Run.Status.UNCHECKED, Run.Status.INCOMPLETE])
     members: dict[BoardKey, list[tuple[int, str]]] = {}
     fields = ("pk", "model__name", "model_name", "domain", "edition", "task_set__slug", "split", "mode")
-    for pk, name, given, domain, edition, task_set, split, mode in runs.values_list(*fields):
-        members.setdefault(BoardKey(domain, edition, task_set or split, mode), []).append((pk, name or given))
+    for pk, name, given, domain, edition, task_set, split, mode, variant in runs.values_list(
+        *fields, "settings__variant"
+    ):
+        members.setdefault(BoardKey(domain, edition, task_set or split, mode, str(variant or "")), []).append(
+            (pk, name or given)
+        )
     home = BoardKey.of(chosen) if chosen else BoardKey("", "", "", "")
     groups = {}
     for key in sorted(members, key=lambda key: (key != home, family(key.domain) != family(home.domain), key)):

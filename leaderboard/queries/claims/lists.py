@@ -8,6 +8,8 @@ from django.db.models import Q
 from django.utils.datastructures import MultiValueDict
 from django_filters.utils import translate_validation
 
+from harness.claims.settings import mode_of
+from harness.results.voice import REGULAR
 from leaderboard.models import Claim, LanguageModel, Run
 from leaderboard.models.claims import ClaimQuerySet
 from leaderboard.models.runs import Viewer
@@ -75,9 +77,10 @@ def of_board(ledger: Ledger, key: BoardKey, most: int) -> BoardClaims:
     found = [
         each
         for each in ledger.claims.values()
-        if (each.claim.domain, each.claim.mode or "default") == (key.domain, key.mode)
+        if (each.claim.domain, mode_of(each.claim.mode, voice=each.claim.voice) or "default") == (key.domain, key.mode)
         and each.claim.edition in ("", key.edition)
-        and not (each.claim.voice or each.claim.second_hand)
+        and not each.claim.second_hand
+        and (not each.claim.voice or key.variant == REGULAR)
     ]
     found.sort(key=lambda each: (not is_comparable(each), -each.score))
     comparable = list(filter(is_comparable, found))

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from domains import registry
 from domains.data import DataError
-from harness.claims.settings import USUAL, StatedSettings
+from harness.claims.settings import USUAL, StatedSettings, modality_of, mode_of, simulator_of
 from harness.results.model_names import snapshot_of
 from leaderboard.models import Claim, Run
 
@@ -14,14 +14,14 @@ def of_claim(claim: Claim) -> StatedSettings:
     editions = registry.editions(claim.domain) if claim.domain in registry.BUILT_IN else []
     return StatedSettings(
         {
-            "modality": "voice" if claim.voice else "text",
+            "modality": modality_of(voice=claim.voice),
             "edition": claim.edition or (editions[0].edition if len(editions) == 1 else ""),
             "split": claim.split,
-            "mode": claim.mode,
+            "mode": mode_of(claim.mode, voice=claim.voice),
             "model snapshot": snapshot_of(claim.model_name),
             "agent": claim.get_agent_display(),
             "trials": str(claim.trials or ""),
-            "user simulator": claim.simulator,
+            "user simulator": simulator_of(claim.simulator, voice=claim.voice),
             "reasoning effort": claim.reasoning_effort,
         }
     )
@@ -30,7 +30,7 @@ def of_claim(claim: Claim) -> StatedSettings:
 def of_run(run: Run) -> StatedSettings:
     return StatedSettings(
         {
-            "modality": "voice" if run.settings.get("voice") else "text",
+            "modality": modality_of(run.settings.get("variant", ""), voice=bool(run.settings.get("voice"))),
             "edition": run.edition,
             "split": run.split,
             "mode": run.mode,

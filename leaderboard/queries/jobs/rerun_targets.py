@@ -121,6 +121,8 @@ def tallies_of(run: Run) -> Tallies:
 
 
 def _of_run(run: Run, edition: str | None) -> RerunTarget:
+    if run.mode == "voice":
+        raise SpecError("A voice run cannot be rerun here: Tauboard replays speech, and does not play it.")
     tallies = tallies_of(run)
     if run.is_baseline or run.score(1) is None or not tallies:
         raise SpecError("Only a model's run that has a replayed score can be rerun.")

@@ -132,5 +132,7 @@ def describe(claim: Claim, run: Run | None) -> None:
     """Unsaved. Gives a claim the settings of the run that it came with."""
     for name in ("edition", "split", "mode", "reasoning_effort"):
         setattr(claim, name, getattr(run, name, ""))
+    claim.voice = claim.mode == "voice"
+    claim.mode = "default" if claim.voice else claim.mode
     claim.simulator = run.simulator_name[:200] if run else ""
     claim.trials = trials_of(run) if run else None

@@ -2,6 +2,8 @@
 
 import logging
 
+from django.db.models import Q
+
 from domains import registry
 from domains.data import DataError
 from harness.audit.findings import AUDIT_VERSION
@@ -19,7 +21,9 @@ def audit_outdated_runs() -> None:
     if not stored.exists():
         return
     # A run keeps its verdict while its plug-in domain is not installed.
-    outdated = stored.filter(domain__in=registry.names(), header__isnull=False).order_by("pk")
+    outdated = stored.filter(Q(domain__in=registry.names()) | Q(settings__voice=True), header__isnull=False).order_by(
+        "pk"
+    )
     if waiting := list(outdated.values_list("pk", flat=True)):
         log.warning("This version audits runs differently. Auditing %s again.", counted(len(waiting), "stored run"))
     for run in (run for pk in waiting for run in outdated.filter(pk=pk)):

@@ -1,0 +1,156 @@
+"""Keeps a voice trial's ticks as fast as they are read.
+
+A trial has some 100,000 fields, and few distinct values that could be a secret. So ticks in the reference's own shape
+are copied through these types, which leave out audio and provider events, and only those values are looked at.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+from msgspec import UNSET, Raw, Struct, UnsetType
+
+from harness.results.secrets import Scrubber
+
+_Plain = int | float | bool | UnsetType | None
+_Text = str | UnsetType | None
+#: Deletes all that a timestamp is made of.
+_IN_TIMESTAMPS = str.maketrans("", "", "0123456789-T:.+Z")
+
+
+class _Known(Struct, forbid_unknown_fields=True, gc=False):
+    """A field of type `Any` may hold anything, and is checked in full."""
+
+
+class RawData(Struct, gc=False):
+    """What a voice agent's `raw_data` holds of the harness's own making. The official interaction metrics read it."""
+
+    cumulative_user_audio_at_tick_start_ms: _Plain = UNSET
+    proportional_transcript: _Text = UNSET
+    vad_events: Any = UNSET
+    was_truncated: _Plain = UNSET
+
+
+_NO_RAW_DATA = RawData()
+
+
+class _Action(_Known):
+    action: Any = UNSET
+    info: Any = UNSET
+    interrupt_check_seconds: _Plain = UNSET
+    interrupt_check_cost: _Plain = UNSET
+    interrupt_check_usage: "_Usage | UnsetType | None" = UNSET
+    backchannel_check_seconds: _Plain = UNSET
+    backchannel_check_cost: _Plain = UNSET
+    backchannel_check_usage: "_Usage | UnsetType | None" = UNSET
+    llm_generation_seconds: _Plain = UNSET
+    tts_synthesis_seconds: _Plain = UNSET
+
+
+class _Usage(_Known):
+    completion_tokens: _Plain = UNSET
+    prompt_tokens: _Plain = UNSET
+
+
+class _Format(_Known):
+    encoding: Any = UNSET
+    sample_rate: _Plain = UNSET
+    channels: _Plain = UNSET
+    sample_width: _Plain = UNSET
+    bits_per_sample: _Plain = UNSET
+    bytes_per_sample: _Plain = UNSET
+
+
+class _Message(_Known):
+    """A chunk, or a tool's result."""
+
+    id: Any = UNSET
+    role: Any = UNSET
+    content: _Text = UNSET
+    requestor: Any = UNSET
+    error: _Plain = UNSET
+    tool_calls: Any = UNSET
+    is_audio: _Plain = UNSET
+    turn_idx: _Plain = UNSET
+    timestamp: _Text = UNSET
+    cost: _Plain = UNSET
+    usage: Any = UNSET
+    raw_data: RawData | UnsetType | None = UNSET
+    generation_time_seconds: _Plain = UNSET
+    audio_format: _Format | UnsetType | None = UNSET
+    audio_content: Raw | UnsetType = UNSET
+    audio_path: Any = UNSET
+    audio_script_gold: _Text = UNSET
+    speech_effects: Any = UNSET
+    source_effects: Any = UNSET
+    channel_effects: Any = UNSET
+    turn_taking_action: _Action | UnsetType | None = UNSET
+    utterance_ids: Any = UNSET
+    chunk_id: _Plain = UNSET
+    is_final_chunk: _Plain = UNSET
+    source: Any = UNSET
+    contains_speech: _Plain = UNSET
+
+
+class _Tick(_Known):
+    tick_id: _Plain = UNSET
+    timestamp: _Text = UNSET
+    agent_chunk: _Message | UnsetType | None = UNSET
+    user_chunk: _Message | UnsetType | None = UNSET
+    agent_tool_calls: Any = UNSET
+    user_tool_calls: Any = UNSET
+    agent_tool_results: Any = UNSET
+    user_tool_results: Any = UNSET
+    user_transcript: _Text = UNSET
+    tick_duration_seconds: _Plain = UNSET
+    wall_clock_duration_seconds: _Plain = UNSET
+
+
+class _Dialogue(Struct):
+    ticks: list[_Tick]
+    messages: list[_Message] | UnsetType | None = UNSET
+
+
+def copied(raw: bytes, clean: Callable[[Any], Any], scrubber: Scrubber) -> dict[str, Any] | None:
+    """A trial's `ticks` and `messages`, ready to encode. None if they have another shape, or anything to clean."""
+    try:
+        dialogue = msgspec.json.decode(raw, type=_Dialogue)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+    ticks = dialogue.ticks
+    messages = [*_column(ticks, "agent_chunk"), *_column(ticks, "user_chunk"), *(dialogue.messages or [])]
+    for message in messages:
+        message.audio_content = UNSET
+        if message.raw_data == _NO_RAW_DATA:
+            message.raw_data = None
+    actions, responses = _column(messages, "turn_taking_action"), _column(messages, "raw_data")
+    spoken = {*_column(messages, "content"), *_column(messages, "audio_script_gold")}
+    spoken |= {*_column(ticks, "user_transcript"), *_column(responses, "proportional_transcript")}
+    times = "".join([*_column(ticks, "timestamp"), *_column(messages, "timestamp")])
+    if times.translate(_IN_TIMESTAMPS) or scrubber.finds_in("\n".join(spoken)):
+        return None
+    for rows in (ticks, messages, actions, responses, _column(messages, "audio_format")):
+        for name in _open_fields(type(rows[0])) if rows else ():
+            values = [{name: value} for value in _distinct(_column(rows, name))]
+            if clean(values) != values:
+                return None
+    return {"ticks": ticks} | ({"messages": dialogue.messages} if dialogue.messages else {})
+
+
+def _column(rows: Iterable[Any], name: str) -> list[Any]:
+    """The values of one field that are not empty."""
+    return list(filter(None, map(attrgetter(name), rows)))
+
+
+def _distinct(values: list[Any]) -> Iterable[Any]:
+    try:
+        return set(values)
+    except TypeError:
+        return dict(zip(map(msgspec.json.encode, values), values, strict=True)).values()
+
+
+@cache
+def _open_fields(kind: type[Struct]) -> list[str]:
+    return [field.name for field in msgspec.structs.fields(kind) if field.type is Any]
