@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from domains import data
 from domains.domain import Domain
 from domains.reference import Module
-from domains.schemas import Schema, schema_of
+from domains.schemas import Schema, schema_of, user_schemas
 from domains.tasks import Action, Task
 
 DONE_TOOL = "done"
@@ -17,17 +17,18 @@ _guidelines = cache(data.user_guidelines)
 
 
 @lru_cache(maxsize=64)
-def agent_prompt(domain: Domain, instruction: str | None = None) -> str:
+def agent_prompt(domain: Domain, instruction: str | None = None, policy: str | None = None) -> str:
     """The agent's system prompt. Here and in the other modes, `instruction` stands in for the official one."""
     instruction = instruction or _text(_AGENT, "AGENT_INSTRUCTION")
-    return _text(_AGENT, "SYSTEM_PROMPT").format(agent_instruction=instruction, domain_policy=domain.policy())
+    policy = policy or domain.policy()
+    return _text(_AGENT, "SYSTEM_PROMPT").format(agent_instruction=instruction, domain_policy=policy)
 
 
 def oracle_prompt(domain: Domain, task: Task, instruction: str | None = None) -> str:
     [line] = _templates("make_agent_instructions_from_actions")
     return _text(_AGENT, "SYSTEM_PROMPT_GT").format(
         agent_instruction=instruction or _text(_AGENT, "AGENT_GT_INSTRUCTION"),
-        domain_policy=domain.policy(),
+        domain_policy=domain.task_policy(task) or domain.policy(),
         resolution_steps="\n".join(line.format(number, _step(each)) for number, each in enumerate(task.actions, 1)),
     )
 
@@ -47,7 +48,8 @@ def done_schema() -> Schema:
 
 
 def user_prompt(domain: Domain, task: Task) -> str:
-    guidelines = _guidelines(with_tools=domain.user_tools is not None)
+    has_tools = bool(user_schemas(domain, task)) if domain.remote else domain.user_tools is not None
+    guidelines = _guidelines(with_tools=has_tools)
     return _text(_USER, "SYSTEM_PROMPT").format(global_user_sim_guidelines=guidelines, instructions=task.user_scenario)
 
 

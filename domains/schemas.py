@@ -13,7 +13,7 @@ from domains.domain import Domain
 from domains.edition2024 import Domain2024
 from domains.official import OfficialDomain
 from domains.reference import Signature, reference_tools
-from domains.tasks import Side
+from domains.tasks import Side, Task
 from domains.toolkit import Tool
 
 Schema = dict[str, Any]
@@ -34,9 +34,21 @@ def tool_schemas(domain: Domain, side: Side) -> list[Schema]:
         return []
     if isinstance(domain, Domain2024):
         return domain.tool_schemas()
+    if (given := domain.schemas(side)) is not None:
+        return given
     signatures = {each.name: each for each in _official(domain, side)}
     signatures |= {name: _signature_of(tool) for name, tool in kit.tools.items() if name not in signatures}
     return [schema_of(signature) for name, signature in signatures.items() if name in kit.tools]
+
+
+def user_schemas(domain: Domain, task: Task) -> list[Schema]:
+    """The user's tools in one task, which may name those that it gives them."""
+    schemas = tool_schemas(domain, "user")
+    if not domain.remote or not isinstance(task.user_tools, list):
+        return schemas
+    named = [schema for schema in schemas if schema["function"]["name"] in task.user_tools]
+    # The reference gives a user no tools at all if the task names an unknown one.
+    return named if len(named) == len(set(map(str, task.user_tools))) else []
 
 
 def in_official_words(domain: Domain, error: str) -> str:

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from tests.processes import Site, installed_hotel
 
 SHARED = Path(__file__).parents[2] / "shared"
 NO_SHARED = "../shared, with the real results files, is absent"
+NO_BANKING = "TAUBOARD_TAU2 names no installation that has banking_knowledge"
+#: Only the bridge's tests use it. The others expect the domains that Tauboard has by itself.
+TAU2 = os.environ.pop("TAUBOARD_TAU2", "")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -19,7 +23,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="fail a test that skips, unless it lacks ../shared")
+    parser.addoption("--no-skips", action="store_true", help="fail a skip, unless it is for ../shared or banking")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -33,7 +37,8 @@ def pytest_make_collect_report(collector):
 
 
 def _without_skips(report, config):
-    if report.skipped and config.getoption("--no-skips") and NO_SHARED not in str(report.longrepr):
+    is_excused = report.skipped and any(excuse in str(report.longrepr) for excuse in (NO_SHARED, NO_BANKING))
+    if report.skipped and config.getoption("--no-skips") and not is_excused:
         report.outcome, report.longrepr = "failed", f"Skipped, which is not allowed here: {report.longrepr}"
     return report
 

@@ -18,6 +18,8 @@ _TIMING = re.compile(r"\n\n\[Timing: (?:\w{1,20}=\d{1,9}ms(?:, )?){1,4}\]\Z")
 #: Python 3.13 adds this to its complaint at an unknown argument.
 _SUGGESTION = re.compile(r"(?<=')\. Did you mean '\w+'\?\Z")
 _NOTHING_FOUND = "No relevant documents found."
+#: No official task has a third as many.
+_MAX_REQUIRED = 100
 
 
 class QuotedDocument(NamedTuple):
@@ -51,6 +53,11 @@ def unwrapped(task: Task) -> Task:
         for action, call in zip(task.actions, inner, strict=True)
     ]
     return replace(task, evaluation_criteria=replace(task.criteria, actions=actions))
+
+
+def required_documents(task: Task) -> list[str]:
+    listed = task.required_documents if isinstance(task.required_documents, list) else []
+    return list(dict.fromkeys(each for each in listed[:_MAX_REQUIRED] if isinstance(each, str)))
 
 
 def steady(output: str) -> str:

@@ -4,7 +4,10 @@ import os
 from functools import cached_property
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from domains.bridge import BridgeError
+from domains.bridge.banking import SHELL
 from domains.bridge.process import Child, decoded
 from domains.bridge.protocol import StepAnswer, WorldDescription, WorldName
 from domains.bridge.remote import Place
@@ -13,7 +16,6 @@ T = TypeVar("T")
 _MAX_REMEMBERED_BYTES = 32 * 1024**2
 #: A live run's first search may have to embed the whole knowledge base.
 _EMBEDDING_SECONDS = 1800
-_RETRIEVAL_SECONDS = 300
 #: What a client needs, beside its key, to reach its provider.
 _ROUTING = ("OPENAI_BASE_URL", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE")
 
@@ -23,6 +25,7 @@ class Connection:
         self._child, self.world = child, world
         self._answers: dict[str, bytes] = {}
         self._bytes = 0
+        self._has_sandbox = False
 
     @cached_property
     def description(self) -> WorldDescription:
@@ -57,26 +60,26 @@ class Connection:
         is_step = place.request["op"] != "documents"
         return self._child.exchange(place.request | {"world": self.world} | (places if is_step else {}))
 
+    def check_live(self) -> None:
+        """Raises `BridgeError` unless a live agent's searches have their keys, and its shell has its sandbox."""
+        needs = f"A live run with the retrieval configuration {self.world.retrieval} needs"
+        instead = "Or choose another with --retrieval-config, such as bm25_grep."
+        if missing := [key for key in self.description.keys if not os.environ.get(key)]:
+            raise BridgeError(f"{needs} {' and '.join(missing)} for its search. {instead}")
+        if SHELL in self.description.unrepeatable and not self._has_sandbox:
+            try:
+                self._has_sandbox = self.ask(bool, "check_sandbox")
+            except BridgeError as error:
+                raise BridgeError(f"{needs} tau2's sandbox for its shell. {instead} {error}") from error
+
     def retrieve(self, name: str, arguments: dict[str, Any], earlier: list[dict[str, Any]] | None) -> StepAnswer:
+        self.check_live()
         request = {"name": name, "arguments": arguments, "earlier": earlier}
-        return self.live_child.ask(StepAnswer, "retrieve", limit=_RETRIEVAL_SECONDS, world=self._live_world, **request)
+        return self._live_child.ask(StepAnswer, "retrieve", world=replace(self.world, live=True), **request)
 
     @cached_property
-    def live_child(self) -> Child:
-        """The one child that has a key or a sandbox. Raises `BridgeError` if it cannot have what it needs."""
-        keys, needs = self.description.keys, f"A live run with the retrieval configuration {self.world.retrieval}"
-        instead = "Or choose another with --retrieval-config, such as bm25_grep."
-        if missing := [key for key in keys if not os.environ.get(key)]:
-            raise BridgeError(f"{needs} needs {' and '.join(missing)} for its search. {instead}")
-        passed = (*keys, *_ROUTING) if keys else ()
-        child = Child(self._child.python, {name: os.environ[name] for name in passed if name in os.environ})
-        try:
-            child.ask(bool, "ready", limit=_EMBEDDING_SECONDS, world=self._live_world)
-        except BridgeError as error:
-            child.stop()
-            raise BridgeError(f"{needs} cannot start. {error}") from error
-        return child
-
-    @property
-    def _live_world(self) -> WorldName:
-        return WorldName(self.world.domain, self.world.retrieval, self.world.options, live=True)
+    def _live_child(self) -> Child:
+        """The one child that has a key or a sandbox. It never reads a results file."""
+        passed = (*self.description.keys, *_ROUTING) if self.description.keys else ()
+        variables = {name: os.environ[name] for name in passed if name in os.environ}
+        return Child(self._child.python, variables, load_seconds=_EMBEDDING_SECONDS)

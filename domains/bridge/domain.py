@@ -15,6 +15,8 @@ _KINDS: dict[str, Kind] = {"read": "read", "write": "write"}
 class BridgedDomain(Domain):
     """All that replaying a trial needs, whether the answers come from an installation or from a recording."""
 
+    remote: BridgedCalls
+
     def __init__(self, name: str, edition: str, answerer: Answerer) -> None:
         self.name, self.edition, self.answerer = name, edition, answerer
         self.remote = BridgedCalls(answerer)
@@ -26,6 +28,10 @@ class BridgedDomain(Domain):
     @cached_property
     def user_tools(self) -> type[Toolkit] | None:  # type: ignore[override]
         return self._toolkit("user") if "user" in self.answerer.description.kinds else None
+
+    @property
+    def can_retrieve(self) -> bool:
+        return bool(self.answerer.description.searches or self.answerer.description.unrepeatable)
 
     def policy(self, solo: bool = False) -> str:
         return self.answerer.description.policy

@@ -6,11 +6,12 @@ import shutil
 import threading
 import time
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from domains.bridge import BridgeError
+from domains.bridge.banking import required_documents
 from domains.bridge.connection import Connection
 from domains.bridge.domain import BridgedDomain
 from domains.bridge.process import Child
@@ -98,12 +99,17 @@ class InstalledDomain(BridgedDomain):
         return super().load_splits() | self._found.splits
 
     def policy(self, solo: bool = False) -> str:
-        return _remembered(self._connection, "solo_policy") if solo else super().policy()
+        return self._solo_policy if solo else super().policy()
+
+    @cached_property
+    def _solo_policy(self) -> str:
+        return self._connection.ask(str, "solo_policy")
 
     def task_policy(self, task: Task) -> str | None:
         if not self._connection.description.policy_by_task:
             return None
-        return self._connection.ask(str, "task_policy", task=Task(id="", required_documents=task.required_documents))
+        required = required_documents(task)
+        return self._connection.ask(str, "task_policy", task=Task(id="", required_documents=required))
 
     def schemas(self, side: Side) -> list[dict[str, Any]]:
         return self._connection.ask(list[dict[str, Any]], "schemas", side=side)
@@ -127,13 +133,7 @@ class InstalledDomain(BridgedDomain):
         return self._connection.description.is_adjusted
 
     def prepare_play(self) -> None:
-        if self._connection.description.unrepeatable:
-            self._connection.live_child  # noqa: B018
-
-
-@cache
-def _remembered(connection: Connection, op: str) -> str:
-    return connection.ask(str, op)
+        self._connection.check_live()
 
 
 @lru_cache(maxsize=8)

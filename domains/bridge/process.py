@@ -34,20 +34,22 @@ _START = "import runpy, sys; sys.path.append(sys.argv.pop()); runpy.run_module('
 class Child:
     """Any thread may ask it. It keeps no state that it cannot be told again, so a failure costs only one request."""
 
-    def __init__(self, python: str, variables: Mapping[str, str] | None = None) -> None:
-        self.python, self._variables = python, dict(variables or {})
+    def __init__(
+        self, python: str, variables: Mapping[str, str] | None = None, load_seconds: int = LOAD_SECONDS
+    ) -> None:
+        self.python, self._variables, self._load_seconds = python, dict(variables or {}), load_seconds
         self._forget()
         atexit.register(self.stop)
         os.register_at_fork(after_in_child=self._forget)
 
-    def ask(self, kind: type[T], op: str, *, limit: int | None = None, **arguments: Any) -> T:
-        return decoded(self.exchange({"op": op, **arguments}, limit), kind)[0]
+    def ask(self, kind: type[T], op: str, **arguments: Any) -> T:
+        return decoded(self.exchange({"op": op, **arguments}), kind)[0]
 
-    def exchange(self, request: dict[str, Any], limit: int | None = None) -> bytes:
+    def exchange(self, request: dict[str, Any]) -> bytes:
         """The answer's line. Raises `BridgeError`."""
         world = msgspec.json.encode(request.get("world"))
         with self._lock:
-            limit = limit or (CALL_SECONDS if "world" in request and world in self._worlds else LOAD_SECONDS)
+            limit = CALL_SECONDS if "world" in request and world in self._worlds else self._load_seconds
             try:
                 line = self._exchange(msgspec.json.encode(request | {"limit": limit}) + b"\n", limit)
             except BaseException:

@@ -82,6 +82,11 @@ class BridgedCalls:
             raise SetupError(f"{call.func_name} failed ({_reason(answer)})")
         return {"true": True, "false": False}.get(answer.output)
 
+    def documents(self, ids: list[str]) -> dict[str, tuple[str, str]]:
+        """The title and text of each that is in the knowledge base."""
+        asked = _after(None, {"op": "documents", "ids": ids})
+        return decoded(self.answerer.answer(asked), dict[str, tuple[str, str]])[0]
+
     def _step(self, state: State, request: dict[str, Any]) -> StepAnswer:
         position: _Position = state.position
         place = _after(position.place, request)
@@ -97,8 +102,7 @@ class BridgedCalls:
         output, quoted = recorded.output, banking.documents_in(recorded.output)
         is_failure = recorded.error and output.startswith("Error") and "\n   ID: " not in output
         if name != banking.SHELL and not is_failure:
-            asked = _after(None, {"op": "documents", "ids": [each.id for each in quoted]})
-            base, _ = decoded(self.answerer.answer(asked), dict[str, tuple[str, str]])
+            base = self.documents([each.id for each in quoted])
             output = _preferring(recorded, banking.as_the_base_has_it(quoted, base))
         return Outcome(output, [], recorded.error, trusted=True)
 

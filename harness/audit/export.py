@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from domains.bridge import BridgeError
 from domains.environment import SetupError
-from domains.tasks import Task
 from harness.audit.auditor import Audit
 from harness.audit.editions import CustomTasks
 from harness.replay.expectation import expect
@@ -32,7 +31,7 @@ def export_with_checks(results: Results, task_set: CustomTasks | None = None) ->
         if task and trial.ending in SCORING_ENDINGS:
             with suppress(SetupError, UnreadableError, BridgeError):
                 graded = grade(trial, expect(recognition.domain, task), solo=results.settings.solo)
-                return _checks(graded, trial.task or task) if graded.reward == trial.claimed_reward else {}
+                return _checks(graded) if graded.reward == trial.claimed_reward else {}
         return {}
 
     if not results.kept:
@@ -43,8 +42,8 @@ def export_with_checks(results: Results, task_set: CustomTasks | None = None) ->
     return export(results, checks_of)
 
 
-def _checks(graded: Grade, task: Task) -> dict[str, Any]:
-    domain, checks = graded.expectation.domain, graded.checks
+def _checks(graded: Grade) -> dict[str, Any]:
+    task, domain, checks = graded.expectation.graded_task, graded.expectation.domain, graded.checks
     kits = filter(None, (domain.agent_tools, domain.user_tools))
     kinds = {name: tool.kind for kit in kits for name, tool in kit.tools.items()}
     actions = [

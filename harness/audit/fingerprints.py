@@ -54,7 +54,7 @@ def essence(task: Task) -> dict[str, Any]:
         "ticket": task.ticket,
         "initial data": initial and _pruned({"agent": initial.agent_data, "user": initial.user_data}, deep=False),
         "set-up": [_pruned(msgspec.structs.asdict(call), deep=False) for call in start.initialization_actions or []],
-        "history": start.message_history,
+        "history": [_said(message) for message in start.message_history or []],
         "actions": [
             {"by": each.requestor, "name": each.name, "arguments": each.arguments, "compare": each.compare_args or None}
             for each in task.actions
@@ -70,6 +70,14 @@ def essence(task: Task) -> dict[str, Any]:
     return _pruned(parts, deep=False)
 
 
+def _said(message: dict[str, Any]) -> dict[str, Any]:
+    """A message of a task's history without its bookkeeping. tau2 stamps each with the time at which it was loaded."""
+    calls = message.get("tool_calls")
+    if isinstance(calls, list):
+        calls = [[call.get("name"), call.get("arguments")] if isinstance(call, dict) else call for call in calls]
+    return _pruned({"role": message.get("role"), "content": message.get("content"), "calls": calls}, deep=False)
+
+
 def task_print(task: Task) -> str:
     return _digest(canonical(essence(task)))
 
@@ -77,7 +85,7 @@ def task_print(task: Task) -> str:
 @cache
 def prints_of(domain: Domain) -> Prints:
     """The fingerprints of an edition's policy and tasks. A built-in domain's are committed, and a plug-in's made."""
-    if domain.name not in registry.BUILT_IN:
+    if domain.remote or domain.name not in registry.BUILT_IN:
         return Prints(TextPrint.of(domain.policy()), frozenset(map(task_print, domain.tasks.values())))
     known = _committed()
     return Prints(known.policies[_key(domain)], frozenset(known.tasks[_tasks_key(domain)]))

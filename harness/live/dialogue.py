@@ -30,6 +30,7 @@ class Dialogue:
 
     def __init__(self, settings: Settings, expectation: Expectation, seed: int | None = None) -> None:
         domain, task = expectation.domain, expectation.task
+        domain.prepare_play()
         self.settings, self.expectation, self.seed = settings, expectation, seed
         #: Why it ended, as a trajectory says it. None while it goes on.
         self.ending: str | None = None
@@ -49,6 +50,8 @@ class Dialogue:
         if self._played and self._played[-1].message.calls:
             self._run_calls(self._played[-1].message)
             self.ending = self._limit_reached()
+        # Only now, since the calls in a task's history are a file's.
+        self._environment.live = True
 
     @property
     def next_role(self) -> Role:
@@ -137,6 +140,7 @@ class Dialogue:
             agent_cost=self._cost("assistant"),
             user_cost=self._cost("user"),
             error=self._error,
+            policy=self.expectation.domain.task_policy(self.expectation.task),
             refused=self._refused,
         )
 

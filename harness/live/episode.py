@@ -46,6 +46,7 @@ class Episode:
         user_llm_args: dict[str, Any] | None = None,
         judge_llm_args: dict[str, Any] | None = None,
         max_steps: int | None = None,
+        retrieval_config: str | None = None,
     ) -> None:
         """Sets the task up, and waits for the user's first words.
 
@@ -53,7 +54,7 @@ class Episode:
         async. Both default to the benchmark's model. The judge is asked only where its verdict decides the reward.
         `seed` is sent to the user's model. A task, mode or model that cannot be played raises `ValueError`.
         """
-        world, settings = _conditions(domain, edition and str(edition), mode, max_steps)
+        world, settings = _conditions(domain, edition and str(edition), mode, max_steps, retrieval_config)
         expectation = expect(world, _playable(world, task, mode))
         user_llm_args = world.rules.default_arguments("user") | (user_llm_args or {})
         players = Players({"user": user, "judge": judge}, {"user": user_llm_args, "judge": judge_llm_args})
@@ -146,9 +147,11 @@ AgentFunction = Callable[[Episode], Any]
 
 
 @lru_cache(maxsize=64)
-def _conditions(domain: str, edition: str | None, mode: Mode, max_steps: int | None) -> tuple[Domain, Settings]:
+def _conditions(
+    domain: str, edition: str | None, mode: Mode, max_steps: int | None, retrieval_config: str | None
+) -> tuple[Domain, Settings]:
     options = {"edition": edition, "agent": standard_agent(mode), "max_steps": max_steps}
-    plan = RunPlan.from_keywords(options, domain_name=domain)
+    plan = RunPlan.from_keywords(options | {"retrieval_config": retrieval_config}, domain_name=domain)
     return plan.domain, plan.settings({"agent": ModelSpec(name=""), "user": ModelSpec(name="")})
 
 

@@ -87,6 +87,9 @@ class PlayOptions(OptionGroup):
     """What a run plays. These cannot change once it has started."""
 
     edition: str | None = option(str, None, "Edition", "Such as 2025 or 2026. By default, the domain's newest.")
+    retrieval_config: str | None = option(
+        str, None, "Retrieval", "For banking_knowledge, such as bm25_grep. By default, the installation's own."
+    )
     split: str = option(
         str, "base", "Split", "base, train or test; in telecom also small, full.", keyword="task_split_name"
     )

@@ -52,6 +52,11 @@ class RunPlan(PlayOptions):
     @cached_property
     def domain(self) -> Domain:
         domain = registry.get(self.domain_name, self.task_set.edition if self.task_set else self.edition)
+        if self.retrieval_config:
+            try:
+                domain = domain.with_retrieval(self.retrieval_config, {})
+            except data.DataError as error:
+                raise SpecError(str(error)) from error
         if not domain.rules.has_variants and (self.task_set or self.mode != "default"):
             lacking = "task sets" if self.task_set else f"{self.mode} mode"
             others = " or ".join(each.edition for each in registry.editions(domain.name) if each.rules.has_variants)
@@ -94,6 +99,7 @@ class RunPlan(PlayOptions):
 
     def expectations(self) -> dict[str, Expectation]:
         found = {}
+        self.domain.prepare_play()
         for task in self.tasks:
             try:
                 found[task.id] = expect(self.domain, task)
@@ -112,7 +118,7 @@ class RunPlan(PlayOptions):
         self.domain.fetch_policy()
         user = None if self.mode == "no-user" else specs["user"]
         recorded = {name: value for name, value in self.keywords().items() if name in Settings.__struct_fields__}
-        recorded["edition"] = self.domain.edition
+        recorded["edition"], recorded["retrieval_config"] = self.domain.edition, self.domain.retrieval
         recorded["max_steps"] = self.max_steps or rules.max_steps
         recorded["max_errors"] = self.max_errors or rules.max_errors
         if function := specs["agent"].function:

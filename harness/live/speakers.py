@@ -10,7 +10,7 @@ import msgspec
 from domains import prompts
 from domains.domain import Domain
 from domains.environment import MALFORMED
-from domains.schemas import Schema, tool_schemas
+from domains.schemas import Schema, tool_schemas, user_schemas
 from domains.tasks import Side, Task
 from harness.live.calls import Chat, RawCall, Reply, Request
 from harness.results.limits import LimitError, check_nesting
@@ -119,6 +119,10 @@ class User(Speaker):
     def prompt(self) -> str:
         return self.official_prompt() + (f"\n\n{_TERSE}" if self._terse else "")
 
+    @property
+    def tools(self) -> list[Schema]:
+        return user_schemas(self.domain, self.task)
+
     def official_prompt(self) -> str:
         return prompts.user_prompt(self.domain, self.task)
 
@@ -134,7 +138,7 @@ class Agent(Speaker):
     @cached_property
     def prompt(self) -> str:
         if self.mode == "default":
-            return prompts.agent_prompt(self.domain, self._instruction)
+            return prompts.agent_prompt(self.domain, self._instruction, self.domain.task_policy(self.task))
         for_task = prompts.solo_prompt if self.mode == "no-user" else prompts.oracle_prompt
         return for_task(self.domain, self.task, self._instruction)
 

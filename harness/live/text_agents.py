@@ -47,7 +47,7 @@ class ActAgent(Agent):
     def prompt(self) -> str:
         solo = self.mode == "no-user"
         return _PROMPT.format(
-            policy=self.domain.policy(solo=solo),
+            policy=self.domain.task_policy(self.task) or self.domain.policy(solo=solo),
             tools="\n".join(json.dumps(tool["function"]) for tool in self.tools),
             situation=_ALONE.format(self.task.ticket) if solo else _WITH_USER,
             thought=self.thought,

@@ -25,7 +25,8 @@ class Expectation:
 
     def __init__(self, domain: Domain, task: Task) -> None:
         self.domain = domain
-        self.task = task
+        #: They differ only in `unwrapped`, whose `task` is not the one that was graded.
+        self.task = self.graded_task = task
         self._start = Environment.for_task(domain, task)
         environment = self.after_history()
         #: One per expected action. The reference does not synchronise after these.

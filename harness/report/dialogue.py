@@ -2,8 +2,10 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
+from domains.bridge.banking import SEARCHES, QuotedDocument, documents_in, inner_call
 from domains.changes import Change, changes_of
 from domains.rules import USER_STOPS
 from harness.explain.expected_calls import Match
@@ -43,6 +45,17 @@ class ShownCall:
     failed: bool = False
     #: Its outputs come after `MAX_SHOWN_OUTPUT`, so only their starts are shown.
     is_cut: bool = False
+
+    @cached_property
+    def inner(self) -> ToolCall:
+        """The call that this one only passes on, or else itself."""
+        found = inner_call(self.call.name, self.call.arguments)
+        return ToolCall(id=self.call.id, name=found[0], arguments=found[1]) if found else self.call
+
+    @cached_property
+    def documents(self) -> list[QuotedDocument]:
+        """What a search of a knowledge base returned."""
+        return documents_in(self.result.content or "") if self.result and self.call.name in SEARCHES else []
 
 
 @dataclass

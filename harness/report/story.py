@@ -12,6 +12,7 @@ from harness.explain.violations import Violation, rulebook, task_defects
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step
 from harness.report.dialogue import Note, ShownTurn, dialogue_of, pin
+from harness.report.documents import RequiredDocument, documents_required
 from harness.report.faults import FaultHistory, fault_histories
 from harness.report.phone import DualControl, dual_control
 from harness.report.recorded import Replayed, ShownRun, ShownTask
@@ -106,6 +107,14 @@ class TrialStory:
         ]
         pin(self.verdict.notes + repairs, turns)
         return turns
+
+    @cached_property
+    def required_documents(self) -> list[RequiredDocument]:
+        return documents_required(self.task.definition, self.turns, self.grade) if self.task else []
+
+    @property
+    def required_ids(self) -> list[str]:
+        return [document.id for document in self.required_documents]
 
     @cached_property
     def faults(self) -> list[FaultHistory]:

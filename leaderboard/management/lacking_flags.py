@@ -12,8 +12,8 @@ _VOICE = (
 )
 _INSTEAD = {
     _VOICE: "It is for voice runs. Play those with `tau2 run`, and give the results to `tauboard import_results`.",
-    "--retrieval-config --retrieval-config-kwargs": (
-        "It is for banking_knowledge. Play that with `tau2 run`, and give the results to `tauboard import_results`."
+    "--retrieval-config-kwargs": (
+        "Runs with it are not ranked. Play those with `tau2 run`, and give the results to `tauboard import_results`."
     ),
     "--reasoning-effort": """Use --agent-llm-args '{"reasoning_effort": "high"}'.""",
     "--verbose-logs --llm-log-mode": "Each message is on its trial's page and in --save-to. Use --log-level for more.",

@@ -72,6 +72,7 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
             "findings": findings,
             "located": details.located(shown, list(findings)),
             "passes": details.passes_said_and_found(shown) if shown.status == Run.Status.MISMATCHED else None,
+            "claimed_scores": details.claimed_scores(shown),
             "finding_counts": details.finding_counts(shown),
             "losses": fixes.losses(fixes.ranked_fixes(shown, published.current())),
             "rules": fixes.rules_broken(shown),

@@ -54,7 +54,7 @@ def test_flags_reach_the_settings_that_a_run_records():
     ("flags", "instead"),
     [
         (["--audio-native"], "tau2 run"),
-        (["--retrieval-config", "bm25"], "banking_knowledge"),
+        (["--retrieval-config-kwargs", "{}"], "tau2 run"),
         (["--reasoning-effort=high"], "--agent-llm-args"),
         (["--verbose-logs"], "--log-level"),
     ],

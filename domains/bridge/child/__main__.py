@@ -59,8 +59,8 @@ def _answer(request: dict[str, Any]) -> Any:
 def main() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever tau2 or a tool reads or prints stays out of the protocol.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    for stream in (0, 1):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     _prepare(int(sys.argv[1]))
     to_json = import_module("pydantic_core").to_json
     for line in requests:

@@ -7,6 +7,8 @@ from typing import Any
 from . import retrieval
 
 registry = import_module("tau2.registry").registry
+#: tau2 stamps a task's earlier messages with the time at which it read them.
+_LOADING_TIMES = {"initial_state": {"message_history": {"__all__": {"timestamp"}}}}
 
 
 def contents() -> dict[str, Any]:
@@ -20,7 +22,7 @@ def tasks(domain: str) -> dict[str, Any]:
     every = load(None) if inspect.signature(load).parameters else load()
     load_splits = getattr(registry, "get_task_splits_loader", lambda _: None)(domain)
     return {
-        "tasks": [task.model_dump(mode="json") for task in every],
+        "tasks": [task.model_dump(mode="json", exclude=_LOADING_TIMES) for task in every],
         "splits": load_splits() if load_splits else {},
         **retrieval.configurations(registry.get_env_constructor(domain)),
     }

@@ -73,6 +73,11 @@ class Retrieval:
         with patch.multiple(self._module, _create_kb_pipeline=offline, _create_sandbox=lambda *_: None):
             return self._build()
 
+    def check_sandbox(self) -> None:
+        """Raises unless the programs of tau2's own sandbox are installed."""
+        if "shell" in self._specs:
+            import_module("tau2.knowledge.sandbox_manager").SandboxManager().cleanup()
+
     def policy(self, task: Any) -> str:
         return str(self._module.build_policy(self._variant, self._base, task))
 

@@ -56,6 +56,11 @@ class World:
         assert self._retrieval
         return self._retrieval.policy(_tasks.Task.model_validate(task))
 
+    def check_sandbox(self) -> bool:
+        assert self._retrieval
+        self._retrieval.check_sandbox()
+        return True
+
     def documents(self, ids: list[str]) -> dict[str, tuple[str, str]]:
         return self._retrieval.documents(ids) if self._retrieval else {}
 
@@ -147,9 +152,6 @@ class LiveRetrieval:
         if len(self._environments) > _MAX_SANDBOXES:
             self._environments.pop(next(iter(self._environments))).tools._sandbox.cleanup()
         return _attempt(environment.tools.use_tool, name, **arguments)
-
-    def ready(self) -> bool:
-        return True
 
 
 def _attempt(act: Callable[..., Any], /, *given: Any, **named: Any) -> dict[str, Any]:

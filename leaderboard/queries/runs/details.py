@@ -15,6 +15,7 @@ from django_filters.widgets import BooleanWidget
 from harness.audit.findings import CODES
 from harness.explain.causes import CAUSES
 from harness.results.trajectory import SETTING_NAMES, is_pass
+from harness.scoring.pass_k import claimed_pass_k
 from leaderboard.models import Finding, LanguageModel, ModelAlias, Run, Trial
 from leaderboard.models.runs import RerunVerdict, Viewer
 from leaderboard.queries.boards import published
@@ -194,6 +195,13 @@ def passes_said_and_found(run: Run) -> tuple[int, int]:
     """How many trials pass by the file's own rewards, and how many by the replay's."""
     rewards = list(run.trials.values_list("claimed_reward", "reward"))
     return sum(is_pass(said) for said, _ in rewards), sum(is_pass(found) for _, found in rewards)
+
+
+def claimed_scores(run: Run) -> list[tuple[int, float]]:
+    """For a run that has no replay: each k, with the pass^k that its file claims."""
+    if run.status != Run.Status.UNCHECKED:
+        return []
+    return list(claimed_pass_k(run.trials.values_list("task_key", "claimed_reward")).items())
 
 
 def finding_counts(run: Run) -> list[tuple[str, str, int]]:

@@ -3,6 +3,7 @@
 from django.db.models import Q
 from msgspec import Struct, convert
 
+from domains.bridge import BridgeError
 from harness.audit.auditor import TrialReport
 from harness.audit.findings import Finding
 from harness.explain.violations import Violation
@@ -54,11 +55,11 @@ def story_of(trial: Trial) -> TrialStory:
 
 def _replayed(trial: Trial) -> Replayed:
     trajectory = trial.transcript.trajectory
-    expectation = expectation_of(trial.task) if trial.task and not trajectory.damage else None
+    expectation = expectation_of(trial.task, trajectory) if trial.task and not trajectory.damage else None
     try:
         graded = grade(trajectory, expectation, solo=not trial.run.has_user) if expectation else None
-    except LimitError:
-        # It was stored before the limit was set, and its dialogue can still be read.
+    except (LimitError, BridgeError):
+        # It was stored before the limit was set, or its recording is out of date. Its dialogue can still be read.
         graded = None
     return Replayed.of(trajectory, graded)
 

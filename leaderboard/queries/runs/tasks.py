@@ -72,7 +72,7 @@ def dossier(task: StoredTask) -> Dossier:
         return Dossier(task, [ExpectedAction(action, False, "") for action in definition.actions], None, [], [], [])
     steps = [
         ExpectedAction(action, bool(outcome.edits), outcome.output if outcome.error else "")
-        for action, outcome in zip(definition.actions, expectation.outcomes, strict=True)
+        for action, outcome in zip(expectation.unwrapped.task.actions, expectation.outcomes, strict=True)
     ]
     faults = [
         fault.label if fault.fixable else f"{fault.label} (cannot be fixed)"
@@ -93,7 +93,7 @@ def _known_faults(expectation: Expectation) -> Iterator[str]:
 
 
 def _versions(task: StoredTask, home: Domain) -> Iterator[TaskVersion]:
-    for domain in [] if task.task_set_id else registry.editions(task.domain):
+    for domain in [] if task.task_set_id or home.remote else registry.editions(task.domain):
         is_itself = task.is_official and domain.edition == task.edition
         if not is_itself and domain.has_tasks() and (other := counterpart(task.definition, home, domain)):
             is_earlier = domain.edition <= task.edition

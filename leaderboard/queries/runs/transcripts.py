@@ -4,18 +4,28 @@ from collections.abc import Sequence
 from typing import overload
 
 from domains import registry
+from domains.bridge import BridgeError
 from domains.environment import SetupError
 from harness.exports import Export, export_as
 from harness.replay.expectation import Expectation, expect
+from harness.replay.recordings import recorded_expectation
 from harness.results.formats.stored import Header, unpack
 from harness.results.trajectory import Results, Trajectory
 from leaderboard.models import Run, StoredTask, Transcript
 
 
-def expectation_of(task: StoredTask) -> Expectation | None:
+def expectation_of(task: StoredTask, trajectory: Trajectory | None = None) -> Expectation | None:
+    """A bridged domain's is made from a trial's recording, so give the trial that is to be graded on it."""
+    if not task.edition:
+        return None
+    if not trajectory and task.domain not in registry.BUILT_IN:
+        graded = Transcript.objects.filter(trial__task=task).exclude(trial__cause="bad_transcript")
+        trajectory = next((each.trajectory for each in graded.order_by("-pk")[:1]), None)
     try:
-        return expect(registry.get(task.domain, task.edition), task.definition) if task.edition else None
-    except (SetupError, registry.UnknownDomainError):
+        if trajectory and trajectory.recording:
+            return recorded_expectation(trajectory, task.domain, task.edition, task.definition)
+        return expect(registry.get(task.domain, task.edition), task.definition)
+    except (SetupError, BridgeError, registry.UnknownDomainError):
         return None
 
 

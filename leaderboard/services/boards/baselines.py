@@ -23,7 +23,7 @@ MAX_TASKS_IN_A_SET = 600
 def load() -> None:
     """Once for each edition, as soon as its tasks are at hand. What staff delete afterwards stays deleted."""
     loaded = set(LoadedContent.objects.values_list("name", flat=True))
-    for name in registry.names():
+    for name in registry.names(bridged=False):
         try:
             for domain in registry.editions(name):
                 mark = f"baselines {domain.edition} {domain.name}"[:50]

@@ -20,6 +20,7 @@ from harness.live.dialogue import Dialogue
 from harness.live.specs import SpecError
 from harness.replay.expectation import expect
 from harness.replay.grading import Grade, grade
+from harness.replay.recordings import with_recording
 from harness.results.formats.stored import pack
 from harness.results.trajectory import Results, Settings, Trajectory
 from leaderboard.models import Job, Play, Run, StoredTask, TaskSet, Trial
@@ -106,7 +107,7 @@ def _play(play: Play, journal: Journal) -> Store:
 
     def keep(trajectory: Trajectory, report: TrialReport, graded: Grade | None) -> None:
         trajectory.claimed_reward = report.claimed_reward = report.reward
-        rows.append((trial_row(play.position, trajectory, report, graded), pack(trajectory)))
+        rows.append((trial_row(play.position, trajectory, report, graded), pack(with_recording(trajectory, graded))))
 
     # Alone, so that it can be read at once. The whole run is audited when it ends.
     alone = Results(name="", settings=settings, tasks=[task], trials=[trajectory])
@@ -133,10 +134,10 @@ def _store_trial(play: Play, rows: list[tuple[Trial, bytes]], task: StoredTask, 
 def _judge_again(play: Play, journal: Journal) -> Store:
     run = play.job.run
     trial = database_threads.run(run.trials.select_related("task", "transcript").get, position=play.position)
-    expectation = expectation_of(trial.task) if trial.task else None
+    old = trial.transcript.trajectory
+    expectation = expectation_of(trial.task, old) if trial.task else None
     if expectation is None:
         raise CallError("Its task cannot be set up.")
-    old = trial.transcript.trajectory
     new = live.Referee(journal).judge(old, expectation.task.judged_assertions)
     # The file's reward rested on the old verdicts, and must not be held against it. One that was false stays so.
     solo = not run.has_user

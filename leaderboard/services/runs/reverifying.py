@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from harness.results.limits import UnreadableError
 from leaderboard.models import Run
 from leaderboard.queries.runs.transcripts import results_of
 from leaderboard.services.jobs import marks
@@ -20,8 +21,12 @@ class Move(NamedTuple):
 
 def reverify(run: Run, *, save: bool = True) -> list[Move]:
     """What moved. Raises `UnreadableError`, and then leaves the run as it was."""
-    audited = audit_run(results_of(run), task_set=run.task_set)
+    results = results_of(run)
+    audited = audit_run(results, task_set=run.task_set)
     report = audited.report_for(run)
+    if report.status == Run.Status.UNCHECKED and any(trial.recording for trial in results.trials):
+        # What an installation found stays true after it is gone.
+        raise UnreadableError(report.findings[0].message.replace(", so the run's rewards are not checked", " now"))
     moves = [
         Move("status", run.status, report.status),
         Move("edition", run.edition or None, report.edition),

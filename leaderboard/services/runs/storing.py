@@ -9,6 +9,7 @@ from harness.audit.auditor import Audit, Report, TrialReport, tallies_of
 from harness.audit.findings import AUDIT_VERSION
 from harness.audit.signs.likeness import Outline
 from harness.replay.grading import Grade
+from harness.replay.recordings import with_recording
 from harness.results.formats.stored import Header, pack, unpack
 from harness.results.identity import RunDigest
 from harness.results.trajectory import Results, Trajectory
@@ -52,7 +53,7 @@ def audit_run(
     def keep(trajectory: Trajectory, report: TrialReport, grade: Grade | None) -> None:
         if report.reward:
             traces[len(trials)] = Outline(trajectory).traces()
-        trials.append((trial_row(len(trials), trajectory, report, grade), pack(trajectory)))
+        trials.append((trial_row(len(trials), trajectory, report, grade), pack(with_recording(trajectory, grade))))
         contents.add(trajectory)
         if progress:
             progress()
