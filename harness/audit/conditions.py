@@ -24,7 +24,10 @@ def check_header(settings: Settings, domain: Domain) -> Iterator[Finding]:
     if rules.files_state_conditions and settings.policy and TextPrint.of(settings.policy) != prints_of(domain).policy:
         yield from _policy_changed(settings.policy, domain)
     yield from hints.in_arguments(settings)
-    if settings.agent and settings.agent not in ([voice_conditions.AGENT] if settings.voice else AGENT_MODES):
+    # τ-bench has these two itself, and their trials show them.
+    in_text = () if rules.files_state_conditions else ("react", "act")
+    known = (voice_conditions.AGENT,) if settings.voice else (*AGENT_MODES, *in_text)
+    if settings.agent and settings.agent not in known:
         yield Finding("custom_agent", f"Its agent is {shown(settings.agent)}, and not one of the reference's.")
     elif settings.agent_prompt:
         yield Finding("custom_agent", f"Its agent has instructions of its own: {shown(settings.agent_prompt, 160)}.")
