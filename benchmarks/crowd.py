@@ -87,7 +87,7 @@ class _Pattern:
     def _copy_rows(self, run: Run, played: list[tuple[int, Trial]], tallies: dict[str, Tally]) -> None:
         """In SQL, since the ORM would take minutes."""
         trial, transcript, score = (model._meta.db_table for model in (Trial, Transcript, TaskScore))
-        copied = ", ".join(_COPIED)
+        copied = ", ".join(map(connection.ops.quote_name, _COPIED))
         with connection.cursor() as cursor:
             cursor.executemany(
                 f"INSERT INTO {trial} (run_id, position, number, digest, {copied}) "

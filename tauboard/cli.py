@@ -14,6 +14,8 @@ STANDALONE = {
     "generate_tasks": "Compose fresh telecom tasks",
     "check_domain": "Check a domain's tasks and tools",
 }
+#: It draws the site's templates, so it loads Django.
+REPORT = {"report": "Write a results file as one HTML page, which needs no server"}
 SITE = {
     "serve": "Start the web server and a worker",
     "worker": "Start Celery workers alone",
@@ -86,7 +88,7 @@ def _usage() -> str:
     return "\n\n".join(
         [
             "usage: tauboard COMMAND [--help]",
-            section("With no database:", STANDALONE),
+            section("With no database:", STANDALONE | REPORT),
             section("On the site's database:", SITE),
             "`tauboard help` lists Django's own commands too.",
         ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from domains.domain import Facets
 from domains.tasks import Task
-from harness.audit.auditor import Audit
+from harness.audit.auditor import Audit, Report
 from harness.audit.findings import Finding, worst_first
 from harness.audit.task_sets import facets_of
 from harness.replay.grading import Grade
@@ -17,9 +17,19 @@ from harness.wording import clipped
 
 def stories_of(results: Results) -> Iterator[TrialStory]:
     """Gives a story for each trial, in the file's order. Raises `UnreadableError` if no trial can be read."""
-    audit, settings = Audit(results), results.settings
+    return report_and_stories(results)[1]
+
+
+def report_and_stories(results: Results) -> tuple[Report, Iterator[TrialStory]]:
+    """The run's audit, and `stories_of` it."""
+    audit = Audit(results)
     graded: list[tuple[Trajectory, Grade | None]] = []
     report = audit.run(lambda trajectory, _, grade: graded.append((trajectory, grade)))
+    return report, _stories(audit, report, graded)
+
+
+def _stories(audit: Audit, report: Report, graded: list[tuple[Trajectory, Grade | None]]) -> Iterator[TrialStory]:
+    settings = audit.results.settings
     name, simulator = settings.agent_llm or "Unnamed model", settings.user_llm or ""
     run = ShownRun(name, report.domain, report.edition or "", report.mode, report.status, simulator)
     on_policy = [finding for finding in report.findings if finding.code == "policy_changed"]

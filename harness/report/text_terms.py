@@ -15,7 +15,7 @@ from harness.report.sought_text import EMPHASIS, LOOKALIKES
 _SYMBOLS = 37
 _OWN_SYMBOLS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _EMPHASIS = 255
-#: A term is a number, in one of three ranges: three symbols of a word, the joint of two words, or a sign.
+#: A term is a number, in one of three ranges: two or three symbols of a word, the joint of two words, or a sign.
 _JOINTS, _SIGNS, _END = _SYMBOLS**3, _SYMBOLS**3 + 2**15, _SYMBOLS**3 + 2**15 + 2**12
 _DIGITS = np.frombuffer(_OWN_SYMBOLS.encode(), np.uint8)
 
@@ -34,6 +34,8 @@ def terms_of(text: str) -> str:
     first, second, third = symbols[:-2], symbols[1:-1], symbols[2:]
     triples = (first * _SYMBOLS + second) * _SYMBOLS + third
     present[triples[(first != 0) & (second != 0) & (third != 0)]] = True
+    pairs = symbols[:-1] * _SYMBOLS + symbols[1:]
+    present[pairs[(symbols[:-1] != 0) & (symbols[1:] != 0)]] = True
     gaps = np.flatnonzero(symbols[3:-3] == 0)
     joints = triples[gaps].astype(np.uint32) * np.uint32(_JOINTS) + triples[gaps + 4]
     present[_JOINTS + (joints * np.uint32(2654435761) >> np.uint32(17))] = True
@@ -45,8 +47,9 @@ def _tables() -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
     """By code point. Those past the last entry, such as emoji, take that entry: they are signs, and part words."""
     characters = list(map(chr, range(0x10000)))
     is_letter = np.fromiter(map(str.isalnum, characters), bool)
-    is_sign = ~is_letter & ~np.fromiter(map(str.isspace, characters), bool)
-    is_sign[list(map(ord, "".join(LOOKALIKES)))] = False
+    # Other scripts' letters are signs too, since their symbols are shared.
+    is_sign = ~np.fromiter(map(str.isspace, characters), bool)
+    is_sign[list(map(ord, "".join(LOOKALIKES) + _OWN_SYMBOLS))] = False
     symbol_of = np.where(is_letter, 1 + np.arange(len(characters)) % (_SYMBOLS - 1), 0).astype(np.uint8)
     symbol_of[list(map(ord, _OWN_SYMBOLS))] = range(1, _SYMBOLS)
     symbol_of[list(map(ord, EMPHASIS))] = _EMPHASIS

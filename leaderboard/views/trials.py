@@ -13,6 +13,7 @@ from leaderboard.queries.boards.listing import board_key_of
 from leaderboard.queries.runs.pairing import are_of_one_task
 from leaderboard.queries.runs.stories import story_of
 from leaderboard.queries.runs.trials import neighbours_of, whole_trials
+from leaderboard.report_file import report_of_trial
 
 
 class TrialLinks(NamedTuple):
@@ -51,6 +52,12 @@ def trial_page(request: HttpRequest, pk: int) -> HttpResponse:
         "board_key": board_key_of(trial.run),
     }
     return render(request, "leaderboard/viewer/trial.html", context)
+
+
+@require_safe
+def trial_report(request: HttpRequest, pk: int) -> HttpResponse:
+    page = report_of_trial(story_of(get_object_or_404(whole_trials(request.user), pk=pk)))
+    return HttpResponse(page, headers={"Content-Disposition": f'attachment; filename="trial-{pk}.html"'})
 
 
 @require_safe
