@@ -3,6 +3,7 @@
 import gc
 import os
 import threading
+from collections import Counter
 from functools import cache, partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from harness.live.calls import Reply, Request
 from harness.live.failures import ProviderError
 from harness.live.specs import TIMEOUT_SECONDS, ModelSpec
 
+_SEARCHES_FOR_A_PRICE = 20
 _loading = threading.Lock()
 
 
@@ -47,7 +49,28 @@ def _configured() -> Any:
     # As in the reference: a provider that has no `seed` or `temperature` is not sent one.
     litellm.drop_params = True
     litellm.suppress_debug_info = True
+    _spare_fruitless_pricing(litellm.litellm_core_utils.litellm_logging.Logging)
     return litellm
+
+
+def _spare_fruitless_pricing(logging: Any) -> None:
+    """LiteLLM does not remember that it has no price for a model, and spends much of each call looking again."""
+    if not (calculate := getattr(logging, "response_cost_calculator", None)):
+        return
+    misses: Counter[str] = Counter()
+    priced: set[str] = set()
+
+    def response_cost_calculator(call: Any, *arguments: Any, **options: Any) -> Any:
+        model = f"{call.model_call_details.get('custom_llm_provider')}/{call.model}"
+        if model not in priced and misses[model] >= _SEARCHES_FOR_A_PRICE:
+            return 0.0
+        if cost := calculate(call, *arguments, **options):
+            priced.add(model)
+        else:
+            misses[model] += 1
+        return cost
+
+    logging.response_cost_calculator = response_cost_calculator
 
 
 def _send(spec: ModelSpec, request: Request) -> answers.Answer:

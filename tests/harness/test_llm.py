@@ -11,7 +11,7 @@ from harness.live.calls import CallError, FatalError, Request, TransientError
 from harness.live.prices import Price, list_price
 from harness.live.retries import call_patiently
 from harness.live.specs import ModelSpec
-from tests.provider import CALL_COST, Failure, Provider, says
+from tests.provider import CALL_COST, Failure, Provider, Wire, says
 
 HELLO = Request([{"role": "user", "content": "Hello"}])
 KEY = "a-private-value"
@@ -114,6 +114,15 @@ def test_cost_comes_from_a_given_price_or_the_list_and_is_otherwise_unknown(ask)
     assert reply.seconds > 0
     assert ask(says("Hi"), name="openai/gpt-4o").cost == pytest.approx(list_price("openai/gpt-4o").of(1000, 50))
     assert list_price("hosted_vllm/gpt-4o") is None
+
+
+def test_litellm_goes_on_pricing_one_model_when_it_has_given_up_on_another(ask):
+    assert {ask(says("Hi"), name="deepseek/unlisted").cost for _ in range(22)} == {None}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 0, "prompt_tokens_details": {"cached_tokens": 1000}}
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": "Hi"}}
+    cached = Wire(200, {"id": "reply", "model": "gpt-4o", "choices": [choice], "usage": usage})
+    [cost] = {ask(cached, name="openai/gpt-4o").cost for _ in range(22)}
+    assert 0 < cost < list_price("openai/gpt-4o").of(1000, 0)
 
 
 def test_reasoning_is_kept_for_its_model(ask):
