@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,8 @@ from typing import Any
 import msgspec
 
 from harness.live import env_file
+from harness.live.agent_functions import function_spec
+from harness.live.agents import AGENTS, read_instructions, standard_agent
 from harness.live.calls import ROLES, Role
 from harness.live.options import Option, OptionGroup, PlayOptions, RunLimits
 from harness.live.plan import NO_USER, RunPlan
@@ -27,6 +30,7 @@ _LOG_LEVELS = {name: name for name in ("DEBUG", "INFO", "WARNING", "ERROR", "CRI
 _LOG_LEVELS |= {"TRACE": "DEBUG", "SUCCESS": "INFO"}
 #: The reference's task sets that are not just their domain's name, each as a domain and a split.
 _NAMED_SETS = {"telecom_full": ("telecom", "full"), "telecom_small": ("telecom", "small")}
+_FUNCTION = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 _METAVARS = {int: "N", float: "AMOUNT"}
 
 
@@ -39,6 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     _add_declared(add, PlayOptions)
     add = parser.add_argument_group("who plays").add_argument
     add("--user", choices=["user_simulator", NO_USER], default="user_simulator")
+    add("--agent-prompt", type=Path, metavar="FILE", help="instructions in place of the standard agent's; it is custom")
     add("--user-persona", type=_json_object, metavar="JSON", help='{"verbosity": "minimal"}; such a run is not ranked')
     for role in ROLES:
         add(f"--{role}-llm", metavar="MODEL", help=f"as LiteLLM names it (default: {DEFAULT_MODEL})")
@@ -57,20 +62,22 @@ def prepare_environment(options: Options) -> list[str]:
     """Sets the variables that the command's own workers inherit, and gives the names of those read from `.env`."""
     if level := options["log_level"]:
         os.environ["TAUBOARD_TRIAL_LOG_LEVEL"] = _LOG_LEVELS[level]
-    given = (options[f"{role}_llm_args"] or {} for role in ROLES)
-    unaddressed = [each for each in given if not {"api_base", "base_url"} & each.keys()]
-    return env_file.load_keys(has_loose_key=any(ModelSpec.parse("a model", each, "agent")[1] for each in unaddressed))
+    return env_file.load_keys(has_loose_key=env_file.has_loose_key(options[f"{role}_llm_args"] for role in ROLES))
 
 
 def plan_of(options: Options, warn: Callable[[str], None]) -> tuple[RunPlan, TaskSet | None]:
     task_set = task_set_of(options, warn)
     if not task_set and not options["domain"]:
         raise SpecError("Give --domain, --task-set, --tasks-file or --resume.")
+    no_user, agent = options["user"] == NO_USER, options["agent"]
+    if _function_of(options):
+        agent = standard_agent("no-user" if no_user else "default")
     plan = RunPlan.from_keywords(
-        options | {"task_split_name": _split_of(options, is_custom=bool(task_set))},
+        options | {"task_split_name": _split_of(options, is_custom=bool(task_set)), "agent": agent},
         domain_name=task_set.domain if task_set else options["domain"],
         task_set=task_set.for_audit() if task_set else None,
-        no_user=options["user"] == NO_USER,
+        no_user=no_user,
+        agent_prompt=options["agent_prompt"] and read_instructions(options["agent_prompt"]),
         user_persona=options["user_persona"] or {},
     )
     return plan, task_set
@@ -84,11 +91,16 @@ def secrets_of(options: Options) -> dict[str, str]:
 
 def specs_of(options: Options, plan: RunPlan) -> SpecsByRole:
     defaults = plan.domain.rules.default_arguments
-    return {role: _spec(options, role, ModelSpec(name=DEFAULT_MODEL, arguments=defaults(role))) for role in plan.roles}
+    specs = {role: _spec(options, role, ModelSpec(name=DEFAULT_MODEL, arguments=defaults(role))) for role in plan.roles}
+    if function := _function_of(options):
+        specs["agent"] = function_spec(function, options["agent_llm"], options["agent_llm_args"] or {})
+    return specs
 
 
 def resumed_specs(options: Options, job: Job) -> SpecsByRole:
     """The models of a resumed job. Addresses, keys, prices and the judge can be given anew, and nothing else."""
+    if _function_of(options) not in ("", job.agent_function):
+        raise SpecError(f"A resumed run keeps its agent: {job.agent_function or 'a model'}.")
     specs = job.specs
     for role, spec in sorted(job.specs.items()):
         given, arguments = _spec(options, role, spec), options[f"{role}_llm_args"] or {}
@@ -110,6 +122,17 @@ def set_limits(job: Job, options: Options) -> None:
     for name, value in asdict(RunLimits.from_keywords(options)).items():
         if value is not None:
             setattr(job, name, value)
+
+
+def _function_of(options: Options) -> str:
+    return str(options["agent"]) if ":" in (options["agent"] or "") else ""
+
+
+def _agent(text: str) -> str:
+    """Only here can code be named. A form or a file has the option's own choices."""
+    if text not in AGENTS and not _FUNCTION.fullmatch(text):
+        raise ArgumentTypeError(f"give package.module:function, or one of {', '.join(AGENTS)}")
+    return text
 
 
 def _split_of(options: Options, *, is_custom: bool) -> str | None:
@@ -140,6 +163,8 @@ def _add_declared(add: Callable[..., object], group: type[OptionGroup]) -> None:
         elif option.kind is bool:
             how = {"action": BooleanOptionalAction}
         choices = "; ".join(f"{name}: {label}" for name, label in (option.choices or {}).items())
+        if option.keyword == "agent":
+            how, choices = {"type": _agent}, f"{choices}; MODULE:FUNCTION: your own, from the working directory"
         default = f" (default: {option.default})" if option.default else ""
         words = ". ".join(filter(None, [option.label, option.help, choices])) + default
         add(f"--{option.keyword.replace('_', '-')}", help=words.replace("%", "%%"), **how)
