@@ -3,6 +3,8 @@
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from domains.files import write_whole
 from domains.tasks import Task
 from harness.audit.export import export_with_checks
@@ -20,6 +22,9 @@ _WRITING_SHARE = 0.1
 
 def differences(begun: Settings, begun_tasks: list[Task], asked: Settings, tasks: list[Task]) -> list[str]:
     """The names of what stands in the way of going on with one run as another."""
+    if begun.format == "tau-bench":
+        # Such a file has its policy in each trial, and none in its header.
+        begun = replace(begun, policy=begun.policy or asked.policy)
     differing = [label for name, label in _COMPARED.items() if getattr(begun, name) != getattr(asked, name)]
     same_tasks = [(each.id, task_print(each)) for each in begun_tasks] == [
         (each.id, task_print(each)) for each in tasks

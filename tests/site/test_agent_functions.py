@@ -6,6 +6,7 @@ from argparse import ArgumentParser
 
 import pytest
 
+import tauboard
 from harness.live.plan import RunPlan
 from harness.live.specs import ModelSpec, SpecError
 from leaderboard.management import run_options
@@ -64,7 +65,7 @@ def test_the_command_stops_a_broken_agent_and_resumes_it_once_mended(project, pr
         done = site.run("run_benchmark", "--resume", run_id, *provider.flags[3:], "--save-to=run.json")
     assert "raised in 1 trial" in done.stderr
     assert "KeyError: 'private words'" in done.stderr
-    assert "custom_agent" in done.stdout
+    assert "custom_agent" in {each["code"] for each in tauboard.verify(project / "run.json")[0]["findings"]}
     saved = json.loads((project / "run.json").read_text())
     assert saved["info"]["agent_info"] == dict.fromkeys(["implementation", "llm"], "my_scaffold.agents:play") | {
         "llm_args": {}

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from harness.live.budget import Spending
 from harness.live.pace import trials_in_play
+from harness.live.runner import MAX_FAILURES_IN_A_ROW
 from harness.live.specs import SpecError, SpecsByRole
 from harness.wording import counted
 from leaderboard import queues
@@ -20,8 +21,6 @@ from leaderboard.services.runs.rows import storable
 
 PLAY_TASK = "play_trial"
 CONCLUDE_TASK = "conclude_job"
-#: So many trials do not fail one after another by chance, and the rest would only wait out their retries too.
-MAX_FAILURES_IN_A_ROW = 8
 
 
 def unfinished() -> QuerySet[Job]:

@@ -27,9 +27,10 @@ class Journal:
     def __init__(self, play: Play, lease: Lease) -> None:
         """Loads the saved replies, so it is to be called on a database thread."""
         self._job_id, self.is_replaying = play.job_id, False
-        # An agent's function cannot be put back where it was, so its trial starts afresh.
-        saved = () if play.job.agent_function else play.replies.order_by("number")
-        self._saved = deque(unpack(reply.packed, Reply) for reply in saved)
+        if play.job.agent_function:
+            # A function cannot be put back where it was, so its trial starts afresh.
+            play.replies.all().delete()
+        self._saved = deque(unpack(reply.packed, Reply) for reply in play.replies.order_by("number"))
         ledger = PlayLedger(play, lease, len(self._saved))
         self._models = LiveModels(play.job.specs, self._wait, ledger.governor, ledger)
         #: Raises if the trial is not to go on, while it waits for something other than a reply.
