@@ -15,6 +15,7 @@ from django.utils.safestring import SafeString
 from harness.audit.auditor import Report, TrialReport
 from harness.audit.findings import Finding
 from harness.explain.fixes import BLAMES, Fix
+from harness.explain.reviews import ModelReview
 from harness.report.recorded import ShownRun, ShownTask
 from harness.report.story import TrialStory
 from leaderboard.markdown import Markdown
@@ -43,8 +44,8 @@ class LinkedFix(NamedTuple):
     trials: list[DrawnTrial]
 
 
-def report_of_trial(story: TrialStory) -> str:
-    return _page([_drawn(0, story)])
+def report_of_trial(story: TrialStory, stored_reviews: list[ModelReview]) -> str:
+    return _page([_drawn(0, story, stored_reviews=stored_reviews)])
 
 
 def report_of_run(report: Report, stories: Iterable[tuple[int, TrialStory]]) -> str:
@@ -74,8 +75,9 @@ def report_of_run(report: Report, stories: Iterable[tuple[int, TrialStory]]) -> 
     )
 
 
-def _drawn(position: int, story: TrialStory) -> DrawnTrial:
-    body = render_to_string("leaderboard/viewer/trial_body.html", {"story": story, "markdown": Markdown()})
+def _drawn(position: int, story: TrialStory, **context: Any) -> DrawnTrial:
+    context |= {"story": story, "markdown": Markdown()}
+    body = render_to_string("leaderboard/viewer/trial_body.html", context)
     return DrawnTrial(position, story.run, story.task, story.report, SafeString(_INDENT.sub(r"\1\2", body)))
 
 

@@ -23,6 +23,7 @@ SITE = {
     "import_claims": "Read official submission.json files as claims",
     "run_benchmark": "Run a model on the benchmark",
     "export_results": "Write a run as a results file, chats or CSV (given a file, it needs no database)",
+    "review": "Ask a model who was at fault in each failure (given a file, it needs no database)",
     "reverify": "Verify stored runs again, and report what moved",
     "backup": "Write a SQLite site to one file",
     "restore": "Replace a SQLite site with a backup",

@@ -16,6 +16,7 @@ CHARACTERS_A_TOKEN = 4
 TOKENS_A_REPLY = 100
 TOKENS_ADDED_A_TURN = {"agent": 150, "user": 90}
 JUDGE_TOKENS = (6000, 300)
+REVIEW_TOKENS = (9000, 400)
 
 
 class TrialTokens(NamedTuple):
@@ -44,8 +45,8 @@ def of_run(plan: RunPlan, specs: SpecsByRole, earlier: Sequence[Trajectory] = ()
     return lines
 
 
-def of_judging(judge: ModelSpec, trials: int) -> list[CostEstimate]:
-    return [_line("judge", judge, TrialTokens(*JUDGE_TOKENS), trials)]
+def of_judging(judge: ModelSpec, trials: int, tokens: tuple[int, int] = JUDGE_TOKENS) -> list[CostEstimate]:
+    return [_line("judge", judge, TrialTokens(*tokens), trials)]
 
 
 def _line(role: Role, spec: ModelSpec, usage: TrialTokens, trials: int, *, is_measured: bool = False) -> CostEstimate:

@@ -12,7 +12,7 @@ from django.urls import URLPattern, path
 from harness.live.specs import SpecError
 from leaderboard.admin.evidence import RefreshesMarks
 from leaderboard.admin.spending import spending_page
-from leaderboard.forms.jobs import JudgeForm, RerunForm, SpendingForm, StartForm
+from leaderboard.forms.jobs import JudgeForm, ModelReviewForm, RerunForm, SpendingForm, StartForm
 from leaderboard.models import Claim, Endpoint, Job, Play, Rerun, RerunOutcome, Run
 from leaderboard.models.jobs import may_spend
 from leaderboard.queries.jobs.progress import deletion_obstacles, progress_of
@@ -71,6 +71,7 @@ class JobAdmin(RefreshesMarks):
             path("rerun/run/<int:pk>/", view, {"verb": "Rerun", "model": Run, "form": RerunForm}, "rerun_run"),
             path("rerun/claim/<int:pk>/", view, {"verb": "Rerun", "model": Claim, "form": RerunForm}, "rerun_claim"),
             path("judge/<int:pk>/", view, {"verb": "Judge", "model": Run, "form": JudgeForm}, "judge_run"),
+            path("review/<int:pk>/", view, {"verb": "Review", "model": Run, "form": ModelReviewForm}, "review_run"),
             *super().get_urls(),
         ]
 

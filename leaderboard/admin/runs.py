@@ -34,7 +34,7 @@ class RunAdmin(RefreshesMarks, SpendingActions):
     search_fields = ["model_name", "file_name"]
     readonly_fields = ["is_public", "owner", "file_name", "domain", "edition", "split", "mode", "status", "pass_k"]
     fields = ["model_name", "model", "organisation", "reasoning_effort", "simulator", *readonly_fields]
-    actions = ["publish", "unpublish", "rerun", "judge_again"]
+    actions = ["publish", "unpublish", "rerun", "judge_again", "review_with_model"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -35,6 +35,10 @@ class SpendingActions(admin.ModelAdmin[Any]):
     def judge_again(self, request: HttpRequest, chosen: QuerySet[Any]) -> HttpResponse | None:
         return self._open(request, chosen, "admin:judge_run")
 
+    @admin.action(description="Review with a model", permissions=["spend"])
+    def review_with_model(self, request: HttpRequest, chosen: QuerySet[Any]) -> HttpResponse | None:
+        return self._open(request, chosen, "admin:review_run")
+
     def _open(self, request: HttpRequest, chosen: QuerySet[Any], page: str) -> HttpResponse | None:
         if chosen.count() == 1:
             return redirect(reverse(page, args=[chosen.get().pk]))

@@ -18,7 +18,7 @@ from leaderboard.forms.run_options import field_for, fields_for, values_for
 from leaderboard.models import Claim, Endpoint, Job, RerunOutcome, Run, TaskSet
 from leaderboard.queries.jobs.likeness import RerunDifference, obstacle_in
 from leaderboard.queries.jobs.rerun_targets import RerunTarget, playable_editions, target_of
-from leaderboard.services.jobs import reruns, starting
+from leaderboard.services.jobs import reruns, reviewing, starting
 
 
 def _endpoint_field(label: str, help_text: str = "") -> "forms.ModelChoiceField[Endpoint]":
@@ -201,3 +201,26 @@ class JudgeForm(SpendingForm):
 
     def launch(self, job: Job) -> None:
         starting.start_judging(job, self.run, self.specs["judge"])
+
+
+class ModelReviewForm(SpendingForm):
+    passes = forms.BooleanField(label="Passes too", required=False, help_text="Otherwise only failures are reviewed.")
+
+    def __init__(self, data: Any, run: Run) -> None:
+        self.run = run
+        super().__init__(data)
+        del self.fields["agent_model"], self.fields["user_model"]
+        self.fields["judge_model"].label = "Reviewer"
+        self.fields["judge_model"].help_text = "It is sent the transcripts. Its reviews are shown under its name."
+
+    def prepare(self) -> None:
+        self.choose_models(["judge"])
+        reviewer = self.specs["judge"]
+        self.trials = reviewing.trials_to_review(self.run, reviewer.name, passes=self.cleaned_data["passes"])
+        if not self.trials:
+            raise SpecError(f"No trial is left for {reviewer.name} to review.")
+        self.estimate = estimates.of_judging(reviewer, len(self.trials), estimates.REVIEW_TOKENS)
+        self.what = f"Reviews {len(self.trials):,} of the run’s {self.run.trial_count:,} trials"
+
+    def launch(self, job: Job) -> None:
+        starting.start_review(job, self.run, self.specs["judge"], self.trials)

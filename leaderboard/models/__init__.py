@@ -2,6 +2,7 @@ from leaderboard.models import accounts
 from leaderboard.models.catalogue import LanguageModel, ModelAlias, Organisation
 from leaderboard.models.claims import Attachment, Claim
 from leaderboard.models.jobs import Endpoint, Job, Play, SavedReply
+from leaderboard.models.model_reviews import TrialReview
 from leaderboard.models.personas import Persona
 from leaderboard.models.reruns import Rerun, RerunOutcome
 from leaderboard.models.runs import Finding, Run, RunHeader, TaskScore
@@ -35,6 +36,7 @@ __all__ = [
     "Trace",
     "Transcript",
     "Trial",
+    "TrialReview",
     "Upload",
     "accounts",
 ]

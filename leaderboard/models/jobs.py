@@ -85,11 +85,12 @@ class Endpoint(models.Model):
 
 
 class Job(Leased):
-    """The playing or judging of a run, with its models and limits. Its lease is held only while it is concluded."""
+    """The playing, judging or review of a run, with its models and limits. It is leased only to be concluded."""
 
     class Kind(models.TextChoices):
         PLAY = "play", "Play"
         JUDGE = "judge", "Judge again"
+        REVIEW = "review", "Review"
 
     class State(models.TextChoices):
         RUNNING = "running"

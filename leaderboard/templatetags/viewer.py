@@ -15,6 +15,7 @@ from harness.audit.auditor import TrialReport
 from harness.explain.causes import CAUSES
 from harness.report.dialogue import CUT_OUTPUT
 from harness.report.phone import Reading
+from harness.report.reviews import ShownReview, shown_reviews
 from harness.report.timeline import TurnSpan
 from harness.results.trajectory import Message, is_pass
 from harness.wording import clipped
@@ -32,6 +33,11 @@ _ABSENT = SafeString('<i class="absent">absent</i>')
 def markdown(context: template.Context, text: str) -> SafeString:
     render: Markdown = context["markdown"]
     return render(text)
+
+
+@register.simple_tag(takes_context=True)
+def reviews(context: template.Context) -> list[ShownReview]:
+    return shown_reviews(context["story"], context.get("stored_reviews") or ())
 
 
 @register.filter

@@ -12,7 +12,7 @@ from leaderboard.models import Trial
 from leaderboard.queries.boards.listing import board_key_of
 from leaderboard.queries.runs.pairing import are_of_one_task
 from leaderboard.queries.runs.stories import story_of
-from leaderboard.queries.runs.trials import neighbours_of, whole_trials
+from leaderboard.queries.runs.trials import neighbours_of, reviews_of, whole_trials
 from leaderboard.report_file import report_of_trial
 
 
@@ -45,6 +45,7 @@ def trial_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "section": "runs",
         "story": story_of(trial),
+        "stored_reviews": reviews_of(trial),
         "markdown": Markdown(),
         "links": _links(trial),
         "near": neighbours_of(trial, request.user),
@@ -56,7 +57,8 @@ def trial_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def trial_report(request: HttpRequest, pk: int) -> HttpResponse:
-    page = report_of_trial(story_of(get_object_or_404(whole_trials(request.user), pk=pk)))
+    trial = get_object_or_404(whole_trials(request.user), pk=pk)
+    page = report_of_trial(story_of(trial), reviews_of(trial))
     return HttpResponse(page, headers={"Content-Disposition": f'attachment; filename="trial-{pk}.html"'})
 
 

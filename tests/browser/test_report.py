@@ -20,7 +20,7 @@ def test_a_run_is_read_from_one_file(page, tmp_path):
     page.goto(address)
     expect(page.locator(".scores")).to_contain_text("33.3%")
     assert serious_violations(page) == []
-    page.locator(".ranked li", has_text="total_baggages").get_by_role("link").click()
+    page.locator(".ranked a[title$='trial 1']").click()
     expect(page.locator(".differences").get_by_text("total_baggages")).to_be_in_viewport()
     page.keyboard.press("w")
     at_turn(page, 6)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Case, Count, Q, QuerySet, When
 from django.utils import timezone
 
 from leaderboard.models import Claim, Job, Play, RerunOutcome, Run, Trial
@@ -84,7 +84,9 @@ class Panel(NamedTuple):
 
 
 def panel_of(run: Run, viewer: Viewer) -> Panel:
-    job = run.jobs.first()
+    # A review that is over must not hide how the run was played or judged.
+    is_over = Q(kind=Job.Kind.REVIEW, state__in=[Job.State.DONE, Job.State.CANCELLED])
+    job = run.jobs.order_by(Case(When(is_over, then=1), default=0), "-pk").first()
     progress = progress_of(job) if job else None
     is_unfinished = run.status == Run.Status.INCOMPLETE
     trials = Trial.objects.visible_to(viewer).filter(run=run).select_related("task").defer("task__packed")

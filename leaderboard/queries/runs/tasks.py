@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 
 from domains import registry
 from domains.changes import Change, changes_of
@@ -104,20 +104,23 @@ def _versions(task: StoredTask, home: Domain) -> Iterator[TaskVersion]:
 
 def same_tasks(task: StoredTask) -> list[int]:
     """The ids under which a task is stored. Files word an official task's notes differently, so it has several."""
-    if not task.is_official:
-        return [task.pk]
+    return list(_wordings(task).values_list("pk", flat=True)) if task.is_official else [task.pk]
+
+
+def _wordings(task: StoredTask) -> QuerySet[StoredTask]:
     same = {"domain": task.domain, "edition": task.edition, "key": task.key, "task_set": task.task_set_id}
-    return list(StoredTask.objects.filter(is_official=True, **same).values_list("pk", flat=True))
+    return StoredTask.objects.filter(is_official=True, **same).order_by()
 
 
 def played(task: StoredTask) -> Q:
     """Picks a task's trials, with those that crashed before their file recorded more of it than its id."""
-    recorded = Q(task__in=same_tasks(task))
     if not task.is_official:
-        return recorded
+        return Q(task=task)
     runs = Run.objects.filter(domain=task.domain, edition=task.edition, task_set=task.task_set_id).values("pk")
     crashed = Trial.objects.filter(task=None, task_key=task.key, run__in=runs).order_by()
-    return recorded | Q(pk__in=list(crashed.values_list("pk", flat=True)))
+    # As lists, since a database uses no index for either of two subqueries.
+    ids = list(_wordings(task).values_list("pk", Value(True)).union(crashed.values_list("pk", Value(False)), all=True))
+    return Q(task__in=[pk for pk, is_task in ids if is_task]) | Q(pk__in=[pk for pk, is_task in ids if not is_task])
 
 
 def runs_on(viewer: Viewer, played: Q) -> QuerySet[Run]:

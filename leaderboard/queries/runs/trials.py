@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 
-from leaderboard.models import Run, Trial
+from harness.explain.reviews import ModelReview
+from leaderboard.models import Run, Trial, TrialReview
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.runs.tasks import same_tasks
 
@@ -25,7 +26,13 @@ class Neighbours(NamedTuple):
 
 
 def whole_trials(viewer: Viewer) -> QuerySet[Trial]:
-    return Trial.objects.visible_to(viewer).select_related("run__model", "task", "transcript")
+    trials = Trial.objects.visible_to(viewer).select_related("run__model", "task", "transcript")
+    return trials.annotate(is_reviewed=Exists(TrialReview.objects.filter(trial=OuterRef("pk"))))
+
+
+def reviews_of(trial: Trial) -> list[ModelReview]:
+    """Those that the site asked for, of one of the `whole_trials`. Most have none, and cost no query."""
+    return [row.review for row in trial.reviews.all()] if vars(trial)["is_reviewed"] else []
 
 
 def with_outcome(trials: QuerySet[Trial], *, passed: bool) -> QuerySet[Trial]:

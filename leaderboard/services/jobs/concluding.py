@@ -30,6 +30,10 @@ def conclude(job_id: int) -> None:
 
 
 def _conclude(job: Job, lease: leases.Lease) -> None:
+    if job.kind == Job.Kind.REVIEW:
+        # Its reviews are stored already, and the run is as it was.
+        lease.update(state=Job.State.DONE, reason="")
+        return
     results = results_of(job.run)
     rejudged = list(job.plays.exclude(other_transcript=None))
     if rejudged:

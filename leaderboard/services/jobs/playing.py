@@ -28,6 +28,7 @@ from leaderboard.queries.runs.transcripts import expectation_of, header_of
 from leaderboard.services.jobs import control, crashes, database_threads, leases
 from leaderboard.services.jobs.journal import Journal, warming
 from leaderboard.services.jobs.ledger import HaltedError
+from leaderboard.services.jobs.reviewing import review_play
 from leaderboard.services.jobs.workers import stopping
 from leaderboard.services.runs.rows import storable, task_row, trial_row
 from leaderboard.services.runs.storing import save_tasks, save_trials
@@ -65,7 +66,8 @@ def _work(lease: leases.Lease) -> None:
 
     try:
         journal = database_threads.run(Journal, play, lease)
-        settle(Play.State.DONE, (_judge_again if play.job.kind == Job.Kind.JUDGE else _play)(play, journal))
+        work = {Job.Kind.PLAY: _play, Job.Kind.JUDGE: _judge_again, Job.Kind.REVIEW: review_play}
+        settle(Play.State.DONE, work[Job.Kind(play.job.kind)](play, journal))
     except HaltedError:
         settle(Play.State.WAITING)
     except (FatalError, DataError, registry.UnknownDomainError) as error:

@@ -46,7 +46,17 @@ def start_run(
 def start_judging(job: Job, run: Run, judge: ModelSpec) -> Job:
     prepare(job, {"judge": judge})
     job.kind = Job.Kind.JUDGE
-    plays = [Play(position=each.position, task_key=each.task_key, number=each.number) for each in trials_to_judge(run)]
+    return _launch_on(job, run, trials_to_judge(run))
+
+
+def start_review(job: Job, run: Run, reviewer: ModelSpec, trials: list[Trial]) -> Job:
+    prepare(job, {"judge": reviewer})
+    job.kind = Job.Kind.REVIEW
+    return _launch_on(job, run, trials)
+
+
+def _launch_on(job: Job, run: Run, trials: list[Trial]) -> Job:
+    plays = [Play(position=each.position, task_key=each.task_key, number=each.number) for each in trials]
     with transaction.atomic():
         Run.objects.select_for_update().get(pk=run.pk)
         if control.unfinished().filter(run=run).exists():
