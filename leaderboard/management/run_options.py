@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from harness.commands import label_flags
 from harness.live import env_file
 from harness.live.agent_functions import function_spec
 from harness.live.agents import AGENTS, read_instructions, standard_agent
@@ -20,6 +21,7 @@ from harness.live.calls import ROLES, Role
 from harness.live.options import Option, OptionGroup, PlayOptions, RunLimits
 from harness.live.plan import NO_USER, RunPlan
 from harness.live.specs import DEFAULT_MODEL, ModelSpec, SpecError, SpecsByRole, with_official_temperature
+from harness.results.labels import RunLabels
 from leaderboard.management import lacking_flags
 from leaderboard.management.task_set_options import task_set_of
 from leaderboard.models import Job, TaskSet
@@ -55,6 +57,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--resume", type=partial(_number, _RUN_ID), metavar="RUN", help="go on with a run, by its id")
     add("--auto-resume", action="store_true", help="go on with the run that has this --save-to, if there is one")
     add("--log-level", type=str.upper, choices=_LOG_LEVELS, help="INFO logs endings and restarts, and DEBUG retries")
+    label_flags.add_arguments(parser)
     lacking_flags.add_arguments(parser)
 
 
@@ -79,6 +82,7 @@ def plan_of(options: Options, warn: Callable[[str], None]) -> tuple[RunPlan, Tas
         no_user=no_user,
         agent_prompt=options["agent_prompt"] and read_instructions(options["agent_prompt"]),
         user_persona=options["user_persona"] or {},
+        labels=RunLabels.from_keywords(options),
     )
     return plan, task_set
 

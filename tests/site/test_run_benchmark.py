@@ -62,11 +62,16 @@ def test_the_airline_tape_gives_its_recorded_score_and_verifies(shared, site, tm
             server.stdout.readline()
             point(site, f"http://127.0.0.1:{port}/v1")
             flags = ["--domain=airline", "--edition=2025", "--max-concurrency=64", f"--save-to={tmp_path}/run.json"]
-            assert "pass^1 72.0%" in site.run("run_benchmark", *flags, *MODELS).stdout
+            done = site.run("run_benchmark", *flags, *MODELS, "--json", "--name=tape", "--tag=step=1")
         finally:
             server.kill()
     report = verified(site, tmp_path / "run.json")
     assert (report["status"], report["split"], report["pass_k"]) == ("verified", "base", {"1": 0.72})
+    printed = json.loads(done.stdout)
+    assert "pass^1 72.0%" in done.stderr
+    assert (printed["name"], printed["tags"], printed["trials"]) == ("tape", {"step": "1"}, report["trials"])
+    again = json.loads(site.run("run_benchmark", f"--resume={printed['id']}", "--json", "--custom").stdout)
+    assert (again["status"], again["findings"][0]["code"], again["name"]) == ("nonstandard", "custom_agent", "tape")
 
 
 def test_a_killed_worker_loses_only_the_calls_in_flight(site, tmp_path):

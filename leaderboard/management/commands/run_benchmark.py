@@ -1,17 +1,20 @@
 import os
 import signal
+import sys
 from argparse import ArgumentParser
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from django.conf import settings
-from django.core.management.base import CommandError
+from django.core.management.base import CommandError, OutputWrapper
 
 from harness.commands.terminal import MARKS, printable
 from harness.live.agent_functions import load_function
 from harness.live.options import DEFAULT_CONCURRENCY
 from harness.live.specs import SpecError
+from harness.results.labels import RunLabels
 from harness.wording import counted
 from leaderboard.management import resuming, run_options
 from leaderboard.management.base import SiteCommand, open_site
@@ -20,9 +23,11 @@ from leaderboard.management.run_options import Options
 from leaderboard.management.watching import spending, summary, watch
 from leaderboard.models import Job, Play, Run
 from leaderboard.queries.jobs.progress import crashes_of
+from leaderboard.queries.runs.transcripts import results_of
 from leaderboard.services.jobs import control, starting
 from leaderboard.services.jobs.command_workers import CommandWorkers
-from leaderboard.services.runs import publishing
+from leaderboard.services.runs import labelling, publishing
+from leaderboard.services.runs.storing import audit_run
 from leaderboard.templatetags.figures import dollars, percent
 
 FINDINGS_SHOWN = 5
@@ -34,6 +39,7 @@ class Command(SiteCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         run_options.add_arguments(parser)
+        parser.add_argument("--json", action="store_true", help="print the whole run's report as one JSON object")
 
     def prepare(self, options: Options) -> None:
         open_site(must_exist=bool(options["resume"] or (options["task_set"] and not options["tasks_file"])))
@@ -49,6 +55,9 @@ class Command(SiteCommand):
             raise CommandError("Interrupted.", returncode=130) from None
 
     def handle(self, **options: Any) -> None:
+        output = self.stdout
+        if options["json"]:
+            self.stdout = OutputWrapper(sys.stderr)
         file: Path | None = options["save_to"]
         if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
             raise CommandError(f"Cannot write {file}. Name a file in a folder that exists.", returncode=2)
@@ -62,6 +71,8 @@ class Command(SiteCommand):
         if file:
             write_run(job.run, file)
             self.stdout.write(f"Wrote {file}.")
+        if options["json"]:
+            output.write(msgspec.json.encode(_as_json(job)).decode())
 
     def _start(self, options: Options) -> Job:
         plan, task_set = run_options.plan_of(options, lambda warning: self.stderr.write(printable(warning)))
@@ -82,6 +93,7 @@ class Command(SiteCommand):
         return starting.start_run(job, plan, specs, task_set=task_set, publish=bool(options["publish"]))
 
     def _resume(self, job: Job, options: Options) -> Job:
+        labelling.label(job.run, RunLabels.from_keywords(options))
         if job.state != Job.State.DONE:
             run_options.set_limits(job, options)
             self._workers.take_over(job)
@@ -141,6 +153,15 @@ class Command(SiteCommand):
             *([] if run.is_public else [PRIVATE.format(run.pk)]),
         ]
         self.stdout.write("\n".join(map(printable, lines)))
+
+
+def _as_json(job: Job) -> dict[str, Any]:
+    """What `verify --json` would say of the run, and where it is."""
+    run = Run.objects.get(pk=job.run_id)
+    report = audit_run(results_of(run), task_set=run.task_set).report_for(run)
+    about = {"id": run.pk, "page": settings.TAUBOARD_URL + run.get_absolute_url(), "name": run.label or None}
+    spent = {"tokens": job.tokens, "cost": None if job.unpriced_replies else job.spent}
+    return about | {"tags": run.tags} | spent | msgspec.structs.asdict(report)
 
 
 def _job_of(run_id: int) -> Job:
