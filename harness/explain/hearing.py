@@ -48,7 +48,8 @@ def _plain(value: str) -> str:
 
 
 def _likeness(one: str, other: str) -> float:
-    return SequenceMatcher(None, one, other).ratio() if abs(len(one) - len(other)) <= 4 else 0.0
+    is_near = abs(len(one) - len(other)) <= 4 and len(set(one) ^ set(other)) <= len(one) // 2 + 1
+    return SequenceMatcher(None, one, other).ratio() if is_near else 0.0
 
 
 def split_facts(grade: Grade) -> list[str]:

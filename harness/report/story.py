@@ -16,6 +16,7 @@ from harness.report.documents import RequiredDocument, documents_required
 from harness.report.faults import FaultHistory, fault_histories
 from harness.report.phone import DualControl, dual_control
 from harness.report.recorded import Replayed, ShownRun, ShownTask
+from harness.report.speech import clock
 from harness.report.timeline import Moment, RecordHistory, histories, moments_of
 from harness.report.verdict import TrialVerdict, verdict_of
 from harness.results.trajectory import Trajectory
@@ -115,6 +116,15 @@ class TrialStory:
     @property
     def required_ids(self) -> list[str]:
         return [document.id for document in self.required_documents]
+
+    @property
+    def spoken_turns(self) -> list[ShownTurn]:
+        return [turn for turn in self.turns if turn.timing] if self.trajectory.voice else []
+
+    @property
+    def call_length(self) -> str:
+        voice = self.trajectory.voice
+        return clock(voice.ticks * voice.tick_seconds) if voice else ""
 
     @cached_property
     def faults(self) -> list[FaultHistory]:

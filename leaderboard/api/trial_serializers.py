@@ -141,6 +141,14 @@ class DualControlSerializer(Serializer[Any]):
     carrier = ScreenSerializer(many=True)
 
 
+class SpokenTurnSerializer(Serializer[Any]):
+    turn = fields.IntegerField(source="number")
+    start = fields.FloatField(source="timing.start", help_text="In seconds, as are the next two.")
+    end = fields.FloatField(source="timing.end")
+    overlap = fields.FloatField(source="timing.overlap", help_text="How long both sides spoke at once.")
+    interrupts = fields.IntegerField(source="timing.interrupts", allow_null=True, help_text="The turn it began in.")
+
+
 class StorySerializer(Serializer[Any]):
     replayed = fields.BooleanField(source="is_replayed", help_text="Without a replay there are no changes or checks.")
     messages = fields.SerializerMethodField(help_text="In the reference's format.")
@@ -161,6 +169,8 @@ class StorySerializer(Serializer[Any]):
     seconds = fields.FloatField(source="trajectory.seconds", allow_null=True)
     error = fields.CharField(source="trajectory.error", allow_null=True, allow_blank=True)
     damage = fields.CharField(source="trajectory.damage", allow_null=True)
+    speech = SpokenTurnSerializer(source="spoken_turns", many=True, help_text="In a voice trial, when each turn was.")
+    interaction_metrics = fields.JSONField(source="trajectory.voice.interaction.official", default=None)
 
     @extend_schema_field(_OBJECTS)
     def get_messages(self, story: TrialStory) -> list[dict[str, Any]]:

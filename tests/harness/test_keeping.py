@@ -62,6 +62,9 @@ def test_a_task_that_cannot_be_read_does_not_shift_the_others(run, tmp_path):
 def test_an_export_holds_all_that_its_file_did(shared, name):
     original = json.loads(gzip.decompress((shared / f"{name}.json.gz").read_bytes()))
     exported = stored_and_exported(shared / f"{name}.json.gz")
+    if "ticks" in original:
+        # They only repeat the ticks.
+        del original["messages"]
     assert holds(exported["simulations"][0] if "ticks" in original else exported, original)
 
 

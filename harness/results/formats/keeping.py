@@ -132,14 +132,10 @@ def keep_trial(trial: Trajectory, raw: bytes, scrubber: Scrubber, record: Callab
     """Keeps what `raw` holds beyond the trial's `record`. A damaged trial is kept whole, in its `info`."""
     own = copy(scrubber)
     cleaner = Cleaner(own)
-    ticks = kept_ticks.copied(raw, Cleaner(copy(scrubber)).clean, scrubber) if trial.voice else None
-    if ticks and not trial.secrets_removed:
-        theirs = {name: _parsed(value) for name, value in fields_in(raw).items() if name not in ticks}
-        rest = cleaner.clean(leftover(theirs, _without_messages(record(trial))) or {}) | ticks
-    if not ticks or trial.secrets_removed or own.known != scrubber.known:
+    if trial.voice:
+        rest = _rest_of_voice(raw, record(trial), cleaner, own, has_secret=trial.secrets_removed)
+    else:
         rest = cleaner.clean(_rest_of(trial, _parsed(raw), record))
-        if trial.voice:
-            _scrub_fragments(rest, own)
     trial.kept = _packed(rest)
     trial.secrets_removed |= cleaner.found_secret
     if own.known != scrubber.known:
@@ -150,22 +146,27 @@ def keep_trial(trial: Trajectory, raw: bytes, scrubber: Scrubber, record: Callab
 def _rest_of(trial: Trajectory, theirs: Any, record: Callable[[Trajectory], Any]) -> Any:
     if trial.ending == "damaged":
         return {"info": {"as_sent": theirs}}
-    if trial.voice:
-        return leftover(theirs, _without_messages(record(trial)))
     if type(theirs) is dict and theirs.get("messages"):
         theirs["messages"] = [each for one in theirs["messages"] for each in one.get("tool_messages") or [one]]
     return leftover(theirs, record(trial))
 
 
-def _without_messages(record: dict[str, Any]) -> dict[str, Any]:
-    """A voice trial's were joined from its ticks, and are not the file's."""
-    return {name: value for name, value in record.items() if name != "messages"}
+def _rest_of_voice(raw: bytes, ours: dict[str, Any], cleaner: Cleaner, scrubber: Scrubber, *, has_secret: bool) -> Any:
+    """Its `messages` go, since they only repeat its ticks, from which the reference derives them again."""
+    fields = fields_in(raw)
+    theirs = {name: _parsed(value) for name, value in fields.items() if name not in ("ticks", "messages")}
+    rest = cleaner.clean(leftover(theirs, ours) or {})
+    if not has_secret and (copied := kept_ticks.copied(fields["ticks"], Cleaner(copy(scrubber)).clean, scrubber)):
+        return rest | {"ticks": copied}
+    rest = cleaner.clean(rest | {"ticks": _parsed(fields["ticks"])})
+    _scrub_fragments(rest["ticks"] or [], scrubber)
+    return rest
 
 
-def _scrub_fragments(rest: dict[str, Any], scrubber: Scrubber) -> None:
+def _scrub_fragments(ticks: list[dict[str, Any]], scrubber: Scrubber) -> None:
     """Removes a secret that is spoken over several ticks, none of which holds it whole."""
     for side in ("user_chunk", "agent_chunk"):
-        chunks = [chunk for tick in rest["ticks"] if (chunk := tick.get(side))]
+        chunks = [chunk for tick in ticks if (chunk := tick.get(side))]
         for _, utterance in groupby(chunks, lambda chunk: chunk.get("utterance_ids") or id(chunk)):
             parts = list(utterance)
             said = "".join(chunk.get("content") or "" for chunk in parts)
@@ -173,7 +174,6 @@ def _scrub_fragments(rest: dict[str, Any], scrubber: Scrubber) -> None:
                 for chunk in parts:
                     chunk.update(content="", audio_script_gold=None, raw_data=None)
                 parts[0]["content"] = scrubbed
-                rest.pop("messages", None)
 
 
 def _parsed(raw: Raw | bytes) -> Any:

@@ -1,6 +1,6 @@
 """Keeps a voice trial's ticks as fast as they are read.
 
-A trial has some 100,000 fields, and few distinct values that could be a secret. So ticks in the reference's own shape
+A trial has some 50,000 fields, and few distinct values that could be a secret. So ticks in the reference's own shape
 are copied through these types, which leave out audio and provider events, and only those values are looked at.
 """
 
@@ -63,14 +63,9 @@ class _Format(_Known):
     bytes_per_sample: _Plain = UNSET
 
 
-class _Message(_Known):
-    """A chunk, or a tool's result."""
-
-    id: Any = UNSET
+class _Chunk(_Known):
     role: Any = UNSET
     content: _Text = UNSET
-    requestor: Any = UNSET
-    error: _Plain = UNSET
     tool_calls: Any = UNSET
     is_audio: _Plain = UNSET
     turn_idx: _Plain = UNSET
@@ -97,8 +92,8 @@ class _Message(_Known):
 class _Tick(_Known):
     tick_id: _Plain = UNSET
     timestamp: _Text = UNSET
-    agent_chunk: _Message | UnsetType | None = UNSET
-    user_chunk: _Message | UnsetType | None = UNSET
+    agent_chunk: _Chunk | UnsetType | None = UNSET
+    user_chunk: _Chunk | UnsetType | None = UNSET
     agent_tool_calls: Any = UNSET
     user_tool_calls: Any = UNSET
     agent_tool_results: Any = UNSET
@@ -108,35 +103,29 @@ class _Tick(_Known):
     wall_clock_duration_seconds: _Plain = UNSET
 
 
-class _Dialogue(Struct):
-    ticks: list[_Tick]
-    messages: list[_Message] | UnsetType | None = UNSET
-
-
-def copied(raw: bytes, clean: Callable[[Any], Any], scrubber: Scrubber) -> dict[str, Any] | None:
-    """A trial's `ticks` and `messages`, ready to encode. None if they have another shape, or anything to clean."""
+def copied(raw: Raw, clean: Callable[[Any], Any], scrubber: Scrubber) -> list[_Tick] | None:
+    """A trial's ticks, ready to encode. None if they have another shape, or anything to clean."""
     try:
-        dialogue = msgspec.json.decode(raw, type=_Dialogue)
+        ticks = msgspec.json.decode(raw, type=list[_Tick])
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
-    ticks = dialogue.ticks
-    messages = [*_column(ticks, "agent_chunk"), *_column(ticks, "user_chunk"), *(dialogue.messages or [])]
-    for message in messages:
-        message.audio_content = UNSET
-        if message.raw_data == _NO_RAW_DATA:
-            message.raw_data = None
-    actions, responses = _column(messages, "turn_taking_action"), _column(messages, "raw_data")
-    spoken = {*_column(messages, "content"), *_column(messages, "audio_script_gold")}
+    chunks = [*_column(ticks, "agent_chunk"), *_column(ticks, "user_chunk")]
+    for chunk in chunks:
+        chunk.audio_content = UNSET
+        if chunk.raw_data == _NO_RAW_DATA:
+            chunk.raw_data = None
+    actions, responses = _column(chunks, "turn_taking_action"), _column(chunks, "raw_data")
+    spoken = {*_column(chunks, "content"), *_column(chunks, "audio_script_gold")}
     spoken |= {*_column(ticks, "user_transcript"), *_column(responses, "proportional_transcript")}
-    times = "".join([*_column(ticks, "timestamp"), *_column(messages, "timestamp")])
+    times = "".join([*_column(ticks, "timestamp"), *_column(chunks, "timestamp")])
     if times.translate(_IN_TIMESTAMPS) or scrubber.finds_in("\n".join(spoken)):
         return None
-    for rows in (ticks, messages, actions, responses, _column(messages, "audio_format")):
+    for rows in (ticks, chunks, actions, responses, _column(chunks, "audio_format")):
         for name in _open_fields(type(rows[0])) if rows else ():
             values = [{name: value} for value in _distinct(_column(rows, name))]
             if clean(values) != values:
                 return None
-    return {"ticks": ticks} | ({"messages": dialogue.messages} if dialogue.messages else {})
+    return ticks
 
 
 def _column(rows: Iterable[Any], name: str) -> list[Any]:

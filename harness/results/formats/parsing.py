@@ -175,7 +175,8 @@ def _bad_json(data: bytes, error: msgspec.DecodeError, unfolded: Callable[[bytes
 
 
 def decode(raw: Raw | bytes, kind: type[T], where: str) -> T:
-    if len(raw) > MAX_VALUES:
+    # A value and its comma take two bytes at least.
+    if len(raw) > 2 * MAX_VALUES:
         check_count(_most_values(raw), MAX_VALUES, f"values at `{where}`")
     decoded: T = _decode(raw, kind, where)
     return decoded

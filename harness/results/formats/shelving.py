@@ -20,7 +20,7 @@ _DIALOGUE = re.compile(rb'"(?:ticks|messages)"\s{0,8}:\s{0,8}(?=\[[\s\S])')
 _LONGEST_KEY = 32
 _SHORTEST_SHELVED = 2048
 _FIRST_STEP, _LONGEST_STEP = 2**14, 2**18
-_QUOTE, _OPEN, _CLOSE = b'"[]'
+_QUOTE, _OPEN, _CLOSE, _BACKSLASH, _NEWLINE = b'"[]\\\n'
 
 
 class Shelf:
@@ -123,15 +123,20 @@ class _Stream:
         depth = in_string = 0
         step, is_one_line = _FIRST_STEP, self.block[self.at + 1] not in b"\r\n"
         while self._has_more():
-            piece = self.block[self.at : self.at + step]
-            # Without its escapes, every quote begins or ends a string.
-            plain = re.sub(rb"\\.", b"__", piece) if b"\\" in piece else piece
-            if len(plain) > 1 and plain.endswith((b"\\", b"\n")):
-                # What it means depends on the next byte.
-                plain = plain[:-1]
-            next_line = plain.find(b"\n{") if is_one_line and b"\n" in plain else -1
-            text = np.frombuffer(plain, np.uint8, next_line)
-            quotes, brackets = np.flatnonzero(text == _QUOTE), np.flatnonzero((text == _OPEN) | (text == _CLOSE))
+            end = min(self.at + step, len(self.block))
+            has_lines = is_one_line and self.block.find(b"\n", self.at, end) >= 0
+            next_line = self.block.find(b"\n{", self.at, end) if has_lines else -1
+            text = np.frombuffer(self.block, np.uint8, (next_line if next_line >= 0 else end) - self.at, self.at)
+            # In a row of backslashes, every other one escapes the next byte.
+            slashes = np.flatnonzero(text == _BACKSLASH)
+            row_starts = np.maximum.accumulate(np.where(np.diff(slashes, prepend=-2) > 1, slashes, 0))
+            escaped = slashes[(slashes - row_starts) % 2 == 0] + 1
+            is_quote = np.append(text == _QUOTE, False)
+            is_quote[escaped] = False
+            if next_line < 0 and len(text) > 1 and (len(text) in escaped[-1:] or text[-1] == _NEWLINE):
+                # What the last byte means depends on the next.
+                text = text[:-1]
+            quotes, brackets = np.flatnonzero(is_quote), np.flatnonzero((text == _OPEN) | (text == _CLOSE))
             brackets = brackets[np.searchsorted(quotes, brackets) % 2 == in_string]
             depths = depth + np.cumsum(np.where(text[brackets] == _OPEN, 1, -1))
             closings = brackets[depths == 0]

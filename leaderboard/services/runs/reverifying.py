@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from harness.results.formats.tau2 import with_ticks_read
+from harness.results.identity import RunDigest
 from harness.results.limits import UnreadableError
+from harness.results.trajectory import Results
 from leaderboard.models import Run
 from leaderboard.queries.runs.transcripts import results_of
 from leaderboard.services.jobs import marks
@@ -22,7 +25,7 @@ class Move(NamedTuple):
 def reverify(run: Run, *, save: bool = True) -> list[Move]:
     """What moved. Raises `UnreadableError`, and then leaves the run as it was."""
     results = results_of(run)
-    audited = audit_run(results, task_set=run.task_set)
+    audited = audit_run(with_ticks_read(results), task_set=run.task_set)
     report = audited.report_for(run)
     if report.status == Run.Status.UNCHECKED and any(trial.recording for trial in results.trials):
         # What an installation found stays true after it is gone.
@@ -47,8 +50,19 @@ def reverify(run: Run, *, save: bool = True) -> list[Move]:
         with transaction.atomic():
             # Afresh, since it may have been published or renamed in the meantime.
             current = Run.objects.select_for_update().get(pk=run.pk)
+            if current.identity and results.settings.voice and not results.settings.speech:
+                _identify_again(current, current.identity.partition(":")[0], results)
             marks.refresh(save_run(current, audited))
     return [move for move in moves if move.before != move.after]
+
+
+def _identify_again(run: Run, sender: str, stored: Results) -> None:
+    """Unsaved. Voice runs were first stored under a digest of how their ticks happened to be joined."""
+    digest = RunDigest(stored.settings, stored.tasks)
+    for trial in stored.trials:
+        digest.add(trial)
+    if not Run.objects.filter(identity=(identity := f"{sender}:{digest.hexdigest()}")).exists():
+        run.identity = identity
 
 
 def _codes(codes: Iterable[str]) -> str | None:

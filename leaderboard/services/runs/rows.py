@@ -101,13 +101,14 @@ def task_row(task: Task, name: str, domain: Domain | None, task_set: TaskSet | N
 def describe(run: Run, settings: Settings) -> None:
     """Fills in what a run's settings say."""
     brief = msgspec.structs.replace(settings, policy=None, guidelines=None)
-    run.settings = storable(msgspec.to_builtins(brief))
+    run.settings = storable(msgspec.to_builtins(brief) | ({"variant": settings.variant} if settings.variant else {}))
     run.model_name = storable(run.model_name or settings.agent_llm or "Unnamed model")[:200]
     run.domain, run.mode = storable(settings.domain)[:200], settings.mode
     # Staff may have corrected these two on a stored run.
     if settings.user_llm and not settings.solo and not (run.pk and run.simulator):
         run.simulator = model_key(storable(settings.user_llm))
-    run.reasoning_effort = run.reasoning_effort or storable(_reasoning_effort(settings.agent_args))[:200]
+    effort = (settings.speech and settings.speech.reasoning_effort) or _reasoning_effort(settings.agent_args)
+    run.reasoning_effort = run.reasoning_effort or storable(effort)[:200]
     with suppress(ValueError):
         run.date = date.fromisoformat((settings.timestamp or "")[:10])
 

@@ -12,7 +12,8 @@ from harness.replay.grading import Grade
 from harness.replay.recordings import with_recording
 from harness.results.formats.stored import Header, pack, unpack
 from harness.results.identity import RunDigest
-from harness.results.trajectory import Results, Trajectory
+from harness.results.trajectory import UNKNOWN_DOMAIN, Results, Trajectory
+from harness.results.voice import Interaction
 from leaderboard import text_index
 from leaderboard.models import Finding, Run, RunHeader, StoredTask, TaskScore, TaskSet, Transcript, Trial
 from leaderboard.services.runs import signs
@@ -20,6 +21,8 @@ from leaderboard.services.runs.rows import describe, score, storable, task_row, 
 from leaderboard.services.runs.summaries import summarise
 
 BATCH = 500
+#: A voice transcript is some 100 kB, and the database holds a few copies of each batch.
+TRANSCRIPT_BATCH = 100
 _REGRADED = [field.name for field in Trial._meta.concrete_fields if field.name not in ("id", "run", "position")]
 
 
@@ -35,6 +38,7 @@ class Audited:
     digest: str
     #: Of each pass, by its position.
     traces: dict[int, set[int]]
+    interaction: Interaction | None
 
     def report_for(self, run: Run) -> Report:
         """The report, with the signs of unreal play that hold for this run on this site."""
@@ -72,7 +76,7 @@ def audit_run(
         for key in dict.fromkeys(trial.task_id for trial in report.trials)
         if key in audit.tasks
     ]
-    return Audited(header, report, trials, tasks, contents.hexdigest(), traces)
+    return Audited(header, report, trials, tasks, contents.hexdigest(), traces, audit.interaction)
 
 
 def create_run(run: Run, audited: Audited) -> tuple[Run, bool]:
@@ -90,9 +94,10 @@ def create_run(run: Run, audited: Audited) -> tuple[Run, bool]:
 
 
 def _completed(run: Run, audited: Audited) -> Run:
-    """A run that was stored without its file's unread fields gains them when the file comes again."""
+    """A run that was stored without its file's unread fields, or its domain, gains them when the file comes again."""
     stored = Transcript.objects.filter(trial__run=run, trial__position=0).first()
-    if not stored or stored.trajectory.kept or not unpack(audited.trials[0][1], Trajectory).kept:
+    gains_fields = stored and not stored.trajectory.kept and unpack(audited.trials[0][1], Trajectory).kept
+    if not gains_fields and audited.report.domain in (run.domain, UNKNOWN_DOMAIN):
         return run
     with transaction.atomic():
         return save_run(Run.objects.select_for_update().get(pk=run.pk), audited)
@@ -108,7 +113,7 @@ def save_run(run: Run, audited: Audited) -> Run:
     score(run, report, trials)
     counted = tallies_of(report.trials) if run.status != Run.Status.UNCHECKED else {}
     tallies = {storable(key): tally for key, tally in counted.items()}
-    summarise(run, tallies, trials, {task.key: task for task in audited.tasks}, report.findings)
+    summarise(run, tallies, trials, {task.key: task for task in audited.tasks}, report.findings, audited.interaction)
     run.audit_version = AUDIT_VERSION
     run.save()
     RunHeader(run=run, packed=pack(audited.header)).save()
@@ -168,7 +173,7 @@ def save_trials(run: Run, trials: list[tuple[Trial, bytes]], task_ids: dict[str,
     )
     transcripts = [Transcript(trial_id=trial.pk, packed=packed) for trial, packed in trials]
     Transcript.objects.bulk_create(
-        transcripts, BATCH, update_conflicts=True, unique_fields=["trial"], update_fields=["packed"]
+        transcripts, TRANSCRIPT_BATCH, update_conflicts=True, unique_fields=["trial"], update_fields=["packed"]
     )
     entries = [(trial.pk, trial.task_key, packed) for trial, packed in trials]
     changed = [entry for entry in entries if entry != before.get(entry[0])]

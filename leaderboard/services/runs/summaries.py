@@ -9,6 +9,7 @@ from domains.personas import families_of
 from harness.audit.findings import CODES, Finding
 from harness.explain.fixes import fixes_of
 from harness.results.formats.stored import pack
+from harness.results.voice import Interaction
 from harness.scoring.pass_k import Tally
 from harness.scoring.statistics import Estimate, estimates
 from leaderboard.models import Run, StoredTask, Trial
@@ -18,7 +19,14 @@ Tallies = Mapping[str, Tally]
 Tasks = Mapping[str, StoredTask]
 
 
-def summarise(run: Run, tallies: Tallies, trials: Sequence[Trial], tasks: Tasks, findings: Iterable[Finding]) -> None:
+def summarise(
+    run: Run,
+    tallies: Tallies,
+    trials: Sequence[Trial],
+    tasks: Tasks,
+    findings: Iterable[Finding],
+    interaction: Interaction | None = None,
+) -> None:
     """`tallies` and `tasks` are by task id. A run that cannot be replayed has no tallies."""
     for remembered in ("scores", "breakdowns"):
         vars(run).pop(remembered, None)
@@ -32,6 +40,7 @@ def summarise(run: Run, tallies: Tallies, trials: Sequence[Trial], tasks: Tasks,
             rules=dict(Counter(rule for trial in trials for rule in trial.broken_rules.split()).most_common()),
             fixes=fixes_of((trial.task_key, trial.failure_group) for trial in trials),
             departures=list(dict.fromkeys(each.code for each in findings if CODES[each.code] != "verified")),
+            interaction=interaction,
         )
     )
 
