@@ -23,8 +23,8 @@ _WRITING_SHARE = 0.1
 def differences(begun: Settings, begun_tasks: list[Task], asked: Settings, tasks: list[Task]) -> list[str]:
     """The names of what stands in the way of going on with one run as another."""
     if begun.format == "tau-bench":
-        # Such a file has its policy in each trial, and none in its header.
-        begun = replace(begun, policy=begun.policy or asked.policy)
+        # Such a file has no policy of its own, only the whole system prompt of each trial.
+        begun = replace(begun, policy=asked.policy)
     differing = [label for name, label in _COMPARED.items() if getattr(begun, name) != getattr(asked, name)]
     same_tasks = [(each.id, task_print(each)) for each in begun_tasks] == [
         (each.id, task_print(each)) for each in tasks
