@@ -16,7 +16,7 @@ def read_reply(given: Any) -> Reply:
 
     What a model can get wrong is left for the dialogue to answer. What no model could send raises `TypeError`.
     """
-    value = {"content": given} if isinstance(given, str) else _plain(given)
+    value: dict[str, Any] = {"content": given} if isinstance(given, str) else _plain(given)
     choices = value.get("choices", [value])
     if not choices:
         raise TypeError("This completion holds no message.")
