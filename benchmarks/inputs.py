@@ -16,13 +16,13 @@ def repeated(name: str, trials: int, path: Path) -> Path:
     originals = content.pop("simulations")
     with path.open("w") as file:
         file.write(json.dumps(content, indent=2)[:-2] + ',\n"simulations": [\n')
-        for index, simulation in enumerate(_renumbered(originals, trials)):
+        for index, simulation in enumerate(renumbered(originals, trials)):
             file.write(("," if index else "") + json.dumps(simulation, indent=2))
         file.write("]}")
     return path
 
 
-def _renumbered(originals: list[Any], trials: int) -> Iterator[Any]:
+def renumbered(originals: list[Any], trials: int) -> Iterator[Any]:
     for index, original in enumerate(islice(cycle(originals), trials)):
         simulation, trial = json.loads(json.dumps(original)), index // len(originals)
         for message in simulation["messages"]:

@@ -1,5 +1,6 @@
 """Answers each line of JSON on standard input with one on standard output. `protocol.py` has their forms."""
 
+import gc
 import json
 import os
 import resource
@@ -16,16 +17,21 @@ from typing import Any
 from unittest.mock import MagicMock
 
 
-class _WithoutLiteLLM:
-    """Stands in for LiteLLM, which takes most of tau2's start-up, and has no key here to call a model with."""
+class _WithoutModelClients:
+    """Stands in for the clients that have no key here. Importing them is most of tau2's start-up."""
+
+    def __init__(self) -> None:
+        has_key = any(name.endswith("_API_KEY") for name in os.environ)
+        self._names = ("litellm",) if has_key else ("litellm", "openai")
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         loader: Any = self
-        return ModuleSpec(name, loader, is_package=True) if name.partition(".")[0] == "litellm" else None
+        return ModuleSpec(name, loader, is_package=True) if name.partition(".")[0] in self._names else None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         refusal = MagicMock(side_effect=SystemExit("A tool called a language model, which the bridge does not allow."))
-        return MagicMock(__path__=[], __spec__=spec, completion=refusal, acompletion=refusal, embedding=refusal)
+        refused = dict.fromkeys(("completion", "acompletion", "embedding", "OpenAI"), refusal)
+        return MagicMock(__path__=[], __spec__=spec, **refused)
 
     def exec_module(self, module: ModuleType) -> None:
         pass
@@ -35,8 +41,10 @@ def _prepare(memory: int) -> None:
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Loading makes many objects and little garbage.
+    gc.set_threshold(100_000)
     warnings.simplefilter("ignore")
-    sys.meta_path.insert(0, _WithoutLiteLLM())
+    sys.meta_path.insert(0, _WithoutModelClients())
     with suppress(ImportError):
         # tau2 would read the keys in the .env of its checkout.
         vars(import_module("dotenv"))["load_dotenv"] = lambda *_, **__: False

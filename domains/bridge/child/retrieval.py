@@ -4,7 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 from unittest.mock import patch
@@ -68,7 +68,7 @@ class Retrieval:
         create = self._module._create_kb_pipeline
 
         def offline(spec: Any, base: Any) -> Any:
-            return None if _needs_model(spec) else create(spec, base)
+            return None if _needs_model(spec) else _remembering_words(create(spec, base))
 
         with patch.multiple(self._module, _create_kb_pipeline=offline, _create_sandbox=lambda *_: None):
             return self._build()
@@ -94,6 +94,15 @@ class Retrieval:
 
 def _needs_model(spec: Any) -> bool:
     return getattr(spec, "type", "bm25") != "bm25" or getattr(spec, "reranker", False)
+
+
+def _remembering_words(pipeline: Any) -> Any:
+    """A BM25 score is a sum over a query's words, so each word is scored once. The sums are the same to the bit."""
+    if type(index := pipeline.state.get("bm25")).__name__ == "BM25Okapi":
+        score = index.get_scores
+        of_word = lru_cache(maxsize=8192)(lambda word: score([word]))
+        index.get_scores = lambda words: sum(map(of_word, words), score([]))
+    return pipeline
 
 
 @contextmanager
