@@ -87,6 +87,13 @@ def exists() -> bool:
     return TABLE in connection.introspection.table_names()
 
 
+def lock() -> None:
+    """Keeps other machines from the draft until this transaction ends. In SQLite, the transaction does that itself."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(TABLE.encode())])
+
+
 def open_draft() -> int:
     """Creates the draft, unless an earlier try left one. Gives the last id that it holds."""
     with connection.cursor() as cursor:

@@ -7,10 +7,12 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as fields
 from rest_framework.serializers import ModelSerializer, Serializer
 
+from harness.report.reviews import shown_reviews
 from harness.report.story import TrialStory
 from harness.results.formats.export import messages_as_tau2
 from leaderboard.models import Trial
 from leaderboard.queries.runs.stories import story_of
+from leaderboard.queries.runs.trials import reviews_of
 
 _OBJECTS = {"type": "array", "items": {"type": "object", "additionalProperties": True}}
 
@@ -192,11 +194,33 @@ class StorySerializer(Serializer[Any]):
         return definition
 
 
+class RemarkSerializer(Serializer[Any]):
+    party = fields.CharField(source="source")
+    turn = fields.IntegerField(allow_null=True, help_text="In a file's own review, it may not exist.")
+    reasoning = fields.CharField()
+    severity = fields.CharField(allow_null=True)
+    correct_behavior = fields.CharField(allow_null=True)
+
+
+class ModelReviewSerializer(Serializer[Any]):
+    title = fields.CharField()
+    model = fields.CharField(source="review.model", allow_blank=True)
+    at_fault = fields.CharField(source="review.at_fault", allow_null=True)
+    summary = fields.CharField(source="review.summary", allow_blank=True)
+    remarks = RemarkSerializer(source="review.remarks", many=True)
+    is_from_file = fields.BooleanField()
+    is_outdated = fields.BooleanField(help_text="The trial had another reward when it was written.")
+
+
 class TrialDetailSerializer(TrialSerializer, StorySerializer):
     """A trial, with its dialogue and its replay."""
 
+    reviews = ModelReviewSerializer(many=True, read_only=True)
+
     class Meta(TrialSerializer.Meta):
-        fields = [*TrialSerializer.Meta.fields, *StorySerializer().fields]
+        fields = [*TrialSerializer.Meta.fields, *StorySerializer().fields, "reviews"]
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        return TrialSerializer().to_representation(instance) | StorySerializer().to_representation(story_of(instance))
+        story = story_of(instance)
+        reviews = {"reviews": ModelReviewSerializer(shown_reviews(story, reviews_of(instance)), many=True).data}
+        return TrialSerializer().to_representation(instance) | StorySerializer().to_representation(story) | reviews

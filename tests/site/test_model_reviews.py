@@ -82,6 +82,8 @@ def test_the_admin_starts_a_review_which_changes_no_score(start, provider, store
     for shown in (client.get(page).text, client.get(f"{page}report.html").text):
         assert "Review by openai/judge blames the agent" in verdict(shown)
         assert "It &lt;b&gt;assumed" in shown
+    [listed] = client.get(f"/api/v1{page}").json()["reviews"]
+    assert (listed["model"], listed["at_fault"], listed["remarks"][0]["turn"]) == ("openai/judge", "agent", 2)
     again = {"judge_model": job.endpoints["judge"], "budget": 1, "concurrency": 1}
     assert "No trial is left" in admin_client.post(address, again).text
 

@@ -29,6 +29,9 @@ def test_a_site_of_each_released_format_opens_whole(version, tmp_path, hotel_ins
         site.serve()
         pages = [f"/{kind}/{pk}/" for kind in ("runs", "trials", "claims") for pk, *_ in stored[kind]]
         assert {page: requests.get(site.url + page).status_code for page in pages} == dict.fromkeys(pages, 200)
+        for run, *_ in stored["runs"]:
+            found = requests.get(f"{site.url}/api/v1/search/", {"run": run, "q": "can I help"}).json()
+            assert len(found["results"]) == found["candidates"] > 0
         wait_for(lambda: site.shell("print(Upload.objects.get(pk=2).state)") == "done")
 
 

@@ -13,14 +13,24 @@ BATCH = 500
 
 
 def index_stored_trials() -> None:
-    """Each batch has its own transaction, so that the next command takes up where one was interrupted."""
+    """Each batch has its own transaction, so that another command can take up the work, or share it."""
     if text_index.exists():
         return
-    done, trials = text_index.open_draft(), Trial.objects.order_by("pk").values_list(*text_index.ENTRY)
-    if waiting := trials.filter(pk__gt=done).count():
-        log.warning("Indexing %s for search.", counted(waiting, "stored trial"))
-    while batch := list(trials.filter(pk__gt=done)[:BATCH]):
-        with transaction.atomic():
-            text_index.add(batch, text_index.DRAFT)
-        done = batch[-1][0]
-    text_index.finish_draft()
+    if Trial.objects.exists():
+        log.warning("Indexing %s for search.", counted(Trial.objects.count(), "stored trial"))
+    while _index_batch():
+        pass
+
+
+@transaction.atomic
+def _index_batch() -> bool:
+    """Whether there may be more to do."""
+    text_index.lock()
+    if text_index.exists():
+        return False
+    waiting = Trial.objects.filter(pk__gt=text_index.open_draft(), transcript__isnull=False).order_by("pk")
+    if batch := list(waiting.values_list(*text_index.ENTRY)[:BATCH]):
+        text_index.add(batch, text_index.DRAFT)
+    else:
+        text_index.finish_draft()
+    return bool(batch)
