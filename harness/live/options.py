@@ -14,7 +14,6 @@ from harness.live.specs import SpecError
 from harness.results.limits import MAX_TRIALS
 
 SEED = 300
-DEFAULT_CONCURRENCY = 3
 MAX_CONCURRENCY = 10_000
 MAX_RESTARTS = 3
 RESTART_DELAY_SECONDS = 1.0

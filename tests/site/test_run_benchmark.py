@@ -109,7 +109,7 @@ def test_ctrl_c_keeps_the_calls_in_flight_and_no_key_is_ever_kept(site, tmp_path
     with Provider(gate) as provider:
         arguments = json.dumps({"api_base": provider.url, "api_key": KEY} | PRICES)
         keys = [f"--agent-llm-args={arguments}", f"--user-llm-args={arguments}"]
-        command = site.start("run_benchmark", *TEST_SPLIT, "--num-tasks=5", "--budget=1", *keys)
+        command = site.start("run_benchmark", *TEST_SPLIT, "--num-tasks=5", "--max-concurrency=3", "--budget=1", *keys)
         wait_for(lambda: len(gate.held) == 3)
         for process in (command, *psutil.Process(command.pid).children()):
             process.send_signal(signal.SIGINT)

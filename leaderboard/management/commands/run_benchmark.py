@@ -11,8 +11,7 @@ from django.conf import settings
 from django.core.management.base import CommandError, OutputWrapper
 
 from harness.commands.terminal import MARKS, printable
-from harness.live.agent_functions import load_function
-from harness.live.options import DEFAULT_CONCURRENCY
+from harness.live.agent_functions import FUNCTION_CONCURRENCY, load_function
 from harness.live.specs import SpecError
 from harness.results.labels import RunLabels
 from harness.wording import counted
@@ -84,7 +83,7 @@ class Command(SiteCommand):
         if file and options["auto_resume"] and (begun := resuming.job_saving_to(file, plan, specs)):
             return self._resume(begun, options)
         # A function's own calls cannot be seen, so no pace can be found for it.
-        job = Job(concurrency=DEFAULT_CONCURRENCY if function else None, save_to=str(file.resolve()) if file else "")
+        job = Job(concurrency=FUNCTION_CONCURRENCY if function else None, save_to=str(file.resolve()) if file else "")
         run_options.set_limits(job, options)
         starting.prepare(job, specs)
         self._workers.plan(specs, job.concurrency, len(plan.tasks) * plan.trials)
