@@ -18,7 +18,7 @@ TABLE = "leaderboard_text_index_1"
 #: Its name until it holds every stored transcript.
 DRAFT = f"{TABLE}_draft"
 #: More terms rule out little more, and each takes time.
-MAX_TERMS = 24
+MAX_TERMS = 32
 #: A trial's id, its task's id in the benchmark, and its packed transcript.
 Entry = tuple[int, str, bytes | memoryview]
 #: The fields of a `Trial` that give an `Entry`.
@@ -72,7 +72,7 @@ def may_hold(text: str, first: int, last: int, task_key: str | None, limit: int)
     """The first ids in this range of trials that may hold the text. None for a text too short to have a term."""
     if not (terms := terms_of(text).split()):
         return None
-    terms = terms[:: 1 + (len(terms) - 1) // MAX_TERMS] + ([] if task_key is None else [_task_term(task_key)])
+    terms = terms[-MAX_TERMS:] + ([] if task_key is None else [_task_term(task_key)])
     dialect = _dialect()
     with connection.cursor() as cursor:
         cursor.execute(

@@ -21,7 +21,7 @@ _DIGITS = np.frombuffer(_OWN_SYMBOLS.encode(), np.uint8)
 
 
 def terms_of(text: str) -> str:
-    """Its distinct terms, each as four letters or digits and a space."""
+    """Its distinct terms, each as four letters or digits and a space. The kinds that rule out most come last."""
     points = np.frombuffer(text.lower().encode("utf-32-le", "surrogatepass"), np.uint32)
     symbol_of, is_sign = _tables()
     present = np.zeros(_END, bool)

@@ -110,6 +110,8 @@ def test_the_index_follows_what_is_stored(client, store):
     first, second, third = (store(viewing.booking_run(model=f"scripted-{name}")) for name in "abc")
     tagged = [run.trials.get(number=1) for run in (first, second, third)]
     assert indexed("Zürich tag") == [trial.pk for trial in tagged]
+    assert indexed("I need some help") != []
+    assert indexed("help you today with a Zürich need some booked") == []
     reverify(first)
     assert hits(client, run=first.pk, q="Zürich tag") == [(1, 8)]
 
