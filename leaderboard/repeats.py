@@ -8,6 +8,7 @@ import hashlib
 import json
 
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, UnreadablePostError
 from django.utils.crypto import salted_hmac
 
@@ -27,8 +28,9 @@ def answer_repeated_forms(get_response: Handler) -> Handler:
         if receipt.location:
             return _answer_again(receipt, browser)
         response = get_response(request)
-        if isinstance(response, HttpResponseRedirect):
-            receipts.keep(receipt, response.url, [cookie.OutputString() for cookie in response.cookies.values()])
+        if isinstance(response, HttpResponseRedirect) and not _was_refused(request):
+            cookies = [cookie.OutputString() for cookie in response.cookies.values()]
+            receipts.keep(receipt, response.url, cookies, has_files=bool(request.FILES))
         else:
             receipt.delete()
         return response
@@ -43,6 +45,11 @@ def _is_form(request: HttpRequest) -> bool:
         return settings.CSRF_COOKIE_NAME in request.COOKIES and "csrfmiddlewaretoken" in request.POST
     except UnreadablePostError:
         return False
+
+
+def _was_refused(request: HttpRequest) -> bool:
+    """A redirect may also carry a refusal, whose cause can pass. The response has its own copy of these by now."""
+    return any(message.level >= messages.ERROR for message in messages.get_messages(request))
 
 
 def _digest(request: HttpRequest) -> str:

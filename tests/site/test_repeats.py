@@ -3,15 +3,18 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from datetime import timedelta
 from threading import Barrier
 
 import pytest
 from django.contrib.auth.models import User
 from django.db import connection
+from django.db.models import F
 from django.test import Client
 from django.urls import reverse
 
 from leaderboard.models import Claim, Job, Submission
+from leaderboard.models.accounts import Receipt
 from leaderboard.services.site import first_start
 from tests.processes import PASSWORD
 from tests.site.sending import Person, as_file, work
@@ -124,6 +127,27 @@ def test_what_is_no_repeat_is_acted_on():
     for content in (b"one", b"two", b"one"):
         owner.browser.post("/submit/", fields | {"file": as_file(content)})
     assert Submission.objects.count() == 3
+
+
+def test_a_refusal_is_not_given_again_once_its_cause_has_passed():
+    owner = Person("owner")
+    page = owner.browser.post("/submit/", {"file": as_file()}).url
+    fields = hidden_fields(owner.browser, page) | {"action": "delete"}
+    assert "still being verified" in owner.browser.post(f"{page}act/", fields, follow=True).text
+    work()
+    assert "is deleted" in owner.browser.post(f"{page}act/", fields, follow=True).text
+
+
+def test_a_button_on_a_page_left_open_acts_again_after_a_minute():
+    staff = Person("staff", is_staff=True, is_superuser=True)
+    run = staff.submit().runs.get()
+    job = Job.objects.create(run=run, stored_specs={}, queue="models", concurrency=1)
+    fields = hidden_fields(staff.browser, run.get_absolute_url())
+    for _ in range(2):
+        Job.objects.update(state=Job.State.RUNNING)
+        staff.browser.post(reverse("steer-job", args=[job.pk, "pause"]), fields)
+        assert Job.objects.get().state == "paused"
+        Receipt.objects.update(until=F("until") - timedelta(seconds=61))
 
 
 def test_a_repeat_signs_no_other_browser_in(client):

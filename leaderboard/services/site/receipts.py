@@ -10,7 +10,10 @@ from leaderboard.models.accounts import Receipt
 
 #: A request that has not answered after this long is taken to have died.
 PATIENCE = timedelta(minutes=2)
-KEPT = timedelta(minutes=10)
+#: Short, since the same form from a page that was left open may well be meant again.
+KEPT = timedelta(minutes=1)
+#: Sending files again takes as long as it did the first time.
+KEPT_WITH_FILES = timedelta(minutes=10)
 
 
 def claim(digest: str, browser: str) -> Receipt:
@@ -27,7 +30,8 @@ def claim(digest: str, browser: str) -> Receipt:
 
 
 @transaction.atomic
-def keep(receipt: Receipt, location: str, cookies: list[str]) -> None:
+def keep(receipt: Receipt, location: str, cookies: list[str], *, has_files: bool) -> None:
     """Only a browser's last form is kept: Pause, Resume, and Pause again from the first page is no repeat."""
     Receipt.objects.filter(browser=receipt.browser).exclude(location="").delete()
-    Receipt.objects.filter(pk=receipt.pk).update(location=location, cookies=cookies, until=timezone.now() + KEPT)
+    until = timezone.now() + (KEPT_WITH_FILES if has_files else KEPT)
+    Receipt.objects.filter(pk=receipt.pk).update(location=location, cookies=cookies, until=until)
