@@ -11,11 +11,9 @@ from domains.tasks import Task
 from harness.audit.fingerprints import prints_of, task_print
 from harness.replay.expectation import expect
 from harness.replay.grading import grade
-from harness.results.limits import UnreadableError
+from harness.results.limits import ASK_FOR_EDITION, UnreadableError
 from harness.results.trajectory import Results
 from harness.wording import counted
-
-_ASK_FOR_EDITION = "Send it with its tasks, or give the edition with `--edition` on the command line."
 
 
 class Inference(NamedTuple):
@@ -70,7 +68,7 @@ def infer(results: Results, editions: list[Domain]) -> Inference:
         elif _fit(results, fallback, completed(fallback)).contradicted:
             raise UnreadableError(
                 f"It holds no tasks, and does not replay on the {fallback.edition} edition, the only one whose tasks "
-                f"are at hand. {_ASK_FOR_EDITION}"
+                f"are at hand. {ASK_FOR_EDITION}"
             )
         else:
             domain, why = fallback, "the only one whose tasks are at hand"
@@ -103,7 +101,7 @@ def _by_replay(results: Results, editions: dict[Domain, dict[str, Task]]) -> tup
     if len({fits[domain].rewards for domain in best}) == 1:
         return best[0], f"though it may be of another: {names} give the same rewards"
     raise UnreadableError(
-        f"It holds no tasks, and does not show its edition: {names} score it differently. {_ASK_FOR_EDITION}"
+        f"It holds no tasks, and does not show its edition: {names} score it differently. {ASK_FOR_EDITION}"
     )
 
 

@@ -22,8 +22,9 @@ MAX_VALUES = 2_000_000
 MAX_NESTING = 64
 MAX_ID_LENGTH = 500
 MAX_TRIAL_NUMBER = 1_000_000
-#: Ends the refusal of a file that names no domain. The site puts its own words in its place.
+#: These end the refusal of a file that does not show its domain or edition. The site puts its own words in their place.
 ASK_FOR_DOMAIN = "Give one, with --domain on the command line."
+ASK_FOR_EDITION = "Send it with its tasks, or give the edition with `--edition` on the command line."
 
 
 class UnreadableError(Exception):

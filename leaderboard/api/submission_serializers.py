@@ -128,11 +128,15 @@ class SubmissionInputSerializer(serializers.ModelSerializer[Submission]):
     )
     model = serializers.CharField(source="model_name", max_length=200, required=False, allow_blank=True)
     domain = serializers.CharField(required=False, allow_blank=True, help_text="For files that do not name theirs.")
+    edition = serializers.CharField(required=False, allow_blank=True, help_text="For files that hold no tasks.")
     claimed = serializers.JSONField(required=False, help_text='Percentages, as JSON: {"telecom": {"1": "98.2"}}')
 
     class Meta:
         model = Submission
-        fields = ["file", "model", "organisation", "user_model", "custom", "domain", "links", "notes", "claimed"]
+        fields = [
+            *("file", "model", "organisation", "user_model", "custom"),
+            *("domain", "edition", "links", "notes", "claimed"),
+        ]
 
     def to_internal_value(self, data: Any) -> Any:
         """Takes the other spellings that people try, and `links` repeated or as a list."""
@@ -158,6 +162,11 @@ class SubmissionInputSerializer(serializers.ModelSerializer[Submission]):
         if domain and domain not in registry.names():
             raise serializers.ValidationError(f"Give one of: {', '.join(registry.names())}.")
         return domain
+
+    def validate_edition(self, edition: str) -> str:
+        if edition and edition not in (known := queries.editions_to_give()):
+            raise serializers.ValidationError(f"Give one of: {', '.join(known)}.")
+        return edition
 
 
 class NoteInputSerializer(serializers.Serializer[None]):

@@ -129,10 +129,10 @@ class Submissions(ReadOnlyModelViewSet[Submission]):
         given = SubmissionInputSerializer(data=self.request.data, partial=True)
         given.is_valid(raise_exception=True)
         fields = given.validated_data
-        files, domain = fields.pop("file", []), fields.pop("domain", "")
+        files, domain, edition = fields.pop("file", []), fields.pop("domain", ""), fields.pop("edition", "")
         for name, value in fields.items():
             setattr(submission, name, value)
-        intake.save(submission, files, domain=domain)
+        intake.save(submission, files, domain=domain, edition=edition)
         return Response(self.get_serializer(self.get_queryset().get(pk=submission.pk)).data)
 
     def _decision(self) -> dict[str, Any]:

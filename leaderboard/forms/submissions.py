@@ -8,6 +8,7 @@ from domains import registry
 from harness.claims.figures import figures_of
 from leaderboard.forms.fields import PercentageField
 from leaderboard.models import Submission
+from leaderboard.queries.submissions.contents import editions_to_give
 
 CLAIMED_KS = ("1", "2", "3", "4")
 
@@ -31,6 +32,7 @@ class SubmissionForm(forms.ModelForm[Submission]):
         label="Results files", allow_empty_file=True, error_messages={"required": "Choose at least one results file."}
     )
     domain = forms.ChoiceField(required=False, help_text="Only for files that do not name theirs.")
+    edition = forms.ChoiceField(required=False, help_text="Only for files that hold no tasks.")
 
     class Meta:
         model = Submission
@@ -45,7 +47,8 @@ class SubmissionForm(forms.ModelForm[Submission]):
             self.fields[name].widget.attrs["placeholder"] = filled
         domains = registry.names()
         self.fields["file"].required = not self.instance.pk
-        self.fields["domain"].choices = [("", "As the files say"), *zip(domains, domains, strict=True)]  # type: ignore[attr-defined]
+        for name, values in (("domain", domains), ("edition", editions_to_give())):
+            self.fields[name].choices = [("", "As the files say"), *zip(values, values, strict=True)]  # type: ignore[attr-defined]
         claimed = self.instance.claimed
         self._claimed_domains = list(dict.fromkeys([*domains, *claimed]))
         self.claimed_ks = sorted({*CLAIMED_KS, *(k for figures in claimed.values() for k in figures)}, key=int)

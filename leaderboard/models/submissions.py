@@ -11,8 +11,10 @@ from leaderboard.models.work import Leased
 
 #: In characters.
 MAX_LINKS, MAX_NOTES = 4000, 20_000
-#: In the reason of an upload that can be read once it has one.
+#: Each ends a line of the reason of an upload that can be read once it has been given that.
 NEEDS_DOMAIN = "The submission must give one."
+NEEDS_EDITION = "Send it with its tasks, or give the submission’s edition."
+_NEEDS = {"domain": NEEDS_DOMAIN, "edition": NEEDS_EDITION}
 
 
 def validate_links(links: str) -> None:
@@ -129,14 +131,17 @@ class Upload(Leased):
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="uploads")
     name = models.CharField(max_length=255)
-    #: Deleted once it has been read, since it may hold keys. One that `lacks_domain` is kept for an hour.
+    #: Deleted once it has been read, since it may hold keys. If it `lacks` something, a scrubbed copy takes its place.
     file = models.FileField(blank=True)
     size = models.PositiveBigIntegerField()
     #: By what it unpacks to.
     is_large = models.BooleanField(default=False)
     #: For a file that does not name its own.
     domain = models.CharField(max_length=200, blank=True)
+    #: For a file that holds no tasks, and whose replay does not show it.
+    edition = models.CharField(max_length=200, blank=True)
     #: The models that a submission.json names: under "" for one sent with this file, and by run for those inside it.
+    #: A run goes by its id, or by its name until it is stored.
     names = models.JSONField(default=dict, editable=False)
     state = models.CharField(max_length=20, choices=State, default=State.WAITING, db_index=True)
     reason = models.TextField(blank=True)
@@ -154,5 +159,11 @@ class Upload(Leased):
         return self.name
 
     @property
-    def lacks_domain(self) -> bool:
-        return NEEDS_DOMAIN in self.reason
+    def lacks(self) -> list[str]:
+        """The fields for want of which runs in it were refused."""
+        return [field for field, words in _NEEDS.items() if words in self.reason]
+
+    @property
+    def other_refusals(self) -> list[str]:
+        """The lines of its reason that giving those fields would not answer."""
+        return [line for line in self.reason.splitlines() if not line.endswith(tuple(_NEEDS.values()))]

@@ -124,7 +124,8 @@ def _form_page(request: HttpRequest, submission: Submission) -> HttpResponse:
     form, status = SubmissionForm(*sent, instance=submission), 200
     try:
         if form.is_valid():
-            intake.save(submission, form.cleaned_data["file"], domain=form.cleaned_data["domain"])
+            given = form.cleaned_data
+            intake.save(submission, given["file"], domain=given["domain"], edition=given["edition"])
             return redirect(submission)
     except ValidationError as error:
         form.add_error(None, error)

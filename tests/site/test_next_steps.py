@@ -1,17 +1,18 @@
 """What a submission's page tells its sender and staff to do, and that doing it works."""
 
+import gzip
 import json
 import re
-from datetime import timedelta
+import zipfile
 
 import pytest
 from django.utils import timezone
 
-from leaderboard.models import Claim, Run, Upload
+from leaderboard.models import Claim, Run
 from leaderboard.services.claims import lifecycle
 from leaderboard.services.submissions import intake, uploads
 from tests.site.rerunning import rerun
-from tests.site.sending import Person, as_file, run_bytes, work
+from tests.site.sending import OFFICIAL, Person, as_file, run_bytes, work
 from tests.site.test_uploads import zipped
 
 PRIMARY = re.compile(r'<(?:button|a)[^>]*class="[^"]*primary"[^>]*>\s*(.*?)\s*<')
@@ -84,16 +85,53 @@ def test_choosing_a_domain_on_edit_reads_the_file_again(owner, tmp_path):
     assert "keeps the domain that it was read with" in other.text
 
 
-def test_a_file_waits_for_its_domain_an_hour_at_most(owner, tmp_path, django_capture_on_commit_callbacks):
-    deleted, submission = owner.submit(without_domain()), owner.submit(without_domain())
+def test_what_waits_for_a_domain_holds_no_secret(owner, tmp_path, django_capture_on_commit_callbacks):
+    content = json.loads(run_bytes())
+    del content["info"]["environment_info"]["domain_name"]
+    content["info"]["agent_info"]["llm_args"] = {"api_key": "hunter2-hunter2"}
+    content["simulations"][0]["messages"][1]["content"] += " hunter2-hunter2"
+    files = {"a/run.json": json.dumps(content), "a/submission.json": json.dumps(OFFICIAL), "b/run.json": run_bytes("b")}
+    submission = owner.submit(as_file(zipped(files | {".env": "KEY=hunter2-hunter2", "c.json": "{"}), "all.zip"))
+    deleted = owner.submit(as_file(content))
+    assert b"hunter2" not in gzip.decompress((tmp_path / deleted.uploads.get().file.name).read_bytes())
     with django_capture_on_commit_callbacks(execute=True):
         owner.act(deleted, "delete")
-    assert len(list(tmp_path.iterdir())) == 1
-    Upload.objects.update(created=timezone.now() - timedelta(minutes=61))
-    uploads.sweep()
+    [kept] = tmp_path.iterdir()
+    with zipfile.ZipFile(kept) as archive:
+        assert (archive.namelist(), b"hunter2" in archive.read("a/run.json")) == (["a/run.json"], False)
+
+    owner.browser.post(f"/submissions/{submission.pk}/edit/", {"domain": "airline"})
+    work()
+    assert [(run.model_name, run.status) for run in submission.runs] == [
+        ("b", "verified"),
+        ("Scripted Official", "verified"),
+    ]
+    upload = submission.uploads.get()
+    assert ([each["name"] for each in upload.passed_over], upload.lacks) == ([".env"], [])
+    assert upload.reason.startswith("all.zip/c.json: ")
     assert list(tmp_path.iterdir()) == []
-    assert "and add the file again" in owner.page(submission)
-    assert "no longer kept" in owner.browser.post(f"/submissions/{submission.pk}/edit/", {"domain": "airline"}).text
+
+
+def test_a_lost_copy_is_asked_for_again(owner, tmp_path):
+    submission = owner.submit(without_domain())
+    next(tmp_path.iterdir()).unlink()
+    assert "is not kept" in owner.browser.post(f"/submissions/{submission.pk}/edit/", {"domain": "airline"}).text
+
+
+def test_a_domain_and_then_an_edition_give_the_run_that_they_would_have_at_first(owner, shared):
+    trials = json.loads(gzip.decompress((shared / "vectors/airline-2026.json.gz").read_bytes()))["simulations"]
+    unscored = [{name: value for name, value in each.items() if name != "reward_info"} for each in trials]
+    submission = owner.submit(as_file(unscored))
+    for field, value in (("domain", "airline"), ("edition", "2026")):
+        page = owner.page(submission)
+        assert (f"Choose its {field}" in page, f"--{field}" in page) == (True, False)
+        owner.browser.post(f"/submissions/{submission.pk}/edit/", {field: value})
+        work()
+    sent = {"file": as_file(unscored), "domain": "airline", "edition": "2026"}
+    assert owner.script.post("/api/v1/submissions/", sent).json()["state"] == "waiting"
+    work()
+    run = Run.objects.get()
+    assert (run.edition, run.file_name, run.uploads.count()) == ("2026", "run.json", 2)
 
 
 def test_removal_spares_other_runs_and_other_submissions(owner, staff):

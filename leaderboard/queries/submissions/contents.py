@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Count, OuterRef, Subquery, Window
 from django.db.models.functions import RowNumber
 
+from domains import registry
 from harness.wording import counted
 from leaderboard.models import Finding, Organisation, Run, Submission, Trial
 from leaderboard.models.catalogue import ModelAlias
@@ -127,3 +128,10 @@ def _worst_findings(run: Run) -> list[Finding]:
     placed = run.findings.annotate(place=Window(RowNumber(), partition_by=["code", "sign"], order_by="pk"))
     shown = run.findings.filter(pk__in=placed.filter(place__lte=FINDINGS_OF_A_CODE).values("pk"))
     return list(shown.annotate(trial_pk=Subquery(named.values("pk")[:1])))
+
+
+def editions_to_give() -> list[str]:
+    """Those between which a file without tasks can leave a doubt. A file in the 2024 format shows its own."""
+    domains = (registry.editions(name) for name in registry.names(bridged=False))
+    alike = ([each.edition for each in editions if each.rules.results_format == "tau2"] for editions in domains)
+    return sorted({edition for editions in alike if len(editions) > 1 for edition in editions})

@@ -33,7 +33,8 @@ def back_up(target: Path) -> None:
         with transaction.atomic():
             live.execute("BEGIN")
             live.execute("SELECT COUNT(*) FROM sqlite_master")
-            names = Upload.objects.filter(state=Upload.State.WAITING).values_list("file", flat=True)
+            held = Upload.objects.exclude(file="").only("state", "reason", "file")
+            names = [str(each.file) for each in held if each.state == Upload.State.WAITING or each.lacks]
             files = {
                 name: stack.enter_context(default_storage.open(name)) for name in filter(default_storage.exists, names)
             }

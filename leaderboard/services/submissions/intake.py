@@ -24,7 +24,7 @@ MB = 1024**2
 STATED = ["model_name", "organisation", "user_model", "custom", "links", "notes", "claimed"]
 
 
-def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = "") -> None:
+def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = "", edition: str = "") -> None:
     """Stores a new or edited submission, and queues its new files. All of that happens, or none of it."""
     files, names = _without_official(submission, files)
     if not files and not submission.pk:
@@ -36,8 +36,9 @@ def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = 
             _charge(submission.owner, files)
         submission.save(update_fields=[*STATED, "changed"] if submission.pk else None)
         labels.apply_in_private(submission)
-        if domain:
-            _read_again(submission, domain, is_for_new_files=bool(files))
+        given = {field: value for field, value in {"domain": domain, "edition": edition}.items() if value}
+        if not _read_again(submission, given) and not files:
+            _refuse_without_effect(submission, given)
         for file, stored_name in zip(files, stored_names, strict=True):
             upload = submission.uploads.create(
                 name=storable(file.name or "upload")[-255:],
@@ -45,6 +46,7 @@ def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = 
                 size=file.size,
                 is_large=file.size > uploads.LARGE_BYTES,
                 domain=domain,
+                edition=edition,
                 names={"": names} if names else {},
             )
             transaction.on_commit(partial(uploads.announce, upload))
@@ -88,21 +90,24 @@ def _without_official(submission: Submission, files: Sequence["File[Any]"]) -> t
     return others, names
 
 
-def _read_again(submission: Submission, domain: str, *, is_for_new_files: bool) -> None:
-    """Queues the files that were kept for want of a domain. Refuses a domain that would change nothing."""
-    kept = [each for each in submission.uploads.exclude(state=Upload.State.WAITING) if spool.holds(each)]
+def _read_again(submission: Submission, given: dict[str, str]) -> bool:
+    """Queues the files that were kept for want of one of these fields, and says whether there are any."""
+    ended = submission.uploads.exclude(state=Upload.State.WAITING)
+    kept = [each for each in ended if given.keys() & each.lacks and spool.holds(each)]
     for upload in kept:
-        upload.state, upload.reason, upload.domain, upload.attempts = Upload.State.WAITING, "", domain, 0
-        upload.save()
+        Upload.objects.filter(pk=upload.pk).update(state=Upload.State.WAITING, attempts=0, **given)
         transaction.on_commit(partial(uploads.announce, upload))
-    if kept or is_for_new_files:
-        return
-    if any(upload.lacks_domain for upload in submission.uploads.all()):
-        raise ValidationError({"domain": "The file that lacks a domain is no longer kept. Add it again, with this."})
-    if not (submission.runs.filter(domain=domain).exists() or submission.uploads.filter(domain=domain).exists()):
-        raise ValidationError(
-            {"domain": "A run keeps the domain that it was read with. Add its file again, with this."}
-        )
+    return bool(kept)
+
+
+def _refuse_without_effect(submission: Submission, given: dict[str, str]) -> None:
+    for field, value in given.items():
+        if any(field in upload.lacks for upload in submission.uploads.exclude(state=Upload.State.WAITING)):
+            raise ValidationError({field: f"The file that lacks its {field} is not kept. Add it again, with this."})
+        if not any(rows.filter(**{field: value}).exists() for rows in (submission.runs, submission.uploads)):
+            raise ValidationError(
+                {field: f"A run keeps the {field} that it was read with. Add its file again, with this."}
+            )
 
 
 def _charge(owner: User, files: Sequence["File[Any]"]) -> None:

@@ -46,13 +46,15 @@ def local_copy(upload: Upload) -> Iterator[Path]:
 
 
 def holds(upload: Upload) -> bool:
-    """A restored site has the files of waiting uploads only."""
+    """A database that was restored without its store names files that are gone."""
     return bool(upload.file) and default_storage.exists(str(upload.file))
 
 
 def discard(upload: Upload) -> None:
+    """Deletes the file that this object names. The row may by now name its scrubbed copy, which stays."""
+    name = upload.file.name
     upload.file.delete(save=False)
-    Upload.objects.filter(pk=upload.pk).update(file="")
+    Upload.objects.filter(pk=upload.pk, file=name).update(file="")
 
 
 def delete_orphans() -> None:

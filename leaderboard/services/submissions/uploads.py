@@ -3,30 +3,28 @@
 import logging
 import time
 from collections.abc import Callable
-from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from domains.data import DataError
 from harness.claims import filings
 from harness.claims.filings import Filing
 from harness.results import formats
 from harness.results.formats import PassedOver, Refusal, containers
-from harness.results.limits import ASK_FOR_DOMAIN, UnreadableError
+from harness.results.limits import UnreadableError
 from harness.results.trajectory import Results
 from harness.wording import clipped
 from leaderboard.models import Run, Upload
-from leaderboard.models.submissions import NEEDS_DOMAIN
 from leaderboard.queues import LARGE_UPLOADS, SMALL_UPLOADS, send
 from leaderboard.services.jobs import leases
 from leaderboard.services.runs.rows import storable
 from leaderboard.services.runs.storing import audit_run, create_run
 from leaderboard.services.site import rates
-from leaderboard.services.submissions import labels, review, spool
+from leaderboard.services.submissions import labels, review, spool, unsettled
 
 log = logging.getLogger(__name__)
 TASK = "verify_upload"
@@ -35,8 +33,14 @@ MAX_ATTEMPTS = 3
 #: Unpacked. A full run is about 40 MB. Larger files have a queue of their own, so that they hold up no small one.
 LARGE_BYTES = 64 * 1024**2
 MAX_REFUSALS_SHOWN = 20
-KEPT_FOR_A_DOMAIN = timedelta(hours=1)
 SECONDS_BETWEEN_TIDYING = 600
+
+
+class _Ending(NamedTuple):
+    state: str
+    reason: str
+    #: The stored name of the scrubbed copy of the runs that wait for a domain or an edition.
+    kept: str = ""
 
 
 def announce(upload: Upload) -> None:
@@ -47,7 +51,8 @@ def sweep() -> None:
     for upload in Upload.objects.filter(pk__in=leases.overdue(_waiting())):
         announce(upload)
     for upload in Upload.objects.exclude(state=Upload.State.WAITING).exclude(file=""):
-        _discard_unless_wanted(upload)
+        if not upload.lacks:
+            spool.discard(upload)
     _tidy(int(time.monotonic() // SECONDS_BETWEEN_TIDYING))
 
 
@@ -64,22 +69,24 @@ def verify(upload_id: int) -> None:
             return
         upload = Upload.objects.select_related("submission").get(pk=upload_id)
         if outcome := _outcome(upload, lease):
-            _finish(upload, lease, *outcome)
+            _finish(upload, lease, outcome)
             return
         lease.update(is_large=True, attempts=0)
     # Only now, or the other queue's worker would find the upload taken.
     send(TASK, upload_id, queue=LARGE_UPLOADS)
 
 
-def _outcome(upload: Upload, lease: leases.Lease) -> tuple[str, str] | None:
-    """The final state and its reason, or None for a file that turns out to belong on the large queue."""
+def _outcome(upload: Upload, lease: leases.Lease) -> _Ending | None:
+    """None is for a file that turns out to belong on the large queue."""
     if upload.attempts > MAX_ATTEMPTS:
-        return Upload.State.FAILED, f"Its verification was cut off {MAX_ATTEMPTS} times. Please tell the operator."
+        reason = f"Its verification was cut off {MAX_ATTEMPTS} times. Please tell the operator."
+        return _Ending(Upload.State.FAILED, reason)
     try:
         with spool.local_copy(upload) as path:
             if not upload.is_large and containers.unpacks_beyond(path, LARGE_BYTES):
                 return None
             refusals = _store_runs(upload, lease, path)
+            kept = unsettled.keep(upload, path, refusals)
     except leases.LeaseLostError:
         raise
     except Exception as error:
@@ -87,8 +94,8 @@ def _outcome(upload: Upload, lease: leases.Lease) -> tuple[str, str] | None:
             # The sweeper brings the upload back once the database is there again.
             raise
         log.exception("Upload %s could not be verified.", upload.pk)
-        return Upload.State.FAILED, f"{_fault(error)}, through no fault of the file. Please tell the operator."
-    return (Upload.State.DONE if upload.runs.exists() else Upload.State.REFUSED), _reason(upload, refusals)
+        return _Ending(Upload.State.FAILED, f"{_fault(error)}, through no fault of the file. Please tell the operator.")
+    return _Ending(Upload.State.DONE if upload.runs.exists() else Upload.State.REFUSED, _reason(upload, refusals), kept)
 
 
 def _fault(error: Exception) -> str:
@@ -100,27 +107,25 @@ def _fault(error: Exception) -> str:
 
 
 def _reason(upload: Upload, refusals: list[Refusal]) -> str:
+    """A file that is read again keeps the refusals of its first reading, since its copy lacks those runs."""
+    asking = unsettled.names_in(refusals)
+    refusals = sorted(refusals, key=lambda refusal: refusal.name not in asking)
     lines = [reason if name == upload.name else f"{name}: {reason}" for name, reason in refusals[:MAX_REFUSALS_SHOWN]]
     if len(refusals) > len(lines):
         lines.append(f"{len(refusals) - len(lines):,} more files were refused.")
-    return "\n".join(map(storable, lines)).replace(ASK_FOR_DOMAIN, NEEDS_DOMAIN)
+    return unsettled.in_site_terms("\n".join([*map(storable, lines), *upload.other_refusals]))
 
 
-def _finish(upload: Upload, lease: leases.Lease, state: str, reason: str) -> None:
-    submission = upload.submission
+def _finish(upload: Upload, lease: leases.Lease, ending: _Ending) -> None:
+    submission, upload.reason = upload.submission, ending.reason
     with transaction.atomic():
         review.lock(submission)
-        lease.update(state=state, reason=reason)
+        lease.update(state=ending.state, reason=ending.reason)
+        if upload.lacks:
+            lease.update(file=ending.kept)
         submission.save(update_fields=["changed"])
         labels.apply_in_private(submission)
-    upload.reason = reason
-    _discard_unless_wanted(upload)
-
-
-def _discard_unless_wanted(upload: Upload) -> None:
-    """A file that lacks only its domain is kept a while, so that its sender can choose one."""
-    if not upload.lacks_domain or upload.created < timezone.now() - KEPT_FOR_A_DOMAIN:
-        spool.discard(upload)
+    spool.discard(upload)
 
 
 def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal]:
@@ -128,7 +133,12 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
     stored = {}
     passed_over: list[PassedOver] = []
     for found in formats.read(
-        path, name=upload.name, domain=upload.domain, keep=True, on_passed_over=passed_over.append
+        path,
+        name=upload.name,
+        domain=upload.domain,
+        edition=upload.edition,
+        keep=True,
+        on_passed_over=passed_over.append,
     ):
         try:
             if isinstance(found, Refusal):
@@ -137,25 +147,33 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
                 stored[found.name] = _store_run(upload, lease, found)
         except UnreadableError as error:
             refusals.append(Refusal(found.name, str(error)))
-    _fill_from_archive(upload, filed, stored)
+    keys = {name: storable(name) for name in unsettled.names_in(refusals)} | {
+        name: str(run.pk) for name, run in stored.items()
+    }
+    _fill_from_archive(upload, filed, keys)
     listed = [
         {"name": clipped(name.removeprefix(f"{upload.name}/"), 300), "reason": reason}
         for name, reason in containers.abridged(passed_over)
     ]
-    lease.update(passed_over=storable(listed))
+    lease.update(passed_over=storable(listed) or upload.passed_over)
     return refusals
 
 
-def _fill_from_archive(upload: Upload, filed: list[Filing], stored: dict[str, Run]) -> None:
-    """Each run takes its names from the submission.json beside it. One that has a folder to itself speaks for all."""
-    beside = {run.pk: filing for name, run in stored.items() if (filing := filings.nearest(filed, name))}
+def _fill_from_archive(upload: Upload, filed: list[Filing], keys: dict[str, str]) -> None:
+    """Each run takes its names from the submission.json beside it. One that has a folder to itself speaks for all.
+
+    `keys` gives each run's key in `Upload.names`, by its name.
+    """
+    beside = {key: filing for name, key in keys.items() if (filing := filings.nearest(filed, name))}
     if not beside and len(filed) == 1:
-        beside = {run.pk: filed[0] for run in stored.values()}
-    if beside:
+        beside = dict.fromkeys(keys.values(), filed[0])
+    earlier = {key: upload.names[name] for name, key in keys.items() if name in upload.names}
+    if beside or earlier:
         with transaction.atomic():
             review.lock(upload.submission)
-            for pk, filing in beside.items():
-                upload.names[str(pk)] = labels.fill_from_official(upload.submission, filing.submission)
+            upload.names |= earlier
+            for key, filing in beside.items():
+                upload.names[key] = labels.fill_from_official(upload.submission, filing.submission)
             upload.save(update_fields=["names"])
             upload.submission.save()
 
