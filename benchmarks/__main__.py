@@ -5,7 +5,19 @@ import sys
 
 from benchmarks.measure import ROOT, SHARED
 
-NAMES = ["verify", "bridge", "running", "episodes", "boards", "viewer", "claims", "uploads", "compose", "interfaces"]
+NAMES = [
+    "verify",
+    "bridge",
+    "voice",
+    "running",
+    "episodes",
+    "boards",
+    "viewer",
+    "claims",
+    "uploads",
+    "compose",
+    "interfaces",
+]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {min(unknown)}. There are: {', '.join(NAMES)}.")

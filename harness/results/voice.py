@@ -79,16 +79,16 @@ class Interaction(Struct, omit_defaults=True):
     @property
     def metrics(self) -> list[Metric]:
         turns, cuts = self.user_turns, self.user_interruptions
-        barging = _share("agent_interruption_rate", "Interrupts, a turn", self.agent_interruptions, turns, "user turn")
+        barging = _share("agent_interruption_rate", "Interrupts per turn", self.agent_interruptions, turns, "user turn")
         return [
             _mean("response_latency_mean", "Time to respond", self.response_seconds, self.responses, "response"),
             _mean("yield_latency_mean", "Time to yield", self.yield_seconds, self.yields, "yield"),
             _share("response_rate", "Turns answered", self.responses, turns, "user turn"),
-            _share("yield_rate", "Yields when interrupted", self.yields, cuts, "interruption"),
+            _share("yield_rate", "Yields in time", self.yields, cuts, "interruption"),
             barging._replace(unit="count"),
             _share(
                 "selectivity_backchannel",
-                "Talks through “mm-hmm”",
+                "Ignores “mm-hmm”",
                 self.backchannels_ignored,
                 self.backchannels,
                 "backchannel",

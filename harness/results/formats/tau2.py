@@ -22,12 +22,11 @@ from harness.results.formats.parsing import (
     fields_in,
     fields_of,
     in_list,
-    standard_json,
     trial_entries,
 )
 from harness.results.formats.simulation import read_simulation
 from harness.results.formats.task_files import check_task, tasks_in
-from harness.results.formats.trials import Reading, Trials, amount, count, text
+from harness.results.formats.trials import Reading, Trials, amount, count, decode_trial, text
 from harness.results.formats.voice_settings import voice_settings
 from harness.results.labels import labels_in_file
 from harness.results.limits import ASK_FOR_DOMAIN, MAX_TRIALS, LimitError, UnreadableError, check_count, check_nesting
@@ -185,7 +184,7 @@ def _sources(document: Document, header: Fields, data: bytes, reading: Reading) 
 def _part(name: str, load: Loader) -> bytes:
     """One file of the folder form."""
     try:
-        return standard_json(load())
+        return load()
     except LimitError:
         raise
     except UnreadableError as error:
@@ -280,7 +279,7 @@ def _inferred_tasks(sources: Sources) -> list[Task]:
     tasks: dict[str, Task] = {}
     for where, load in sources:
         try:
-            graded = decode(load(), _Graded, where)
+            graded = decode_trial(load(), _Graded, where)
         except WrongTypeError:
             continue
         task = tasks.setdefault(str(graded.task_id), Task(id=str(graded.task_id)))

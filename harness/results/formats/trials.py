@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any, NamedTuple, overload
+from typing import Annotated, Any, NamedTuple, TypeVar, overload
 
 import msgspec
 
@@ -16,6 +16,7 @@ from harness.results.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, LimitError, 
 from harness.results.secrets import Scrubber, is_named_in
 from harness.results.trajectory import Restart, Trajectory
 
+T = TypeVar("T")
 MAX_ERROR_LENGTH = 4000
 #: Tools that take free text and make no use of it, so that it can be scrubbed and still replay.
 UNREAD_ARGUMENTS = (TRANSFER_TOOL, "think")
@@ -41,13 +42,24 @@ class Reading(NamedTuple):
 
 
 def _restored(shelf: Shelf, load: Callable[[], bytes]) -> bytes:
-    raw = shelf.restored(load())
+    return shelf.restored(load())
+
+
+def decode_trial(raw: bytes, kind: type[T], where: str) -> T:
+    """Decodes a trial that may not be standard JSON. Finding that out first would take as long again."""
+    try:
+        return decode(raw, kind, where)
+    except WrongTypeError:
+        return decode(_standard(raw, where), kind, where)
+
+
+def _standard(raw: bytes, where: str) -> bytes:
     try:
         return standard_json(raw)
     except LimitError:
         raise
     except UnreadableError as error:
-        raise WrongTypeError(f"In this trial's own text: {error}".removesuffix(".")) from None
+        raise WrongTypeError(f"{where.removesuffix(': $')}: {error}".removesuffix(".")) from None
 
 
 def amount(value: Any) -> float | None:
@@ -168,9 +180,13 @@ class Trials(Sequence[Trajectory]):
             try:
                 trajectory = self._read(raw, where)
             except WrongTypeError:
-                if not (rewritten := self._rewrite(raw)):
-                    raise
-                trajectory = self._read(raw := rewritten, where)
+                raw = _standard(raw, where)
+                try:
+                    trajectory = self._read(raw, where)
+                except WrongTypeError:
+                    if not (rewritten := self._rewrite(raw)):
+                        raise
+                    trajectory = self._read(raw := rewritten, where)
             if not trajectory.task_id or len(trajectory.task_id) > MAX_ID_LENGTH:
                 raise WrongTypeError(f"Expected 1 to {MAX_ID_LENGTH} characters at `{where}.task_id`")
         except WrongTypeError as error:

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from harness.results.formats.parsing import Sources, WrongTypeError, decode
+from harness.results.formats.parsing import Sources, WrongTypeError
 from harness.results.formats.ticks import Tick
-from harness.results.formats.trials import amount
+from harness.results.formats.trials import amount, decode_trial
 from harness.results.voice import TICK_SECONDS, VoiceSettings
 
 _THRESHOLD = re.compile(r"(wait_to|yield|interruption|integration|silence|backchannel)_\w{1,50}")
@@ -47,7 +47,7 @@ def voice_settings(sources: Sources, config: Any, complexity: Any) -> VoiceSetti
 def _first_played(sources: Sources) -> _Trial:
     for _, load in sources:
         try:
-            trial = decode(load(), _Trial, "$")
+            trial = decode_trial(load(), _Trial, "$")
         except WrongTypeError:
             continue
         if trial.ticks or trial.messages:
