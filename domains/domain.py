@@ -1,7 +1,7 @@
 """What a domain provides. Built-in domains and plug-ins subclass `Domain`, with one instance per edition."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -95,6 +95,10 @@ class Domain:
     @cached_property
     def tasks(self) -> dict[str, Task]:
         return {task.id: task for task in self.load_tasks()}
+
+    def tasks_among(self, ids: Iterable[str]) -> dict[str, Task]:
+        """Those of `tasks` that have these ids."""
+        return {key: self.tasks[key] for key in ids if key in self.tasks}
 
     @cached_property
     def splits(self) -> dict[str, list[str]]:

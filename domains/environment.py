@@ -1,7 +1,10 @@
 """One trial's world: a private state, and both sides' tools over it."""
 
 import json
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
+
+import msgspec
 
 from domains.domain import Domain
 from domains.state import MAX_WORK_BYTES, Edit, State, canonical
@@ -93,15 +96,17 @@ class Environment:
         sync: bool = True,
         hints: dict[str, Any] | None = None,
         recorded: Outcome | None = None,
+        likely: str | None = None,
     ) -> Outcome:
         """Run one tool call. A call that fails keeps whatever it changed before it failed.
 
-        A replay gives what was `recorded`, for a call that cannot be repeated. Raises `WorkLimitError`.
+        A replay gives what was `recorded`, for a call that cannot be repeated, and the `likely` output, which only
+        saves time. Raises `WorkLimitError`.
         """
         if remote := self.domain.remote:
             outcome = remote.call(self, side, name, arguments, sync, recorded)
         else:
-            outcome = self._call(side, name, arguments, sync, hints)
+            outcome = self._call(side, name, arguments, sync, hints, likely)
         self._charge(outcome.output)
         return outcome
 
@@ -112,7 +117,13 @@ class Environment:
             raise WorkLimitError(f"its calls rewrite and return more than the limit of {most} MiB in all")
 
     def _call(
-        self, side: Side, name: str, arguments: dict[str, Any], sync: bool, hints: dict[str, Any] | None
+        self,
+        side: Side,
+        name: str,
+        arguments: dict[str, Any],
+        sync: bool,
+        hints: dict[str, Any] | None,
+        likely: str | None,
     ) -> Outcome:
         try:
             kit, tool = self._find(side, name)
@@ -125,7 +136,7 @@ class Environment:
             value = tool.function(toolkit, **arguments)
             if sync:
                 self.domain.sync(self.state)
-            output = value if isinstance(value, str) else json.dumps(value)
+            output = value if isinstance(value, str) else _as_json(value, likely)
         except ToolError as error:
             return Outcome(self.domain.refusal(error), self.state.commit(), error=True)
         except Exception as error:
@@ -167,3 +178,11 @@ class Environment:
         if name not in kit.tools:
             raise UnknownToolError(name)
         return kit, kit.tools[name]
+
+
+def _as_json(value: Any, likely: str | None) -> str:
+    """As the reference writes it. msgspec is quicker but spells a few values otherwise, so it only confirms."""
+    with suppress(TypeError, ValueError):
+        if likely and likely.isascii() and msgspec.json.format(msgspec.json.encode(value), indent=0) == likely.encode():
+            return likely
+    return json.dumps(value)

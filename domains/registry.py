@@ -5,11 +5,10 @@ A domain that is neither built in nor a plug-in is looked for in the tau2 instal
 
 import os
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from importlib.metadata import EntryPoint, entry_points
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from domains.bridge import VARIABLE
@@ -21,13 +20,10 @@ if TYPE_CHECKING:
 GROUP = "tauboard.domains"
 # Listed here and not in pyproject.toml, so that a plain checkout finds them, with no scan of installed packages.
 BUILT_IN = {
-    name: EntryPoint(name, target, GROUP)
-    for name, target in {
-        "airline": "domains.airline:EDITIONS",
-        "retail": "domains.retail:EDITIONS",
-        "telecom": "domains.telecom:MANUAL",
-        "telecom-workflow": "domains.telecom:WORKFLOW",
-    }.items()
+    "airline": "domains.airline:EDITIONS",
+    "retail": "domains.retail:EDITIONS",
+    "telecom": "domains.telecom:MANUAL",
+    "telecom-workflow": "domains.telecom:WORKFLOW",
 }
 
 
@@ -37,16 +33,16 @@ class UnknownDomainError(LookupError):
 
 def names(*, bridged: bool = True) -> list[str]:
     others = tau2.names() if bridged and (tau2 := installation()) else []
-    return list(dict.fromkeys([*BUILT_IN, *(point.name for point in _installed()), *others]))
+    return list(dict.fromkeys([*BUILT_IN, *_installed(), *others]))
 
 
 def editions(name: str) -> list[Domain]:
     """A domain's editions, oldest first; none if it is not installed."""
-    point = BUILT_IN.get(name)
+    target = BUILT_IN.get(name)
     with suppress(UnknownDomainError):
-        point = point or _plug_in(name, tuple(sys.path))
-    if point:
-        return _load(point.name, point.value)
+        target = target or _plug_in(name, tuple(sys.path))
+    if target:
+        return _load(target)
     return tau2.editions(name) if (tau2 := installation()) else []
 
 
@@ -74,20 +70,26 @@ def how_to_add(name: str) -> str:
     return tau2.problem(name) or f"The tau2 installation that {VARIABLE} names does not have it."
 
 
-def _installed() -> Iterator[EntryPoint]:
-    return iter(entry_points(group=GROUP))
+def _installed() -> dict[str, str]:
+    """Where each plug-in's domain is, by its name."""
+    # Loaded late: it would add 25 ms to every verification.
+    from importlib.metadata import entry_points
+
+    found: dict[str, str] = {}
+    for point in entry_points(group=GROUP):
+        found.setdefault(point.name, f"{point.module}:{point.attr or ''}")
+    return found
 
 
 @cache
-def _plug_in(name: str, path: tuple[str, ...]) -> EntryPoint:
+def _plug_in(name: str, path: tuple[str, ...]) -> str:
     """Scans the packages on `path` once for a plug-in. A miss raises, so it is not remembered past an installation."""
-    for point in _installed():
-        if point.name == name:
-            return point
+    if target := _installed().get(name):
+        return target
     raise UnknownDomainError(name)
 
 
 @cache
-def _load(name: str, target: str) -> list[Domain]:
-    loaded = EntryPoint(name, target, GROUP).load()
+def _load(target: str) -> list[Domain]:
+    loaded = resolve_name(target)
     return [loaded] if isinstance(loaded, Domain) else list(loaded)

@@ -55,7 +55,7 @@ class State:
     record to write to, until the next `commit`.
     """
 
-    __slots__ = ("_base", "_large", "_open", "_written", "position", "work")
+    __slots__ = ("_base", "_large", "_open", "_written", "in_sync", "position", "work")
 
     def __init__(self, base: Database) -> None:
         self._base = base
@@ -64,6 +64,8 @@ class State:
         self._large = False
         #: The bytes copied and answered so far. A growing record makes each write dearer, and this shows it.
         self.work = 0
+        #: A domain may set this when it has brought the two sides in line. Any write clears it.
+        self.in_sync = False
         #: In a domain whose calls run elsewhere: which of the states there this one is.
         self.position: Any = None
 
@@ -86,6 +88,7 @@ class State:
         return iter(self._base)
 
     def edit(self, table: str, key: str) -> Record:
+        self.in_sync = False
         if (table, key) not in self._open:
             self.put(table, key, self[table, key])
         return self._written[table, key]
@@ -94,7 +97,7 @@ class State:
         """Store a copy of `record`, and return that copy for further writes."""
         self._open.setdefault((table, key), self.get(table, key))
         stored: Record = clone(record)
-        self._written[table, key] = stored
+        self._written[table, key], self.in_sync = stored, False
         size = len(msgspec.json.encode(stored))
         self.work += size
         self._large |= size > _LARGE_RECORD_BYTES
@@ -113,10 +116,12 @@ class State:
 
     def apply(self, edits: list[Edit]) -> None:
         """Take on the records that another state committed, without copying them."""
+        self.in_sync = False
         self._written |= {(edit.table, edit.key): edit.after or {} for edit in edits}
 
     def adopt(self, edits: list[Edit]) -> None:
         """Take on edits that were made elsewhere. The shared database learns each record when it is first edited."""
+        self.in_sync = False
         for table, key, before, after in edits:
             if before is not None and (table, key) not in self._written:
                 self._base[table].setdefault(key, before)
@@ -132,6 +137,7 @@ class State:
         """An independent state with the same contents. Call it between commits."""
         twin = State(self._base)
         twin._written, twin.work, twin.position = dict(self._written), self.work, self.position
+        twin.in_sync = self.in_sync
         return twin
 
     def compare(self, other: "State") -> list[Edit]:

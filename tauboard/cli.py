@@ -1,5 +1,6 @@
 """The `tauboard` command. Django is loaded only for the commands that need it."""
 
+import atexit
 import gc
 import os
 import sys
@@ -97,6 +98,9 @@ def _usage() -> str:
 
 
 def _run_standalone(name: str, arguments: list[str]) -> int:
+    # Modules, parsed databases and trials hold few cycles, and the collector would walk them again and again.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from domains.data import DataError
     from domains.registry import UnknownDomainError
     from harness.commands import CommandError

@@ -1,8 +1,11 @@
 """Telecom as a `Domain`, under each of its two policies."""
 
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
+
+import msgspec
 
 from domains.domain import Facets, Fault, merged
 from domains.official import OfficialDomain
@@ -15,6 +18,10 @@ from domains.telecom.staging import CarrierKit, PhoneKit
 from domains.telecom.sync import synchronise
 
 _VPN_SERVER = {"server_address": "192.168.1.1", "protocol": "OpenVPN", "server_performance": "excellent"}
+
+
+class _Named(msgspec.Struct):
+    id: str
 
 
 class Telecom(OfficialDomain):
@@ -30,6 +37,17 @@ class Telecom(OfficialDomain):
         phone = schema.conform(phone, schema.Phone) | {"vpn_server": _VPN_SERVER}
         return schema.carrier_tables(carrier) | {"phone": phone}
 
+    def tasks_among(self, ids: Iterable[str]) -> dict[str, Task]:
+        """A run plays a few of the 2,285 tasks, so only those are decoded."""
+        if "tasks" in vars(self):
+            return super().tasks_among(ids)
+        return {key: msgspec.json.decode(self._undecoded[key], type=Task) for key in ids if key in self._undecoded}
+
+    @cached_property
+    def _undecoded(self) -> dict[str, msgspec.Raw]:
+        entries = msgspec.json.decode(self.file("tasks.json"), type=list[msgspec.Raw])
+        return {msgspec.json.decode(entry, type=_Named).id: entry for entry in entries}
+
     def policy(self, solo: bool = False) -> str:
         main = self.file("main_policy_solo.md" if solo else "main_policy.md").decode()
         support = self.file(self.support_policy(solo)).decode()
@@ -39,7 +57,9 @@ class Telecom(OfficialDomain):
         return "tech_support_manual.md"
 
     def sync(self, db: State) -> None:
-        synchronise(db)
+        if not db.in_sync:
+            synchronise(db)
+            db.in_sync = True
 
     def merge_data(self, db: State, side: Side, data: dict[str, Any]) -> None:
         """Lays the phone's data over its records. Each list in the carrier's data replaces a whole table."""
@@ -90,6 +110,9 @@ class TelecomWorkflow(Telecom):
 
     def load_tasks(self) -> list[Task]:
         return list(self._manual.tasks.values())
+
+    def tasks_among(self, ids: Iterable[str]) -> dict[str, Task]:
+        return self._manual.tasks_among(ids)
 
     def load_splits(self) -> dict[str, list[str]]:
         return self._manual.splits

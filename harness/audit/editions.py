@@ -52,7 +52,7 @@ def recognise(results: Results, task_set: CustomTasks | None = None) -> Recognit
     found = {task_print(task) for task in results.tasks}
     domain = max(editions, key=lambda each: len(found & prints_of(each).tasks))
     others = [each for each in editions if each is not domain]
-    official = domain.tasks if domain.has_tasks() else {}
+    official = domain.tasks_among(task.id for task in results.tasks) if domain.has_tasks() else {}
     settled = _settle(domain, results.tasks, prints_of(domain).tasks, official, others)
     return settled._replace(findings=[*settled.findings, *on_retrieval])
 
@@ -69,7 +69,7 @@ def _settle(
             tasks.setdefault(task.id, _as_official(task, official.get(task.id)))
             continue
         twin = next((each.edition for each in others if fingerprint in prints_of(each).tasks), None)
-        how = _how_changed(task, official) if official else "it differs from the official one"
+        how = _how_changed(task, official) if official or domain.has_tasks() else "it differs from the official one"
         how = f"it is the {twin} edition's, in a run of the {domain.edition} edition" if twin else how
         findings.append(Finding("tasks_changed", f"The task is not official: {how}.", task.id))
         tasks[task.id] = task

@@ -1,6 +1,5 @@
 """Test whether a new run is worse than a base run, task by task, with no database."""
 
-import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -30,7 +29,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    gc.set_threshold(200_000)
     try:
         report = compare_files(args.base, args.new, domain=args.domain, edition=args.edition)
     except (UnreadableError, IncomparableError) as error:

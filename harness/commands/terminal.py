@@ -1,5 +1,6 @@
-"""An audit's report, for a terminal. rich is loaded late, as `--json` and quick runs have no use for it."""
+"""An audit's report, for a terminal. rich is loaded late, as `--json` and a pipe have no use for it."""
 
+import os
 import sys
 import time
 from collections import Counter
@@ -45,15 +46,23 @@ def claim_line(claim: FiledClaim) -> str:
     return f"{mark} {claim.verdict}  {claim.file}: {stated}. {claim.reason}"
 
 
-def print_report(report: Report) -> None:
+def _printer() -> Callable[[list[tuple[str, str]]], None]:
+    """Prints a line of texts, each with its style."""
+    if not (sys.stdout.isatty() or os.environ.get("FORCE_COLOR")):
+        return lambda parts: print("".join(text for text, _ in parts), flush=True)
     from rich.console import Console
     from rich.text import Text
 
     console = Console(highlight=False, soft_wrap=True)
+    return lambda parts: console.print(Text.assemble(*parts))
+
+
+def print_report(report: Report) -> None:
+    write = _printer()
 
     def line(label: str, *parts: str | tuple[str, str]) -> None:
         safe = [(printable(part), "") if isinstance(part, str) else (printable(part[0]), part[1]) for part in parts]
-        console.print(Text.assemble((label, "dim"), *safe))
+        write([(label, "dim"), *safe])
 
     line("", (f"{MARKS[report.status]} {report.status}", f"bold {STYLES[report.status]}"), f"  {report.file}")
     tasks = len({trial.task_id for trial in report.trials})
@@ -83,7 +92,7 @@ def print_report(report: Report) -> None:
             line("    ", (_place(finding), "bold"), finding.message)
         if len(findings) > FINDINGS_SHOWN:
             line(f"    and {len(findings) - FINDINGS_SHOWN:,} more; --json lists them all")
-    console.print()
+    write([])
 
 
 def _fixes(report: Report) -> Iterator[tuple[str, str, str]]:

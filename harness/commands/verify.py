@@ -1,6 +1,5 @@
 """Replay results files and audit them, with no database."""
 
-import gc
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
@@ -44,8 +43,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    # Parsed databases and trials hold no cycles, and the collector would walk them over and over.
-    gc.set_threshold(200_000)
     paths = {str(path): path for path in args.paths}
     filed, refusals = filings.find(paths)
     code = 0

@@ -84,6 +84,9 @@ def _answered_calls(result: Replay) -> Iterator[tuple[int, int, ToolCall]]:
     messages = result.trajectory.messages
     turn = 0
     while turn < len(messages):
+        if not messages[turn].calls and messages[turn].role != "tool":
+            turn += 1
+            continue
         calls = messages[turn].calls if messages[turn].role in ("assistant", "user") else []
         end = turn if messages[turn].role == "tool" else turn + 1
         answers: dict[str, deque[int]] = {}
@@ -104,7 +107,7 @@ def _answered_calls(result: Replay) -> Iterator[tuple[int, int, ToolCall]]:
 def _run(result: Replay, side: Side, call: ToolCall, answer: Message, turn: int) -> Outcome:
     domain, before, recorded = result.environment.domain, result.environment.fork(), answer.content or ""
     as_recorded = Outcome(recorded, [], answer.error) if domain.remote else None
-    outcome = result.environment.call(side, call.name, call.arguments, recorded=as_recorded)
+    outcome = result.environment.call(side, call.name, call.arguments, recorded=as_recorded, likely=recorded)
     if outcome.output == recorded:
         return outcome
     # An output is text, so it keeps the 2.0 that a rewritten file's arguments have lost.

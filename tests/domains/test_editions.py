@@ -78,7 +78,7 @@ def test_the_original_edition_says_which_have_other_modes():
 def test_a_second_audit_neither_hashes_a_plug_ins_tasks_nor_scans_packages(results, monkeypatch):
     audit(results)
     monkeypatch.setattr(fingerprints, "task_print", lambda task: pytest.fail("hashed again"))
-    monkeypatch.setattr(registry, "entry_points", lambda group: pytest.fail("scanned again"))
+    monkeypatch.setattr("importlib.metadata.entry_points", lambda group: pytest.fail("scanned again"))
     assert audit(results).status == "verified"
 
 

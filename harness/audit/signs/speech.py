@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from string import ascii_lowercase, digits
 
 from harness.audit.signs.kinds import Sign
 from harness.audit.signs.knowledge import Observation
@@ -15,7 +16,10 @@ LEAST_AGENT_WORDS = 15
 LEAST_SCENARIO_WORDS = 4
 #: The same words under this many scenarios are a template.
 STOCK_SCENARIOS = 3
+_NAME = ascii_lowercase + digits + "."
 _LONG_WORD = re.compile(r"[a-z]{4,}")
+#: Capitals are dropped too, since ids and airports are made of them.
+_NOT_WORDING = bytes(each for each in range(128) if not chr(each).islower())
 _TO_THE_SIMULATOR = re.compile(r"(?:^|(?<=[.!?] ))Your? [^.!?\n\"]{25,}", re.M)
 
 
@@ -58,6 +62,11 @@ def silent_agent(said: str, turn: int) -> Iterator[Observation]:
         yield "silent_agent", turn, f"A change is made, and the agent says {counted(words, 'word')} in all."
 
 
+def _without_ids(said: str) -> str:
+    """Without the ids and addresses that have a name in them."""
+    return "".join([piece.strip(_NAME) for piece in f" {said} ".replace("@", "_").split("_")])
+
+
 class StockLines:
     """Finds the passes in which one side says the same as under other scenarios, apart from numbers and ids."""
 
@@ -66,8 +75,8 @@ class StockLines:
         self._places: defaultdict[int, list[tuple[str, str, int, int | None]]] = defaultdict(list)
 
     def add(self, trajectory: Trajectory, said: str, scenario: Scenario, turn: int | None) -> None:
-        if words := tuple(filter(str.isalpha, said.split())):
-            self._places[hash(words)].append((scenario.text, trajectory.task_id, trajectory.trial, turn))
+        if letters := _without_ids(said).encode(errors="replace").translate(None, _NOT_WORDING):
+            self._places[hash(letters)].append((scenario.text, trajectory.task_id, trajectory.trial, turn))
 
     def signs(self) -> Iterator[Sign]:
         for places in self._places.values():

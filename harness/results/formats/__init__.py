@@ -96,8 +96,13 @@ def _pending(document: Document, reading: Reading) -> list[_Pending]:
     # A log may begin with a bracket too.
     if not document.is_named_json and not re.match(rb'\s*(\[\s*)?{\s*"', data):
         raise NotResultsError("it is plain text" if data.strip() else "it is empty")
-    data = standard_json(data, shelf.unfolded) if shelf else standard_json(data)
-    direct = _as_object(document, data, reading) if re.match(rb"\s*{", data) else _as_list(name, data, reading)
+    is_object = bool(re.match(rb"\s*{", data))
+    # Finding any field proves the JSON sound, which spares the usual file a pass.
+    header = fields_of(data) if is_object else Fields()
+    if not header.simulations:
+        data = standard_json(data, shelf.unfolded) if shelf else standard_json(data)
+        header = fields_of(data) if is_object else header
+    direct = _as_object(document, header, data, reading) if is_object else _as_list(name, data, reading)
     if not direct.is_sure:
         search.in_value(Raw(data.lstrip()), "$", [])
     if direct.read and not search.runs:
@@ -124,8 +129,7 @@ class _Direct(NamedTuple):
     why_none: str = ""
 
 
-def _as_object(document: Document, data: bytes, reading: Reading) -> _Direct:
-    header = fields_of(data)
+def _as_object(document: Document, header: Fields, data: bytes, reading: Reading) -> _Direct:
     read_run = partial(tau2.read_object, document, header, data, reading)
     if header.simulations and not header.info and bytes(memoryview(header.simulations)[:1]) == b"[":
         return _Direct(read_run, is_sure=_are_bare(_samples(trial_entries(header.simulations, "$.simulations"))))

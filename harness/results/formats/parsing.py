@@ -100,7 +100,7 @@ def fields_of(raw: Raw | bytes) -> Fields:
     """An object's top-level fields. For any other value they are all empty."""
     try:
         return msgspec.json.decode(raw, type=Fields)
-    except (msgspec.DecodeError, UnicodeError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         return Fields()
 
 
