@@ -50,6 +50,9 @@ def match_actions(grade: Grade) -> Matching:
     def settle(number: int, status: Literal["matched", "different", "refused"], step: Step) -> None:
         action = actions[number]
         differences = tuple(diff(action.arguments, step.call.arguments)) if status == "different" else ()
+        if status == "different" and not differences and step.outcome.error:
+            # A call can fail and still write, as to a log.
+            status = "refused"
         found[number] = Match(number, action, _writes(grade, number), status, step, differences)
         del free[step.result_turn]
 
