@@ -31,6 +31,7 @@ class _Dialect(NamedTuple):
     remove: str
     match: str
     both: str
+    order: str
 
 
 _DIALECTS = {
@@ -41,6 +42,7 @@ _DIALECTS = {
         remove="INSERT INTO {0} ({0}, rowid, terms) SELECT 'delete', id, %s FROM {0}_docsize WHERE id = %s",
         match="{0} MATCH %s",
         both=" AND ",
+        order="rowid",
     ),
     "postgresql": _Dialect(
         create=(
@@ -52,6 +54,8 @@ _DIALECTS = {
         remove="DELETE FROM {0} WHERE rowid = %s",
         match="terms @@ %s::tsquery",
         both=" & ",
+        # Or, under a LIMIT, the planner would walk the ids and test each row in place of using GIN.
+        order="rowid + 0",
     ),
 }
 
@@ -77,7 +81,7 @@ def may_hold(text: str, first: int, last: int, task_key: str | None, limit: int)
     with connection.cursor() as cursor:
         cursor.execute(
             f"SELECT rowid FROM {TABLE} WHERE {dialect.match.format(TABLE)} AND rowid BETWEEN %s AND %s "
-            "ORDER BY rowid LIMIT %s",
+            f"ORDER BY {dialect.order} LIMIT %s",
             [dialect.both.join(terms), first, last, limit],
         )
         return [pk for (pk,) in cursor.fetchall()]
