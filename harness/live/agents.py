@@ -13,10 +13,6 @@ from harness.live.text_agents import ActAgent, ReActAgent
 from harness.results.trajectory import AGENT_MODES, Settings
 
 
-class AgentKind(NamedTuple):
-    label: str
-
-
 class Cast(NamedTuple):
     """One harness's speakers."""
 
@@ -29,9 +25,9 @@ class Cast(NamedTuple):
 STANDARD_AGENTS: dict[str, str] = {mode: name for name, mode in AGENT_MODES.items() if mode != "no-user-oracle-plan"}
 #: Each one's label, by the name that `--agent` takes, and that a run records.
 AGENTS = {
-    **{name: AgentKind(f"Tool calling, {mode} mode") for mode, name in STANDARD_AGENTS.items()},
-    "react": AgentKind("ReAct (custom)"),
-    "act": AgentKind("Act (custom)"),
+    **{name: f"Tool calling, {mode} mode" for mode, name in STANDARD_AGENTS.items()},
+    "react": "ReAct (custom)",
+    "act": "Act (custom)",
 }
 CASTS: dict[ResultsFormat, Cast] = {
     "tau2": Cast(User, Agent, {"react": ReActAgent, "act": ActAgent}),

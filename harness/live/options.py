@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
-from domains.rules import MAX_ERRORS, MAX_STEPS
 from harness.live.agents import AGENTS, STANDARD_AGENTS
 from harness.live.specs import SpecError
 from harness.results.limits import MAX_TRIALS
@@ -85,7 +84,7 @@ class OptionGroup:
 class PlayOptions(OptionGroup):
     """What a run plays. These cannot change once it has started."""
 
-    edition: str | None = option(str, None, "Edition", "Such as 2025 or 2026. By default, the domain's newest.")
+    edition: str | None = option(str, None, "Edition", "Such as 2024, 2025 or 2026. By default, the domain's newest.")
     retrieval_config: str | None = option(
         str, None, "Retrieval", "For banking_knowledge, such as bm25_grep. By default, the installation's own."
     )
@@ -94,12 +93,14 @@ class PlayOptions(OptionGroup):
     )
     task_ids: tuple[str, ...] = option(tuple, (), "Only these tasks", "Their ids, with spaces between.")
     num_tasks: int | None = option(int, None, "Only the first", "A number of tasks.", bounds=COUNT)
-    agent: str = option(
-        str, STANDARD_AGENTS["default"], "Agent", choices={name: kind.label for name, kind in AGENTS.items()}
-    )
+    agent: str = option(str, STANDARD_AGENTS["default"], "Agent", choices=AGENTS)
     trials: int = option(int, 1, "Trials a task", keyword="num_trials", bounds=(1, MAX_TRIALS))
-    max_steps: int = option(int, MAX_STEPS, "Limit on steps", bounds=COUNT)
-    max_errors: int = option(int, MAX_ERRORS, "Limit on errors", bounds=COUNT)
+    max_steps: int | None = option(
+        int, None, "Limit on steps", "By default the edition's: 200, or 30 replies of the agent in 2024.", bounds=COUNT
+    )
+    max_errors: int | None = option(
+        int, None, "Limit on errors", "By default the edition's: 10, or none in 2024.", bounds=COUNT
+    )
     seed: int = option(int, SEED, "Seed", "The trials' seeds come from it.", bounds=(-(2**63), 2**63 - 1))
     timeout: float | None = option(
         float, None, "Time limit", "Seconds of the models' time after which a trial fails.", bounds=(0.001, 10**7)

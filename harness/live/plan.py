@@ -14,7 +14,7 @@ from harness.audit.editions import CustomTasks, split_of
 from harness.live import personas
 from harness.live.agents import AGENTS, agent_for, user_for
 from harness.live.calls import Request, Role
-from harness.live.options import COUNT, SEED, PlayOptions, option
+from harness.live.options import SEED, PlayOptions
 from harness.live.specs import SpecError, SpecsByRole
 from harness.replay.expectation import Expectation, expect
 from harness.results.labels import RunLabels
@@ -33,8 +33,6 @@ class RunPlan(PlayOptions):
     """
 
     domain_name: str
-    max_steps: int | None = option(int, None, "Limit on steps", bounds=COUNT)  # type: ignore[assignment]
-    max_errors: int | None = option(int, None, "Limit on errors", bounds=COUNT)  # type: ignore[assignment]
     #: Stands in for the edition and the split.
     task_set: CustomTasks | None = None
     #: Implied by the agent of no-user mode.

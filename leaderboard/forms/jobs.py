@@ -108,7 +108,7 @@ class StartForm(SpendingForm):
     field_order += [*RunLimits.declared(), *PlayOptions.declared()]
 
     def option_fields(self) -> dict[str, forms.Field]:
-        return fields_for(RunPlan)
+        return fields_for(PlayOptions)
 
     def prepare(self) -> None:
         given = self.cleaned_data
