@@ -41,4 +41,6 @@ def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
         error = exceptions.NotFound(str(error))
     if isinstance(error, ValidationError):
         error = exceptions.ValidationError(serializers.as_serializer_error(error))
+    if isinstance(error, exceptions.ValidationError) and isinstance(error.detail, list):
+        error = exceptions.ParseError(" ".join(map(str, error.detail)))
     return views.exception_handler(error, context)
