@@ -42,6 +42,12 @@ class Child:
         atexit.register(self.stop)
         os.register_at_fork(after_in_child=self._forget)
 
+    def _forget(self) -> None:
+        """A forked process must not share its parent's child."""
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._worlds: set[bytes] = set()
+
     def ask(self, kind: type[T], op: str, **arguments: Any) -> T:
         return decoded(self.exchange({"op": op, **arguments}), kind)[0]
 
@@ -67,11 +73,6 @@ class Child:
             with suppress(OSError), process:
                 pass
             shutil.rmtree(self._scratch, ignore_errors=True)
-
-    def _forget(self) -> None:
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
-        self._worlds: set[bytes] = set()
 
     def _exchange(self, line: bytes, limit: int) -> bytes:
         if self._process and self._process.poll() is not None:

@@ -16,6 +16,7 @@ from harness.explain.causes import CAUSES
 from harness.explain.fixes import BLAMES, Fix
 from harness.results.formats import PassedOver, Refusal
 from harness.results.formats.containers import abridged
+from harness.scoring.pass_k import claimed_pass_k
 from harness.wording import clipped, counted, listed
 
 STYLES = {"verified": "green", "nonstandard": "yellow", "doubtful": "magenta", "mismatched": "red", "unchecked": "blue"}
@@ -75,6 +76,10 @@ def print_report(report: Report) -> None:
     if report.interaction_metrics:
         figures = {name: value for name, value in report.interaction_metrics.items() if isinstance(value, float)}
         line("  speech  ", ", ".join(f"{name} {value:.2f}" for name, value in figures.items()) or "no turns to measure")
+    elif report.status == "unchecked" and (
+        claimed := claimed_pass_k((trial.task_id, trial.claimed_reward) for trial in report.trials)
+    ):
+        line("  claimed ", "   ".join(f"pass^{k} {value:.1%}" for k, value in list(claimed.items())[:8]))
     if report.clean_pass is not None:
         line("  clean   ", f"{report.clean_pass:.1%} passed and broke no checked rule of the policy")
     for label, text, affected in _fixes(report):
