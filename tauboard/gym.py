@@ -90,11 +90,11 @@ class TauEnv(gymnasium.Env[list[Chat], Any]):
     ) -> tuple[list[Chat], dict[str, Any]]:
         """`options={"task": ...}` chooses the task, as a task or its id."""
         super().reset(seed=seed)
-        drawn = int(self.np_random.integers(2**62))
+        drawn, users_seed = divmod(int(self.np_random.integers(2**62)), 10**6)
         task = (options or {}).get("task")
         if task is None:
             task = self._tasks(drawn) if callable(self._tasks) else self._tasks[drawn % len(self._tasks)]
-        keywords = {"seed": int(self.np_random.integers(10**6))} | self._keywords
+        keywords = {"seed": users_seed} | self._keywords
         self._is_open = False
         self.episode = Episode(self._domain, task, **keywords)
         self._task_id, self._is_open = task.id if isinstance(task, Task) else str(task), True

@@ -23,7 +23,6 @@ from harness.live.episode import AgentFunction, Episode
 from harness.live.outcomes import EpisodeResult, result_of
 from harness.live.seats import DialogueSeat
 from harness.live.specs import ModelSpec, SpecError
-from harness.replay.grading import grade
 from harness.results.secrets import REMOVED, Scrubber, held_in_environment
 from harness.results.trajectory import FUNCTION_FAILED, Trajectory
 from harness.wording import counted
@@ -151,7 +150,7 @@ class ScoredSeat(DialogueSeat):
 
     @cached_property
     def _final_result(self) -> EpisodeResult | None:
-        graded = grade(self.dialogue.trajectory(), self.dialogue.expectation, solo=self.dialogue.settings.solo)
+        graded = self.dialogue.graded(self.dialogue.trajectory())
         return None if graded.awaits_judge else result_of(graded, tells_solution=False)
 
     def step(self, reply: Reply) -> list[Chat]:

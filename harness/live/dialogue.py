@@ -1,6 +1,5 @@
 """One trial's dialogue, as a state machine that its caller steps."""
 
-from copy import copy
 from typing import Self
 
 from domains.environment import Environment
@@ -13,7 +12,9 @@ from harness.live.agents import agent_for, user_for
 from harness.live.calls import Ask, Chat, Reply, Request, Role, total_cost
 from harness.live.speakers import PlayedMessage, Speaker, UnreadableReplyError, without_private
 from harness.replay.expectation import Expectation
+from harness.replay.grading import Grade, grade, grade_played
 from harness.replay.history import history_of
+from harness.replay.transcript import Replay, Step
 from harness.results.trajectory import Message, Settings, Trajectory
 
 
@@ -41,6 +42,7 @@ class Dialogue:
         self._rules, agent = domain.rules, agent_for(settings, domain, task)
         self._speakers: dict[Role, Speaker] = {"agent": agent, "user": user_for(settings, domain, task)}
         self._played = [PlayedMessage(message) for message in history_of(task) or agent.opening()]
+        self._calls: list[Step] = []
         #: For each role: how many messages have been put in its chat form, and the result. Replaced, never changed.
         self._seen: dict[Role, tuple[int, list[Chat]]] = {}
         # An agent that opens the dialogue itself takes no step to do so.
@@ -59,7 +61,9 @@ class Dialogue:
         self._check_open()
         if self._solo:
             return "agent"
-        last = next(message for message, _ in reversed(self._played) if message.role != "tool")
+        for last, _ in reversed(self._played):
+            if last.role != "tool":
+                break
         keeps_the_floor = bool(last.calls)
         return "user" if (last.role == "user") == keeps_the_floor else "agent"
 
@@ -120,8 +124,11 @@ class Dialogue:
 
     def fork(self) -> Self:
         """A dialogue that goes on from here by itself. Past messages are shared, since nothing changes them."""
-        twin = copy(self)
-        twin._environment, twin._played, twin._seen = self._environment.fork(), self._played.copy(), self._seen.copy()
+        # An episode forks at each step, and `copy.copy` takes several times as long.
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__.copy()
+        twin._environment, twin._calls = self._environment.fork(), self._calls.copy()
+        twin._played, twin._seen = self._played.copy(), self._seen.copy()
         return twin
 
     def trajectory(self, trial: int = 0) -> Trajectory:
@@ -144,6 +151,13 @@ class Dialogue:
             refused=self._refused,
         )
 
+    def graded(self, trajectory: Trajectory) -> Grade:
+        """Grades its own `trajectory`, which may have been judged since, on the state that its calls have left."""
+        if self.expectation.domain.remote or self.expectation.task.start.message_history:
+            # A bridged domain's calls have to be unwrapped, and those of a history were not run here.
+            return grade(trajectory, self.expectation, solo=self._solo)
+        return grade_played(Replay(trajectory, self._environment, self._calls), self.expectation)
+
     def play(self, ask: Ask, trial: int) -> Trajectory:
         """Steps it to its end with the replies of `ask`. Raises whatever that raises."""
         while self.ending is None:
@@ -158,10 +172,12 @@ class Dialogue:
         """Runs all the calls of a message, as one step."""
         self._steps += 1
         side: Side = "user" if message.role == "user" else "assistant"
+        turn = len(self._played) - 1
         for call in message.calls:
             outcome = self._environment.call(side, call.name, call.arguments)
             output = outcome.output if outcome.exact else in_official_words(self._environment.domain, outcome.output)
             self._errors += outcome.error
+            self._calls.append(Step(turn, len(self._played), side, call, outcome))
             result = Message(role="tool", content=output, call_id=call.id, error=outcome.error)
             self._played.append(PlayedMessage(result))
 

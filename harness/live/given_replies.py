@@ -32,7 +32,7 @@ def read_reply(given: Any) -> Reply:
 
 
 def _plain(given: Any) -> dict[str, Any]:
-    if isinstance(given, dict | Mapping):
+    if isinstance(given, (dict, Mapping)):
         return dict(given)
     if hasattr(given, "model_dump"):
         return dict(given.model_dump(warnings=False))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 from domains.state import clone
@@ -31,7 +32,11 @@ class Players:
     ) -> None:
         self._functions = {role: each for role, each in players.items() if callable(each)}
         self.specs: SpecsByRole = {role: _spec(role, each, arguments.get(role) or {}) for role, each in players.items()}
-        self._models, self.restarting = LiveModels(self.specs, wait), wait
+        self.restarting = wait
+
+    @cached_property
+    def _models(self) -> LiveModels:
+        return LiveModels(self.specs, self.restarting)
 
     def ask(self, role: Role, request: Callable[[], Request]) -> Reply:
         if function := self._functions.get(role):
@@ -52,7 +57,8 @@ def name_of(function: Callable[..., Any]) -> str:
 
 def _spec(role: Role, player: Player, arguments: dict[str, Any]) -> ModelSpec:
     if callable(player):
-        return ModelSpec(name=name_of(player), function=name_of(player))
+        name = name_of(player)
+        return ModelSpec(name=name, function=name)
     if player is None and not arguments:
         return _DEFAULT
     if not isinstance(player, str | None):

@@ -10,7 +10,7 @@ from harness.live.calls import Chat, Reply, Request
 from harness.live.dialogue import Dialogue
 from harness.live.outcomes import EpisodeResult, result_of
 from harness.live.trial import Referee
-from harness.replay.grading import Grade, grade
+from harness.replay.grading import Grade
 
 
 class Seat(Protocol):
@@ -47,15 +47,15 @@ class DialogueSeat:
         return self.dialogue.ending is not None
 
     def view(self) -> Request:
-        return self.dialogue.view("agent")
+        return self._view
 
     def step(self, reply: Reply) -> list[Chat]:
         with self.stepping:
-            known = len(self.view().messages)
+            known = len(self._view.messages)
             dialogue = self.dialogue.fork()
             dialogue.submit(reply)
             self._go_on_with(dialogue)
-            answers: list[Chat] = clone(self.view().messages[known + 1 :])
+            answers: list[Chat] = clone(self._view.messages[known + 1 :])
             return answers
 
     def _go_on_with(self, dialogue: Dialogue) -> None:
@@ -64,7 +64,7 @@ class DialogueSeat:
             dialogue.submit(self._ask_user(dialogue))
         if dialogue.ending is not None:
             self._conclude(dialogue)
-        self.dialogue = dialogue
+        self._view, self.dialogue = dialogue.view("agent"), dialogue
 
     def _ask_user(self, dialogue: Dialogue) -> Reply:
         raise NotImplementedError
@@ -104,9 +104,8 @@ class LocalSeat(DialogueSeat):
         return self._referee().ask("user", dialogue.request)
 
     def _conclude(self, dialogue: Dialogue) -> None:
-        trajectory, expectation, solo = dialogue.trajectory(), dialogue.expectation, dialogue.settings.solo
-        graded = grade(trajectory, expectation, solo=solo)
+        trajectory = dialogue.trajectory()
+        graded = dialogue.graded(trajectory)
         if graded.awaits_judge:
-            trajectory = self._referee().judge(trajectory, expectation.task.judged_assertions)
-            graded = grade(trajectory, expectation, solo=solo)
+            graded = dialogue.graded(self._referee().judge(trajectory, dialogue.expectation.task.judged_assertions))
         self._graded = graded

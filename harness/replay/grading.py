@@ -66,17 +66,18 @@ def grade(trajectory: Trajectory, expectation: Expectation, *, solo: bool = Fals
     except WorkLimitError as error:
         trial = f"Trial {trajectory.trial} of task {shown(trajectory.task_id)}"
         raise LimitError(f"{trial} is too long to replay: {error}.") from None
-    graded = _check(played, expectation)
+    graded = grade_played(played, expectation)
     if graded.reward and trajectory.claimed_reward == 0:
         variant = expectation.domain.unseen_variant({step.call.name for step in played.steps})
         if variant:
             variant(played.state)
             played.state.commit()
-            return _check(played, expectation)
+            return grade_played(played, expectation)
     return replace(graded, replay=unwrapped_replay(played), expectation=expectation.unwrapped) if remote else graded
 
 
-def _check(played: Replay, expectation: Expectation) -> Grade:
+def grade_played(played: Replay, expectation: Expectation) -> Grade:
+    """Grades calls that have been run, whether by a replay or by the live dialogue itself."""
     trajectory = played.trajectory
     differences = expectation.end.compare(played.state)
     basis = expectation.task.basis

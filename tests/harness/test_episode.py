@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import random
 import subprocess
 import sys
 import tracemalloc
@@ -14,6 +15,8 @@ from openai.types.chat import ChatCompletion, ChatCompletionMessage
 import tauboard
 from harness.live import llm
 from harness.live.calls import CallError
+from harness.live.outcomes import result_of
+from harness.replay.grading import grade
 from tests.provider import Provider, Solver, calls
 
 LOOK = calls("get_reservation_details", {"reservation_id": "EHGLP3"})
@@ -84,6 +87,36 @@ def test_the_references_recordings_give_their_outputs_and_rewards(shared, name, 
                 assert comparable(outputs[result["id"]]) == comparable(result["content"])
         assert episode.result.ending == trial["termination_reason"]
         assert episode.reward == trial["reward_info"]["reward"]
+        assert episode.result == replayed(episode)
+
+
+def replayed(episode):
+    """Its result as a replay of its transcript gives it."""
+    dialogue = episode._seat.dialogue
+    return result_of(grade(dialogue.trajectory(), dialogue.expectation, solo=dialogue.settings.solo))
+
+
+@pytest.mark.usefixtures("shared")
+@pytest.mark.parametrize(
+    ("domain", "edition", "mode"),
+    [("airline", "2024", "default"), ("retail", "2024", "default"), ("telecom", None, "no-user")],
+)
+def test_careless_play_is_graded_as_its_replay_would_be(domain, edition, mode):
+    draws, rewards = random.Random(0), set()
+    for task in draws.sample(tauboard.tasks(domain, edition=edition), 30):
+        episode = tauboard.Episode(domain, task, edition=edition, mode=mode, user=patient)
+        for action in task.actions:
+            meant, stray = calls(action.name, action.arguments), calls(action.name, {"no_such": 1})
+            both = {"tool_calls": meant["tool_calls"] + stray["tool_calls"]}
+            reply = draws.choices([meant, stray, both, LOOK, calls(action.name, "{")], [20, 2, 2, 2, 1])[0]
+            if not episode.done:
+                episode.fork().step(meant)
+                episode.step(reply)
+        if not episode.done:
+            episode.call("done") if mode == "no-user" else episode.say("Bye.")
+        assert episode.result == replayed(episode)
+        rewards.add(episode.reward)
+    assert rewards == {0, 1}
 
 
 def comparable(output):
