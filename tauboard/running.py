@@ -17,7 +17,7 @@ from harness.audit.findings import Finding, Status
 from harness.commands.terminal import printable, progress
 from harness.live import env_file
 from harness.live.agent_functions import function_spec
-from harness.live.agents import read_instructions, standard_agent
+from harness.live.agents import AGENTS, read_instructions, standard_agent
 from harness.live.calls import ROLES, Role
 from harness.live.episode import AgentFunction
 from harness.live.options import PlayOptions, RunLimits
@@ -25,7 +25,7 @@ from harness.live.plan import NO_USER, RunPlan
 from harness.live.players import Player, Players, name_of
 from harness.live.runner import OnTrial, Runner, TrialKey
 from harness.live.saved_runs import RunFile
-from harness.live.specs import SpecError
+from harness.live.specs import DEFAULT_MODEL, SpecError
 from harness.results.formats.task_files import read_tasks
 from harness.results.labels import LABEL_KEYWORDS, RunLabels
 from harness.results.trajectory import Mode, Results, Trajectory, is_pass
@@ -36,7 +36,7 @@ _KEYWORDS = {
     *LABEL_KEYWORDS,
     *(each.keyword for group in (PlayOptions, RunLimits) for each in group.declared().values()),
     *(f"{role}_llm_args" for role in ROLES),
-    *("agent_llm", "user_llm", "judge_llm", "user_persona"),
+    *("agent_llm", "user_llm", "judge_llm", "user_persona", "auto_resume"),
 }
 
 
@@ -73,6 +73,7 @@ def run(
     """Plays a domain's tasks, audits the run, and returns it.
 
     `agent` is a function that plays an `Episode`, which may be async, or a LiteLLM name for the standard agent.
+    It may also be a choice of `--agent`, such as `react`, with its model in `agent_llm`.
     `user` and `judge` are as for `Episode`. `agent_prompt` is a file of instructions for the standard agent, and
     `tasks` or `tasks_file` stands in for the split. `options` are the other flags of `run_benchmark`, such as
     `num_trials`, `task_split_name`, `max_concurrency`, `user_llm_args`, `name` and `tags` (a dict).
@@ -82,13 +83,20 @@ def run(
     """
     if unknown := sorted(options.keys() - _KEYWORDS):
         raise TypeError(f"run() has no option {unknown[0]!r}. It has: {', '.join(sorted(_KEYWORDS))}.")
-    user, judge = user or options.get("user_llm"), judge or options.get("judge_llm")
+    kind = standard_agent(mode or ("no-user" if user == NO_USER else "default"))
+    # As on the command line, these two may name a kind of player, whose model is then given apart.
+    if isinstance(agent, str) and agent in AGENTS:
+        if mode and agent != kind:
+            raise SpecError(f"The agent {agent} implies its mode. Leave out mode.")
+        kind, agent = agent, options.get("agent_llm") or DEFAULT_MODEL
+    user = options.get("user_llm") if user in (None, "user_simulator") else user
+    judge = judge or options.get("judge_llm")
     tasks = read_tasks(Path(tasks_file).read_bytes()) if tasks_file else tasks
     edition = options.get("edition") and str(options["edition"])
     task_ids = options.get("task_ids")
     plan = RunPlan.from_keywords(
         options
-        | {"agent": standard_agent(mode or ("no-user" if user == NO_USER else "default")), "edition": edition}
+        | {"agent": kind, "edition": edition}
         | {"task_ids": [str(each) for each in task_ids] if isinstance(task_ids, list | tuple | range) else task_ids},
         domain_name=domain,
         task_set=None if tasks is None else _own_tasks(domain, edition, tasks),

@@ -100,7 +100,9 @@ class Prompts:
         elif TextPrint.of(prompt) == self._official:
             return
         elif from_messages and self._official.begins(prompt):
-            yield Finding("custom_agent", "Its system prompt goes on after the policy (ReAct, Act or few-shot).")
+            # Instructions that the header records are reported with it.
+            if not (self._settings.agent and self._settings.agent_prompt):
+                yield Finding("custom_agent", "Its system prompt goes on after the policy (ReAct, Act or few-shot).")
         else:
             yield from _policy_changed(prompt, self._domain, solo=self._settings.solo)
 

@@ -26,7 +26,7 @@ from harness.live.players import Players
 from harness.live.saved_runs import RunFile
 from harness.live.trial import LiveModels, play_trial
 from harness.replay.grading import grade
-from harness.results.labels import RunLabels
+from harness.results.labels import RunLabels, labels_for_file
 from harness.results.trajectory import Results, Trajectory
 from harness.wording import counted
 
@@ -125,7 +125,7 @@ class Runner:
                 self._stopped.set()
                 self._is_closed = True
                 pool.shutdown(wait=False, cancel_futures=True)
-                if self._file and waiting:
+                if self._file and (waiting or not self._is_saved):
                     self._file.save(self.results, with_checks=len(self.trials) == len(self.order))
         if len(self.trials) < len(self.order):
             raise self._stopped_by or self._failed()
@@ -135,6 +135,7 @@ class Runner:
         """Takes up its finished trials, and counts what they cost against the budget."""
         kept = {name: getattr(begun.settings, name) for name in ("timestamp", *RunLabels._fields)}
         self.settings, wanted = self._plan.labels.over(replace(self.settings, **kept)), set(self.order)
+        self._is_saved = labels_for_file(self.settings) == labels_for_file(begun.settings)
         for trial in begun.trials:
             if (trial.task_id, trial.trial) in wanted and not trial.damage:
                 self.trials[trial.task_id, trial.trial] = trial

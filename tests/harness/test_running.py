@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from contextlib import suppress
 from itertools import count
 
@@ -10,6 +11,7 @@ import pytest
 
 import tauboard
 from harness.live import agent_functions
+from harness.live.pace import FIRST_PACE
 from tests.provider import CALL_COST, PRICES, Provider, Solver
 
 TASKS = tauboard.tasks("airline", edition="2025")
@@ -215,6 +217,49 @@ def test_a_budget_stops_it_and_a_larger_one_finishes_it(tmp_path):
                 run(solves, **options, max_concurrency=1, budget=4.5 * CALL_COST)
         assert 0 < len(provider.requests) <= 5
         assert run(solves, **options, budget=1).pass_k == {1: 1}
+
+
+def test_models_are_called_as_fast_as_the_command_would_and_their_cost_is_reserved():
+    def slow(request):
+        time.sleep(0.1)
+        return SOLVER(request)
+
+    def played(**options):
+        provider.requests, provider.most_in_flight = [], 0
+        reach = {"api_base": provider.url, "api_key": "scripted"} | PRICES
+        return run("openai/agent", user="openai/user", user_llm_args=reach, agent_llm_args=reach, **options)
+
+    with Provider(slow) as provider:
+        assert played(num_tasks=16).pass_k == {1: 1}
+        assert provider.most_in_flight > FIRST_PACE
+        with pytest.raises(tauboard.IncompleteRunError, match="budget"):
+            played(num_tasks=16, max_concurrency=16, budget=5.5 * CALL_COST)
+        assert 0 < len(provider.requests) <= 5
+
+
+def test_labels_are_saved_and_a_declared_scaffold_is_custom(tmp_path):
+    with Provider(SOLVER) as provider:
+        reach = {"api_base": provider.url, "api_key": "scripted"}
+        options = {"agent_llm": "openai/agent", "agent_llm_args": reach, "save_to": tmp_path / "run.json"}
+        first = run("llm_agent", **options, name="sft", tag=["step=500", "lr=1e-5"], auto_resume=True)
+        again = run("llm_agent", **options, tags={"step": 1000}, custom=True)
+    assert ("custom_agent" in codes(first), "custom_agent" in codes(again)) == (False, True)
+    labels = json.loads((tmp_path / "run.json").read_text())["info"]["tauboard_labels"]
+    assert labels == {"name": "sft", "tags": {"step": "1000", "lr": "1e-5"}, "custom": True}
+    with pytest.raises(ValueError, match="KEY=VALUE"):
+        run(solves, tag="step")
+
+
+@pytest.mark.usefixtures("shared")
+def test_a_2024_function_with_a_prompt_is_custom_once(tmp_path):
+    def leaves(messages, tools):
+        return "###STOP###" if len(messages) > 2 else "Hello."
+
+    (tmp_path / "prompt.txt").write_text("Be brief.")
+    options = {"edition": 2024, "user": leaves, "agent_prompt": tmp_path / "prompt.txt"}
+    played = run(lambda episode: episode.say("Bye."), **options, save_to=tmp_path / "run.json")
+    assert [each.code for each in played.findings].count("custom_agent") == 1
+    assert [each["code"] for each in tauboard.verify(tmp_path / "run.json")[0]["findings"]].count("custom_agent") == 1
 
 
 def test_a_mistyped_option_is_refused():
