@@ -42,7 +42,9 @@ def timings_of(trajectory: Trajectory) -> dict[int, Timing]:
     if not (voice := trajectory.voice):
         return {}
     timed = {turn: (each, each.spoken) for turn, each in enumerate(trajectory.messages) if each.spoken}
-    overlaps, interrupts, interrupted = dict.fromkeys(timed, 0), {}, {}
+    overlaps = dict.fromkeys(timed, 0)
+    interrupts: dict[int, int] = {}
+    interrupted: dict[int, int] = {}
     # A side says one thing at a time, and turns are in the order in which they began.
     latest: dict[bool, tuple[int, Utterance]] = {}
     for turn, (message, own) in timed.items():

@@ -153,7 +153,7 @@ def _rest_of(trial: Trajectory, theirs: Any, record: Callable[[Trajectory], Any]
 
 def _rest_of_voice(raw: bytes, ours: dict[str, Any], cleaner: Cleaner, scrubber: Scrubber, *, has_secret: bool) -> Any:
     """Its `messages` go, since they only repeat its ticks, from which the reference derives them again."""
-    fields = fields_in(raw)
+    fields = fields_in(raw) or fields_in(raw.decode(errors="replace").encode())
     theirs = {name: _parsed(value) for name, value in fields.items() if name not in ("ticks", "messages")}
     rest = cleaner.clean(leftover(theirs, ours) or {})
     if not has_secret and (copied := kept_ticks.copied(fields["ticks"], Cleaner(copy(scrubber)).clean, scrubber)):

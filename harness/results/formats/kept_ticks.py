@@ -5,7 +5,6 @@ are copied through these types, which leave out audio and provider events, and o
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -103,6 +102,12 @@ class _Tick(_Known):
     wall_clock_duration_seconds: _Plain = UNSET
 
 
+_OPEN_FIELDS = [
+    [field.name for field in msgspec.structs.fields(kind) if field.type is Any]
+    for kind in (_Tick, _Chunk, _Action, RawData, _Format)
+]
+
+
 def copied(raw: Raw, clean: Callable[[Any], Any], scrubber: Scrubber) -> list[_Tick] | None:
     """A trial's ticks, ready to encode. None if they have another shape, or anything to clean."""
     try:
@@ -120,8 +125,10 @@ def copied(raw: Raw, clean: Callable[[Any], Any], scrubber: Scrubber) -> list[_T
     times = "".join([*_column(ticks, "timestamp"), *_column(chunks, "timestamp")])
     if times.translate(_IN_TIMESTAMPS) or scrubber.finds_in("\n".join(spoken)):
         return None
-    for rows in (ticks, chunks, actions, responses, _column(chunks, "audio_format")):
-        for name in _open_fields(type(rows[0])) if rows else ():
+    formats = _column(chunks, "audio_format")
+    tables: list[list[Any]] = [ticks, chunks, actions, responses, formats]
+    for rows, names in zip(tables, _OPEN_FIELDS, strict=True):
+        for name in names:
             values = [{name: value} for value in _distinct(_column(rows, name))]
             if clean(values) != values:
                 return None
@@ -138,8 +145,3 @@ def _distinct(values: list[Any]) -> Iterable[Any]:
         return set(values)
     except TypeError:
         return dict(zip(map(msgspec.json.encode, values), values, strict=True)).values()
-
-
-@cache
-def _open_fields(kind: type[Struct]) -> list[str]:
-    return [field.name for field in msgspec.structs.fields(kind) if field.type is Any]

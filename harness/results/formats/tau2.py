@@ -142,7 +142,7 @@ def _read(name: str, header: Fields, sources: Sources, reading: Reading, whole: 
         read_simulation,
         scrubber=scrubber,
         policy=settings.policy,
-        tick_seconds=settings.speech and settings.speech.tick_seconds,
+        tick_seconds=settings.speech.tick_seconds if settings.speech else None,
     )
     trials = Trials(sources, read_trial, keep, in_reference_form)
     if not settings.domain and not settings.voice:
