@@ -22,6 +22,7 @@ SITE = {
     "worker": "Start Celery workers alone",
     "import_results": "Verify, store and publish results files",
     "import_claims": "Read official submission.json files as claims",
+    "import_official": "Import the official leaderboard, and check its claims against their transcripts",
     "run_benchmark": "Run a model on the benchmark",
     "export_results": "Write a run as a results file, chats or CSV (given a file, it needs no database)",
     "review": "Ask a model who was at fault in each failure (given a file, it needs no database)",

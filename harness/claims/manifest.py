@@ -1,6 +1,7 @@
 """The official leaderboard's manifest.json, which says which of the entries beside it are on the board."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -12,9 +13,10 @@ MANIFEST = "manifest.json"
 
 
 class Manifest(Struct):
-    submissions: list[str] = []
-    voice_submissions: list[str] = []
-    legacy_submissions: list[str] = []
+    # Of any type, so that one wrong entry does not cost the others.
+    submissions: list[Any] = []
+    voice_submissions: list[Any] = []
+    legacy_submissions: list[Any] = []
 
     @classmethod
     def read(cls, content: bytes) -> "Manifest":
@@ -27,8 +29,12 @@ class Manifest(Struct):
     @property
     def entries(self) -> list[str]:
         """None in a manifest.json that is something else's, such as a web page's."""
-        return [*self.submissions, *self.voice_submissions, *self.legacy_submissions]
+        return list(dict.fromkeys(map(str, [*self.submissions, *self.voice_submissions, *self.legacy_submissions])))
 
     def lists(self, file: Path) -> bool:
-        """An entry is NAME/submission.json, or NAME.json in a flat copy."""
-        return (file.parent.name if file.name == SUBMISSION else file.stem) in self.entries
+        return entry_of(file) in self.entries
+
+
+def entry_of(file: Path) -> str:
+    """An entry is NAME/submission.json, or NAME.json in a flat copy."""
+    return file.absolute().parent.name if file.name == SUBMISSION else file.stem

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from harness.claims import locations
 from harness.claims.figures import Figures, figures_of
 from harness.claims.statement import Statement
 from harness.results.limits import UnreadableError, check_count
@@ -62,6 +63,23 @@ class OfficialSubmission(Struct, kw_only=True):
     notes: str
     #: One for each domain that has a figure.
     statements: list[Statement]
+    voice: bool = False
+    #: Its agent or prompts are not the benchmark's, by its own word.
+    is_custom: bool = False
+    reasoning_effort: str = ""
+    #: The name of each domain's file, or for voice its folder, as the submission gives it.
+    transcripts: dict[str, str] = {}
+
+    def linked(self, entry: str, base: str = locations.OFFICIAL) -> list[Statement]:
+        """Its statements, each with the address of its transcripts as the entry of this name."""
+        return [msgspec.structs.replace(s, transcripts_url=self._link(entry, s.domain, base)) for s in self.statements]
+
+    def _link(self, entry: str, domain: str, base: str) -> str:
+        with suppress(KeyError, UnreadableError):
+            return locations.address_of(
+                locations.of_transcripts(entry, self.transcripts[domain], voice=self.voice), base
+            )
+        return ""
 
     @property
     def figures(self) -> dict[str, Figures]:
@@ -77,10 +95,11 @@ def read(content: bytes) -> OfficialSubmission:
         raise UnreadableError(f"It is not an official submission.json: {error}") from error
     if not file.model_name.strip():
         raise UnreadableError("Its `model_name` is empty.")
-    check_count(len(file.results), MAX_DOMAINS, "domains")
+    check_count(max(len(file.results), len(file.trajectory_files or {})), MAX_DOMAINS, "domains")
     method = file.methodology or _Methodology()
     links = [each.url for each in file.references or [] if each.url and re.match(r"https?://\S+\Z", each.url)]
     figures = {domain: _figures(domain, result or {}) for domain, result in file.results.items()}
+    listed = {} if file.trajectories_available is False else file.trajectory_files or {}
     return OfficialSubmission(
         model_name=file.model_name.strip(),
         organisation=file.model_organization or "",
@@ -88,6 +107,10 @@ def read(content: bytes) -> OfficialSubmission:
         links=links,
         notes=method.notes or "",
         statements=[_statement(file, method, links, domain, each) for domain, each in figures.items() if each],
+        voice=file.modality == "voice",
+        is_custom=_agent(file, method.verification or _Verification(), method.notes or "") == "custom",
+        reasoning_effort=file.reasoning_effort or "",
+        transcripts={domain: str(name) for domain, name in listed.items() if name},
     )
 
 

@@ -20,6 +20,8 @@ class Statement(Struct, kw_only=True, forbid_unknown_fields=True):
     measurer: str = ""
     source: str
     source_url: str = ""
+    #: The transcripts that the source lists for this figure.
+    transcripts_url: str = ""
     date: datetime.date | None = None
     month_only: bool = False
     #: The source repeats an independent figure that was first published elsewhere.

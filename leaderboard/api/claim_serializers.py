@@ -62,6 +62,9 @@ class ClaimSerializer(ClaimGapSerializer):
     measured_by = fields.ChoiceField(Claim.Party.values, source="claim.measured_by")
     source = fields.CharField(source="claim.source")
     source_url = fields.CharField(source="claim.source_url", allow_blank=True)
+    transcripts_url = fields.CharField(
+        source="claim.transcripts_url", allow_blank=True, help_text="The transcripts that its source lists."
+    )
     date = fields.CharField(source="claim.when", allow_blank=True, help_text="A day, or only a month.")
     second_hand = fields.BooleanField(source="claim.second_hand")
     submission = fields.IntegerField(source="claim.submission_id", allow_null=True)

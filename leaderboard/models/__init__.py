@@ -3,6 +3,7 @@ from leaderboard.models.catalogue import LanguageModel, ModelAlias, Organisation
 from leaderboard.models.claims import Attachment, Claim
 from leaderboard.models.jobs import Endpoint, Job, Play, SavedReply
 from leaderboard.models.model_reviews import TrialReview
+from leaderboard.models.official import OfficialRun
 from leaderboard.models.personas import Persona
 from leaderboard.models.reruns import Rerun, RerunOutcome
 from leaderboard.models.runs import Finding, Run, RunHeader, TaskScore
@@ -21,6 +22,7 @@ __all__ = [
     "Job",
     "LanguageModel",
     "ModelAlias",
+    "OfficialRun",
     "Organisation",
     "Persona",
     "Play",

@@ -1,6 +1,7 @@
 """Figures that someone has published. A verdict is never stored: see `leaderboard.queries.claims`."""
 
 from typing import Self
+from urllib.parse import unquote
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -76,6 +77,8 @@ class Claim(Revised):
     measurer = models.CharField(max_length=200, blank=True, help_text="Who measured it, if not the vendor.")
     source = models.CharField(max_length=300, help_text="Its title.")
     source_url = models.CharField("link", max_length=1000, blank=True, validators=[URLValidator(["http", "https"])])
+    #: The transcripts that the source lists, whether or not this site has them.
+    transcripts_url = models.TextField(blank=True, editable=False)
     date = models.DateField(null=True, blank=True, help_text="When it was published.")
     month_only = models.BooleanField(default=False, help_text="The source gives no day.")
     second_hand = models.BooleanField(
@@ -152,6 +155,10 @@ class Claim(Revised):
         labels = {field.name: str(field.verbose_name) for field in self._meta.concrete_fields}
         values = {name: getattr(self, name) for name in SETTINGS} | {"agent": self.get_agent_display()}
         return [(labels[name], value) for name, value in values.items()]
+
+    @property
+    def transcripts_name(self) -> str:
+        return unquote(self.transcripts_url.rpartition("/trajectories/")[2])
 
     @property
     def when(self) -> str:

@@ -10,7 +10,7 @@ from harness.results.formats import PassedOver, Refusal
 from harness.results.labels import RunLabels
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
-from leaderboard.services.runs.imports import Imported, Labels, import_sources
+from leaderboard.services.runs.imports import Labels, import_sources
 
 
 class Command(SiteCommand):
@@ -36,14 +36,7 @@ class Command(SiteCommand):
             elif isinstance(outcome, PassedOver):
                 self.stderr.write(printable(f"{outcome.name}: passed over. {outcome.reason}"))
             else:
-                line = claim_line(outcome) if isinstance(outcome, FiledClaim) else _summary(outcome)
+                line = claim_line(outcome) if isinstance(outcome, FiledClaim) else str(outcome)
                 self.stdout.write(printable(line))
         if refused:
             raise CommandError(f"{counted(refused, 'file')} could not be imported.", returncode=2)
-
-
-def _summary(imported: Imported) -> str:
-    run = imported.run
-    score = f", pass^1 {run.pass_k['1']:.1%}" if run.pass_k else ""
-    repeat = "" if imported.is_new else ", already stored"
-    return f"Run {run.pk}: {run}, {run.status}{score} ({run.file_name}{repeat})"

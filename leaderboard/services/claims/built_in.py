@@ -7,26 +7,32 @@ from typing import Any
 import msgspec
 from django.db import transaction
 
+from harness.claims import locations
 from harness.claims.figures import Figures, figures_of
 from harness.claims.statement import Statement
 from leaderboard.models.claims import LoadedContent
 from leaderboard.services.boards.catalogue import organisation_named, set_aliases
-from leaderboard.services.claims.imports import publish_statements
+from leaderboard.services.claims.imports import link_transcripts, publish_statements
 from leaderboard.services.runs.publishing import model_named
 
 FILE = Path(__file__).parents[2] / "data" / "claims.toml"
 _CONTENT = "claims"
+#: Loaded apart, for the sites whose claims came without them.
+_LINKS = "links to transcripts"
 
 
 def load() -> None:
     """Once only, so that what staff delete or rename stays that way."""
-    if LoadedContent.objects.filter(name=_CONTENT).exists():
+    if LoadedContent.objects.filter(name__in=(_CONTENT, _LINKS)).count() == 2:
         return
+    content = tomllib.loads(FILE.read_text(encoding="utf-8"))
+    stated = statements(content["sources"])
     with transaction.atomic():
         if LoadedContent.objects.get_or_create(name=_CONTENT)[1]:
-            content = tomllib.loads(FILE.read_text(encoding="utf-8"))
             _add_models(content["models"])
-            publish_statements(statements(content["sources"]))
+            publish_statements(stated)
+        if LoadedContent.objects.get_or_create(name=_LINKS)[1]:
+            link_transcripts(stated)
 
 
 def statements(sources: list[dict[str, Any]]) -> list[Statement]:
@@ -36,6 +42,10 @@ def statements(sources: list[dict[str, Any]]) -> list[Statement]:
 
 def _statement(fields: dict[str, Any]) -> Statement:
     del fields["claims"]
+    if listed := fields.pop("transcripts", ""):
+        entry, _, name = listed.partition("/")
+        location = locations.of_transcripts(entry, name, voice=fields.get("voice", False))
+        fields["transcripts_url"] = locations.address_of(location)
     fields["figures"] = _series(fields["figures"])
     fields["breakdowns"] = {
         by: {part: _series(text) for part, text in fields.pop(by).items()}

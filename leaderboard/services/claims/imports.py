@@ -9,10 +9,10 @@ from typing import NamedTuple
 import msgspec
 from django.db import transaction
 
-from harness.claims import official
+from harness.claims import locations, official
 from harness.claims.figures import in_order
 from harness.claims.filings import FiledClaim, Filing
-from harness.claims.manifest import MANIFEST, Manifest
+from harness.claims.manifest import MANIFEST, Manifest, entry_of
 from harness.claims.statement import Statement
 from harness.results.formats import PassedOver, Refusal
 from harness.results.formats.containers import SUBMISSION
@@ -52,10 +52,13 @@ def import_path(path: Path) -> Iterator[ImportedFile | PassedOver | Refusal]:
             yield PassedOver(str(file), f"{MANIFEST} does not list it.")
             continue
         try:
-            statements = official.read(_content(file)).statements
+            submission = official.read(_content(file))
         except UnreadableError as error:
             yield Refusal(str(file), str(error))
         else:
+            # Only an entry's name says where the official board keeps its transcripts.
+            entry = entry_of(file)
+            statements = submission.linked(entry) if locations.is_entry_name(entry) else submission.statements
             yield ImportedFile(str(file), len(statements), publish_statements(statements))
 
 
@@ -81,7 +84,7 @@ def publish_filing(filing: Filing, stored: Mapping[str, Run], *, model: str = ""
     for stated in filing.submission.statements if runs else []:
         statement = msgspec.structs.replace(stated, model_name=model or stated.model_name)
         publish_statements([statement])
-        claim, found = Claim.objects.get(identity=_identity(statement)), filing.check(statement)
+        claim, found = claim_stating(statement), filing.check(statement)
         own = [run for run in runs.values() if run.domain == claim.domain]
         # Like a submission's, it is about the run that it came with. Once that is known, staff's edits stand.
         if found.run and found.verdict != "unverified" and not claim.attachments.filter(run=runs[found.run]).exists():
@@ -95,7 +98,8 @@ def publish_filing(filing: Filing, stored: Mapping[str, Run], *, model: str = ""
 
 @transaction.atomic
 def publish_statements(statements: Sequence[Statement]) -> int:
-    """How many were new. One that is there already stays as staff have left it."""
+    """How many were new. One that is there already stays as staff have left it, but for its link."""
+    link_transcripts(statements)
     claims = {claim.identity: claim for claim in map(_claim, statements)}
     for known in Claim.objects.filter(identity__in=claims).values_list("identity", flat=True):
         del claims[known]
@@ -104,6 +108,19 @@ def publish_statements(statements: Sequence[Statement]) -> int:
         claim.model = model_of(claim.model_name, claim.organisation)
     Claim.objects.bulk_create(claims.values(), ignore_conflicts=True)
     return len(claims)
+
+
+def link_transcripts(statements: Sequence[Statement]) -> None:
+    """Gives stored claims the transcripts that their statements list. A copy of the same file replaces no link."""
+    links = {_identity(each): storable(each.transcripts_url) for each in statements if each.transcripts_url}
+    for identity, old in Claim.objects.filter(identity__in=links).values_list("identity", "transcripts_url"):
+        if old.rpartition("/trajectories/")[2] != links[identity].rpartition("/trajectories/")[2]:
+            Claim.objects.filter(identity=identity).update(transcripts_url=links[identity])
+
+
+def claim_stating(statement: Statement) -> Claim:
+    """The claim that a statement was published as. Raises `Claim.DoesNotExist`."""
+    return Claim.objects.get(identity=_identity(statement))
 
 
 def _claim(statement: Statement) -> Claim:

@@ -43,6 +43,12 @@ class Imported(NamedTuple):
     run: Run
     is_new: bool
 
+    def __str__(self) -> str:
+        run = self.run
+        score = f", pass^1 {run.pass_k['1']:.1%}" if run.pass_k else ""
+        repeat = "" if self.is_new else ", already stored"
+        return f"Run {run.pk}: {run}, {run.status}{score} ({run.file_name}{repeat})"
+
 
 ImportOutcome = Imported | FiledClaim | Refusal | PassedOver
 
@@ -84,7 +90,7 @@ def _import_paths(paths: Mapping[str, Path], labels: Labels, progress: ProgressM
                 yield found
                 continue
             try:
-                imported = _import_run(found, labels, filings.nearest(filed, found.name), progress)
+                imported = import_run(found, labels, filings.nearest(filed, found.name), progress)
             except (UnreadableError, LabelError) as error:
                 yield Refusal(found.name, str(error))
             else:
@@ -95,7 +101,17 @@ def _import_paths(paths: Mapping[str, Path], labels: Labels, progress: ProgressM
     yield from abridged(passed_over)
 
 
-def _import_run(results: Results, labels: Labels, filing: Filing | None, progress: ProgressMeter) -> Imported:
+def import_run(
+    results: Results,
+    labels: Labels,
+    filing: Filing | None,
+    progress: ProgressMeter,
+    is_settled: Callable[[Run], bool] = lambda _: False,
+) -> Imported:
+    """A run that is stored already takes the labels and is published, unless it `is_settled`.
+
+    Raises `UnreadableError` and `LabelError`.
+    """
     in_file = results.settings = labels.of_run.over(results.settings)
     with progress(results.name, len(results.trials)) as advance:
         audited = audit_run(results, progress=advance)
@@ -103,10 +119,12 @@ def _import_run(results: Results, labels: Labels, filing: Filing | None, progres
     audited.report.file = Path(results.name).name
     if filing:
         filing.runs.append(FiledRun(results.name, audited.report, results.settings))
-        labels = _with_official(labels, filing.submission)
+        labels = with_official(labels, filing.submission)
     unnamed = "" if results.settings.agent_llm else f"Unnamed model ({audited.report.file})"
     run, is_new = create_run(Run(origin=Run.Origin.IMPORT, model_name=labels.model or unnamed), audited)
     if not is_new:
+        if is_settled(run):
+            return Imported(run, is_new)
         # What an earlier import gave the run stands, unless this one's flags say otherwise.
         labelling.label(run, labels.of_run._replace(custom=in_file.custom))
     run.model_name = labels.model or run.model_name
@@ -118,7 +136,7 @@ def _import_run(results: Results, labels: Labels, filing: Filing | None, progres
     return Imported(run, is_new)
 
 
-def _with_official(labels: Labels, official: OfficialSubmission) -> Labels:
+def with_official(labels: Labels, official: OfficialSubmission) -> Labels:
     fields = official_fields(official)
     return labels._replace(
         model=labels.model or fields["model_name"],
