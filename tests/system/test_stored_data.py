@@ -29,9 +29,11 @@ def test_a_site_of_each_released_format_opens_whole(version, tmp_path, hotel_ins
         site.serve()
         pages = [f"/{kind}/{pk}/" for kind in ("runs", "trials", "claims") for pk, *_ in stored[kind]]
         assert {page: requests.get(site.url + page).status_code for page in pages} == dict.fromkeys(pages, 200)
-        for run, *_ in stored["runs"]:
-            found = requests.get(f"{site.url}/api/v1/search/", {"run": run, "q": "can I help"}).json()
-            assert len(found["results"]) == found["candidates"] > 0
+        for pk, *_ in (stored["trials"][0], stored["trials"][-1]):
+            trial = requests.get(f"{site.url}/api/v1/trials/{pk}/").json()
+            said = next(message["content"] for message in trial["messages"][1:] if message["content"])
+            found = requests.get(f"{site.url}/api/v1/search/", {"run": trial["run"], "q": said[:40]}).json()
+            assert pk in [hit["trial"]["id"] for hit in found["results"]]
         wait_for(lambda: site.shell("print(Upload.objects.get(pk=2).state)") == "done")
 
 
