@@ -9,6 +9,7 @@ from tau2.data_model.message import AssistantMessage, ToolCall
 from tau2.evaluator import evaluator_nl_assertions
 from tau2.gym.gym_agent import AgentGymEnv
 from tau2.user import user_simulator
+from tau2.utils import llm_utils
 
 
 def calls_in(reply):
@@ -31,7 +32,12 @@ def play(domain, script):
     assert is_over, f"task {script['task_id']} did not end"
 
 
+def no_provider(**_):
+    sys.exit("The reference asked a model that is not scripted.")
+
+
 logger.remove()
+llm_utils.completion = no_provider
 # Some editions have a judge. It answers at once, so that no provider is called.
 evaluator_nl_assertions.generate = lambda **_: AssistantMessage(role="assistant", content='{"results": []}')
 scripts = json.load(sys.stdin)

@@ -9,9 +9,7 @@ import msgspec
 
 from domains import registry
 from domains.tasks import Task
-from harness.audit.auditor import audit
-from harness.results import formats
-from harness.results.limits import UnreadableError
+from harness.claims.verification import json_lines, verify_paths
 
 if TYPE_CHECKING:
     from harness.audit.gate import GateReport
@@ -34,14 +32,11 @@ def tasks(domain: str, *, edition: str | None = None, split: str = "base") -> li
 def verify(path: str | PathLike[str], *, domain: str | None = None, edition: str | None = None) -> list[dict[str, Any]]:
     """Replays and audits each run in a file, an archive or a folder, and gives the reports of `verify --json`.
 
-    `domain` and `edition` are for files that do not show theirs. Raises `UnreadableError` for one that cannot be read.
+    One that cannot be read has the status `unreadable`, and an `error`. A run beside a submission.json has a `claim`.
+    `domain` and `edition` are for files that do not show theirs.
     """
-    reports = []
-    for found in formats.read(Path(path), domain=domain, edition=edition):
-        if isinstance(found, formats.Refusal):
-            raise UnreadableError(f"{found.name}: {found.reason}")
-        reports.append(msgspec.json.decode(msgspec.json.encode(audit(found))))
-    return reports
+    outcomes = verify_paths([Path(path)], domain=domain, edition=edition)
+    return [msgspec.json.decode(line) for outcome in outcomes for line in json_lines(outcome)]
 
 
 def compare(

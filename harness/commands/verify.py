@@ -2,31 +2,18 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
-
-import msgspec
 
 from harness.audit.auditor import Report, audit
-from harness.audit.completeness import shortfall
-from harness.claims import filings
-from harness.claims.filings import FiledClaim, FiledRun, Filing
+from harness.claims.verification import AuditedRun, CheckedFiling, json_lines, verify_paths
 from harness.commands.terminal import claim_line, print_passed_over, print_refusal, print_report, printable, progress
-from harness.results import formats
-from harness.results.formats import PassedOver, Refusal
-from harness.results.limits import UnreadableError
+from harness.results.formats import Refusal
 from harness.results.trajectory import Results
 
 #: The statuses that `--require` takes, the best first.
 _REQUIRABLE = ("verified", "nonstandard", "doubtful")
-
-
-class _Audited(NamedTuple):
-    report: Report
-    shortfall: str | None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,31 +30,43 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    paths = {str(path): path for path in args.paths}
-    filed, refusals = filings.find(paths)
     code = 0
-    for outcome in chain(refusals, _outcomes(filings.with_runs(paths).values(), args, filed)):
+    for outcome in verify_paths(
+        args.paths, domain=args.domain, edition=args.edition, auditor=_audit, on_passed_over=print_passed_over
+    ):
+        if args.json:
+            sys.stdout.buffer.writelines(line + b"\n" for line in json_lines(outcome))
+            sys.stdout.flush()
         if isinstance(outcome, Refusal):
-            code = 2
             print_refusal(outcome)
-            if args.json:
-                _print_json({"file": outcome.name, "status": "unreadable", "error": outcome.reason})
-            continue
-        report, unmet = outcome.report, list(_unmet(outcome, args))
-        if unmet or (not args.require and report.status in ("mismatched", "doubtful")):
-            code = max(code, 1)
-        if not args.json:
-            print_report(report)
-        elif not filings.nearest(filed, report.file):
-            _print_json(report)
-        for reason in unmet:
-            print(printable(f"{report.file}: {reason}"), file=sys.stderr)
-    for filing in filter(lambda each: each.runs, filed):
-        claims = {each.domain: filing.check(each) for each in filing.submission.statements}
-        if any(claim.verdict == "contradicted" for claim in claims.values()):
-            code = max(code, 1)
-        _print_filing(filing, claims, as_json=args.json)
+            code = 2
+        elif isinstance(outcome, CheckedFiling):
+            code = max(code, _conclude_filing(outcome, args))
+        else:
+            code = max(code, _conclude_run(outcome, args))
     return code
+
+
+def _audit(results: Results) -> Report:
+    with progress(results.name, len(results.trials)) as advance:
+        return audit(results, lambda *_: advance())
+
+
+def _conclude_run(audited: AuditedRun, args: Namespace) -> int:
+    """Prints what there is to say in words, and gives its exit code."""
+    report, unmet = audited.report, list(_unmet(audited, args))
+    if not args.json:
+        print_report(report)
+    for reason in unmet:
+        print(printable(f"{report.file}: {reason}"), file=sys.stderr)
+    return int(bool(unmet) or (not args.require and report.status in ("mismatched", "doubtful")))
+
+
+def _conclude_filing(filing: CheckedFiling, args: Namespace) -> int:
+    if not args.json:
+        for claim in filing.claims.values():
+            print(printable(claim_line(claim)))
+    return int(any(claim.verdict == "contradicted" for claim in filing.claims.values()))
 
 
 def _share(text: str) -> float:
@@ -78,7 +77,7 @@ def _share(text: str) -> float:
     raise ArgumentTypeError("give a fraction such as 0.7, or a percentage such as 70%")
 
 
-def _unmet(audited: _Audited, args: Namespace) -> Iterator[str]:
+def _unmet(audited: AuditedRun, args: Namespace) -> Iterator[str]:
     report = audited.report
     if args.require and report.status not in _REQUIRABLE[: _REQUIRABLE.index(args.require) + 1]:
         yield f"It is {report.status}, and --require asks for {args.require}."
@@ -90,39 +89,3 @@ def _unmet(audited: _Audited, args: Namespace) -> Iterator[str]:
         yield f"It is unfinished, so it does not meet --min-pass: {audited.shortfall}."
     elif report.pass_k[1] < args.min_pass - 1e-9:
         yield f"Its pass^1 is {report.pass_k[1]:.2%}, and --min-pass asks for {args.min_pass:.2%}."
-
-
-def _outcomes(paths: Iterable[Path], args: Namespace, filed: list[Filing]) -> Iterator[_Audited | Refusal]:
-    for path in paths:
-        passed_over: list[PassedOver] = []
-        for found in formats.read(path, domain=args.domain, edition=args.edition, on_passed_over=passed_over.append):
-            outcome = found if isinstance(found, Refusal) else _audit(found, filed)
-            del found
-            yield outcome
-        print_passed_over(passed_over)
-
-
-def _audit(results: Results, filed: list[Filing]) -> _Audited | Refusal:
-    try:
-        with progress(results.name, len(results.trials)) as advance:
-            report = audit(results, lambda *_: advance())
-    except UnreadableError as error:
-        return Refusal(results.name, str(error))
-    if filing := filings.nearest(filed, results.name):
-        filing.runs.append(FiledRun(results.name, report, results.settings))
-    return _Audited(report, shortfall(results, report))
-
-
-def _print_filing(filing: Filing, claims: dict[str, FiledClaim], *, as_json: bool) -> None:
-    """A run's JSON waits until here, since its claim's verdict rests on all the runs beside it."""
-    if as_json:
-        for _, report, _ in filing.runs:
-            _print_json(msgspec.structs.asdict(report) | {"claim": claims.get(report.domain)})
-    else:
-        for claim in claims.values():
-            print(printable(claim_line(claim)))
-
-
-def _print_json(line: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(line) + b"\n")
-    sys.stdout.flush()

@@ -6,6 +6,7 @@ from argparse import ArgumentParser
 
 import pytest
 
+import tauboard
 from harness.commands import verify
 from tests import scripted
 
@@ -36,6 +37,16 @@ def verified(capsys, monkeypatch):
 
 def verdicts(output):
     return [(line.get("claim") or {}).get("verdict") for line in map(json.loads, output.splitlines())]
+
+
+def test_python_gets_what_the_command_prints(tmp_path, verified):
+    scripted.write(filed(tmp_path / "filed", 95) / "run.json", passing(15))
+    scripted.write(tmp_path / "loose.json", passing(10))
+    (tmp_path / "cut.json").write_bytes((tmp_path / "loose.json").read_bytes()[:2000])
+    for path in (tmp_path / "absent.json", tmp_path):
+        reports = tauboard.verify(path)
+        assert reports == [json.loads(line) for line in verified("--json", path)[1].splitlines()]
+    assert (reports[0]["status"], reports[-1]["claim"]["verdict"], len(reports)) == ("unreadable", "contradicted", 3)
 
 
 def test_a_claim_of_95_beside_a_real_run_of_72_is_contradicted(shared, tmp_path, verified):
