@@ -106,6 +106,16 @@ def estimates(tallies: Collection[Tally], families: Sequence[int] = ()) -> dict[
     return {k: estimate(tallies, k, families) for k in range(1, most + 1)}
 
 
+def mean_of(parts: Sequence[Estimate]) -> Estimate:
+    """The plain mean of scores on unrelated sets of tasks. Its interval is Newcombe's method, extended to a sum."""
+    n = len(parts)
+    mean = sum(part.value for part in parts) / n
+    below = hypot(*(part.value - part.low for part in parts)) / n
+    above = hypot(*(part.high - part.value for part in parts)) / n
+    errors = [part.error for part in parts if part.error is not None]
+    return Estimate(mean, mean - below, mean + above, hypot(*errors) / n if len(errors) == n else None)
+
+
 def gap(first: Estimate, second: Estimate) -> Gap:
     """The gap between scores on two unrelated sets of tasks, by Newcombe's method."""
     difference = first.value - second.value

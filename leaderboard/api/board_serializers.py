@@ -17,6 +17,7 @@ from leaderboard.api.run_serializers import (
 )
 from leaderboard.models import Run
 from leaderboard.queries.boards.listing import Board
+from leaderboard.queries.boards.overall_columns import OVERALL
 from leaderboard.queries.boards.ranking import RankedRun, leagues_of
 from leaderboard.queries.boards.task_grid import TaskRow
 from leaderboard.queries.columns import serializer_of
@@ -64,6 +65,10 @@ class BoardSerializer(BoardNameSerializer):
     def get_leaders(self, board: Board) -> Any:
         leaders = [entry.run for league in leagues_of(board, 1) for entry in league.entries[:_LEADERS]]
         return LeaderSerializer(leaders, many=True).data
+
+
+class OverallSerializer(serializer_of(OVERALL.columns)):  # type: ignore[misc]
+    """A model's mean over the three domains, with the run that counts in each."""
 
 
 class OverviewCellSerializer(Output):

@@ -9,8 +9,8 @@ from leaderboard.api import board_serializers as output
 from leaderboard.api import catalogue, runs
 from leaderboard.api.run_serializers import RunSerializer
 from leaderboard.api.tables import TableView
-from leaderboard.queries.boards import costs, modes, published, ranking, task_grid
-from leaderboard.queries.boards.choices import BoardKeyQuery, BoardQuery, Choice, FacetQuery
+from leaderboard.queries.boards import costs, modes, overall, published, ranking, task_grid
+from leaderboard.queries.boards.choices import BoardKeyQuery, BoardQuery, Choice, FacetQuery, OverallQuery
 from leaderboard.queries.boards.listing import Board, board_for, boards_fitting
 from leaderboard.queries.boards.overview import overview_of
 
@@ -39,6 +39,19 @@ class OverviewCells(TableView):
         columns, rows = overview_of(published.current())
         cells = (cell for row in rows for cell in zip(columns, row.runs, strict=True))
         return [{"board": column.board, "run": run} for column, run in cells if run]
+
+
+@extend_schema(tags=_TAGS, parameters=[OverallQuery])
+class Overall(TableView):
+    """Models by the mean of their airline, retail and telecom scores, ranked apart for each user simulator."""
+
+    serializer_class = output.OverallSerializer
+
+    def rows(self) -> Any:
+        choice = Choice(**OverallQuery.read(self.request.query_params))
+        board = overall.overall_for(published.current(), choice)
+        self.about = str(board.key)
+        return [row for league in overall.chosen_leagues(board, choice) for row in league.rows]
 
 
 class _OfBoard(TableView):
@@ -144,6 +157,7 @@ class Tasks(_OfBoard):
 
 urlpatterns = [
     path("boards/", Boards.as_view(), name="api-boards"),
+    path("boards/overall/", Overall.as_view(), name="api-overall"),
     path("boards/overview/", OverviewCells.as_view(), name="api-overview"),
     path("boards/ranking/", Ranking.as_view(), name="api-board-ranking"),
     path("boards/reliability/", Reliability.as_view(), name="api-board-reliability"),

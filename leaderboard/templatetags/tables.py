@@ -7,6 +7,7 @@ from django import template
 from django.utils.safestring import SafeString
 
 from leaderboard.queries.boards.breakdown_columns import CAUSE_COUNTS, FAULTS, GROUP_CHANGES, GROUPS
+from leaderboard.queries.boards.overall_columns import OVERALL
 from leaderboard.queries.claims.columns import CLAIMS
 from leaderboard.queries.runs.task_columns import BOARD_TASKS, PAIRED_TASKS, RUN_TASKS
 from leaderboard.templatetags.markup import cell_macro, draw
@@ -14,6 +15,7 @@ from leaderboard.templatetags.markup import cell_macro, draw
 register = template.Library()
 BY_NAME = {
     "claims": CLAIMS,
+    "overall": OVERALL,
     "board_tasks": BOARD_TASKS,
     "run_tasks": RUN_TASKS,
     "paired_tasks": PAIRED_TASKS,

@@ -6,6 +6,7 @@ from leaderboard.views import boards, plotly, runs
 _method = TemplateView.as_view(template_name="leaderboard/boards/method.html", extra_context={"section": "method"})
 urlpatterns = [
     *(path("" if tab == "home" else f"{tab}/", boards.board, {"tab": tab}, name=tab) for tab in boards.TABS),
+    path("overall/", boards.overall, name="overall"),
     path("overview/", boards.overview, name="overview"),
     path("runs/", runs.listing, name="runs"),
     path("runs/<int:pk>/", runs.run, name="run"),

@@ -10,8 +10,9 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from leaderboard.queries.boards import published
-from leaderboard.queries.boards.choices import BoardQuery, Choice
-from leaderboard.queries.boards.listing import Board, board_for, boards_of, neighbours
+from leaderboard.queries.boards.choices import BoardQuery, Choice, OverallQuery
+from leaderboard.queries.boards.listing import Board, BoardKey, board_for, boards_of, neighbours
+from leaderboard.queries.boards.overall import chosen_leagues, overall_boards, overall_for
 from leaderboard.queries.boards.overview import model_names, overview_of
 from leaderboard.queries.boards.published import Snapshot
 from leaderboard.queries.claims import ledger, lists
@@ -49,6 +50,7 @@ def board(request: HttpRequest, tab: str) -> HttpResponse:
     context |= {"section": "tasks" if tab == "tasks" else "board"}
     if tab == "home":
         context["overview"] = _overview(snapshot, _OVERVIEW_ROWS)
+        context["offers_official"] = request.user.is_staff and all(run.is_baseline for run in snapshot.runs.values())
     return render(request, "leaderboard/boards/board.html", context)
 
 
@@ -75,6 +77,26 @@ def _body(
 def _overview(snapshot: Snapshot, most: int) -> SafeString:
     found = overview_of(snapshot)
     return render_to_string("leaderboard/boards/parts/overview.html", {"overview": found, "rows": found.rows[:most]})
+
+
+@reading_page
+def overall(request: HttpRequest) -> HttpResponse:
+    key, body = _overall(published.current(), request.GET.urlencode())
+    return render(request, "leaderboard/boards/overall.html", {"key": key, "body": body, "section": "board"})
+
+
+@lru_cache(maxsize=16)
+def _overall(snapshot: Snapshot, query: str) -> tuple[BoardKey, SafeString]:
+    parameters = QueryDict(query, mutable=True)
+    choice = Choice(**OverallQuery.read(parameters))
+    shown = overall_for(snapshot, choice)
+    leagues = chosen_leagues(shown, choice)
+    for part, value in shown.key._asdict().items():
+        if value:
+            parameters[part] = value
+    context = {"board": shown, "boards": overall_boards(snapshot), "choice": choice, "parameters": parameters}
+    context |= {"leagues": leagues, "is_ranked": any(league.rows for league in leagues)}
+    return shown.key, render_to_string("leaderboard/boards/parts/overall.html", context)
 
 
 @reading_page

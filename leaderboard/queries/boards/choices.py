@@ -103,6 +103,11 @@ class BoardKeyQuery(Query):
     variant = _text("In voice mode, a speech complexity.")
 
 
+class OverallQuery(BoardKeyQuery, KQuery):
+    domain = None  # type: ignore[assignment]
+    simulator = _text("The user's model, in any spelling.")
+
+
 class BoardQuery(BoardKeyQuery, KQuery):
     """Asks for the fullest board that fits, and says how to filter and sort its runs."""
 
