@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from domains.syntax import parse_expression
 from domains.toolkit import ToolError
 
 ALLOWED = "0123456789+-*/(). "
@@ -27,7 +28,7 @@ def calculate(expression: str, refuse: Callable[[str], Exception] = ToolError) -
         raise refuse("Invalid characters in expression")
     if len(expression) > MAX_LENGTH:
         raise ValueError(f"the expression is longer than {MAX_LENGTH} characters")
-    return str(round(float(_evaluate(ast.parse(expression.strip(), "<string>", "eval").body)), 2))
+    return str(round(float(_evaluate(parse_expression(expression.strip()))), 2))
 
 
 def _evaluate(node: ast.expr) -> Any:

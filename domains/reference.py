@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Optional, Union
 import pydantic
 
 from domains import data
+from domains.syntax import parse_module
 from domains.tasks import Side
 
 _PLAIN: dict[str, Any] = {"str": str, "int": int, "float": float, "bool": bool, "dict": dict}
@@ -27,7 +28,7 @@ class Module:
     """One source file of the wheel."""
 
     def __init__(self, name: str) -> None:
-        self.tree = ast.parse(data.wheel_file(name))
+        self.tree = parse_module(data.wheel_file(name))
         # Built once, or a type that is named twice would be two types in a schema.
         self._named_type = cache(lambda name: self._value(self.definition(name)))
 

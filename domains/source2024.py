@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from domains.syntax import parse_module
+
 #: Gives a file of the package `tau_bench`, by its path there.
 Reader = Callable[[str], bytes]
 #: What reading a file that is not the expected one may raise.
@@ -32,15 +34,15 @@ def build(name: str, read: Reader) -> bytes:
         case [domain, "wiki.md"]:
             return read(f"envs/{domain}/wiki.md").replace(b"\r\n", b"\n")
         case [domain, "tasks.json"]:
-            [tasks] = _assigned(ast.parse(read(f"envs/{domain}/tasks_test.py"))).values()
+            [tasks] = _assigned(parse_module(read(f"envs/{domain}/tasks_test.py"))).values()
             return _as_json([{field: task[field] for field in _TASK_FIELDS} for task in _value(tasks, {})])
         case [domain, "tools.json"]:
             return _as_json(list(_tools(f"envs/{domain}/tools", read)))
         case ["user.txt"]:
-            function = _function(ast.parse(read("envs/user.py")), "build_system_prompt")
+            function = _function(parse_module(read("envs/user.py")), "build_system_prompt")
             return str(_result(function, {"instruction": ast.Constant(INSTRUCTION)})).encode()
-    instruction = _assigned(ast.parse(read("agents/chat_react_agent.py")))[f"{Path(name).stem.upper()}_INSTRUCTION"]
-    return str(_value(instruction, _assigned(ast.parse(read("types.py"))))).encode()
+    instruction = _assigned(parse_module(read("agents/chat_react_agent.py")))[f"{Path(name).stem.upper()}_INSTRUCTION"]
+    return str(_value(instruction, _assigned(parse_module(read("types.py"))))).encode()
 
 
 def versions_in(folder: Path, name: str) -> Iterator[bytes]:
@@ -68,10 +70,10 @@ def _prompt_in(recording: Any) -> str:
 
 
 def _tools(folder: str, read: Reader) -> Iterator[Any]:
-    index = ast.parse(read(f"{folder}/__init__.py"))
+    index = parse_module(read(f"{folder}/__init__.py"))
     files = {node.names[0].name: node.module for node in index.body if isinstance(node, ast.ImportFrom)}
     for module in _value(_assigned(index)["ALL_TOOLS"], {name: ast.Constant(file) for name, file in files.items()}):
-        yield _result(_function(ast.parse(read(f"{folder}/{module}.py")), "get_info"), {})
+        yield _result(_function(parse_module(read(f"{folder}/{module}.py")), "get_info"), {})
 
 
 def _as_json(value: Any) -> bytes:

@@ -105,6 +105,12 @@ class RunPlan(PlayOptions):
                 raise SpecError(f"Task {task.id} cannot be played: {error}.") from error
         return found
 
+    def prepare_prompts(self) -> None:
+        """So that one which cannot be had is refused before any cost, and the trials do not each build their own."""
+        for role in self.roles:
+            if role != "judge":
+                self.first_request(role, self.tasks[0])
+
     def first_request(self, role: Role, task: Task) -> Request:
         """The prompt and tools of the agent or the user, which may have to be downloaded."""
         self.domain.fetch_policy()

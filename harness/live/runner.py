@@ -84,6 +84,7 @@ class Runner:
         """Raises `SpecError` before anything is spent."""
         self._plan, self._players, self._function, self._file = plan, players, function, file
         self._expectations = plan.expectations()
+        plan.prepare_prompts()
         self.settings = plan.settings(players.specs)
         self.order = [(task.id, number) for number in range(plan.trials) for task in plan.tasks]
         self.trials: dict[TrialKey, Trajectory] = {}

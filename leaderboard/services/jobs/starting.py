@@ -26,9 +26,7 @@ def start_run(
     specs = {role: specs[role] for role in plan.roles}
     prepare(job, specs)
     plan.expectations()
-    # A prompt that cannot be had is refused now, and not by a worker.
-    for role in specs.keys() - {"judge"}:
-        plan.first_request(role, plan.tasks[0])
+    plan.prepare_prompts()
     settings = plan.settings(specs)
     run = Run(origin=Run.Origin.HARNESS, owner=job.started_by, task_set=task_set)
     run.edition, run.split, run.task_count = plan.domain.edition, plan.whole_split or "", len(plan.tasks)
