@@ -9,7 +9,13 @@ from harness.live.calls import Fault, RawCall, Reply, Request, TransientError
 from harness.live.failures import MALFORMED_CALL, NoRoomError, ProviderError, interpret
 from harness.live.specs import ModelSpec
 
-_FAULTS: dict[str, Fault] = {"length": "cut_off", "content_filter": "filtered"}
+#: With Mistral's and Zhipu's own words, which LiteLLM translates and a direct call does not.
+_FAULTS: dict[str, Fault] = {
+    **dict.fromkeys(("length", "model_length"), "cut_off"),
+    **dict.fromkeys(("content_filter", "sensitive"), "filtered"),
+}
+#: LiteLLM calls each of these "stop". They are OpenRouter's, Cohere's, Zhipu's and DeepSeek's.
+_OUTAGES = {"error", "ERROR", "network_error", "insufficient_system_resource", "aborted"}
 #: Plain reasoning goes back under the first of these that it came with. Providers refuse each other's names.
 _REASONING_FIELDS = ("reasoning_details", "reasoning", "reasoning_content")
 _SIGNED_FIELDS = ("thinking_blocks", "reasoning_items")
@@ -77,7 +83,7 @@ def reply_in(answer: Answer, spec: ModelSpec) -> Reply:
     finish = str(choice.get("native_finish_reason") or choice.get("finish_reason"))
     if MALFORMED_CALL.search(finish) and reply.is_empty:
         reply.fault = "malformed"
-    elif "error" in (finish, choice.get("finish_reason")):
+    elif _OUTAGES & {finish, str(choice.get("finish_reason"))}:
         raise TransientError(f"{spec.name} failed in the middle of its reply.")
     if reply.fault:
         reply.error = f"Its finish reason was {finish[:50]}."

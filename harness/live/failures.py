@@ -18,7 +18,7 @@ from harness.wording import clipped
 MALFORMED_CALL = re.compile(r"MALFORMED_FUNCTION_CALL|UNEXPECTED_TOOL_CALL|tool_use_failed")
 _MODERATED = re.compile(
     r"invalid_prompt|moderation|was flagged|content.?(policy|filter|management)|usage (polic|guidelines)"
-    r"|safety.(system|check)|data_inspection_failed|content exists risk",
+    r"|safety.(system|check)|data_inspection_failed|content exists risk|\brefusal\b|flagged_input",
     re.I,
 )
 _OVERFLOW = re.compile(
@@ -78,10 +78,13 @@ def interpret(error: ProviderError, spec: ModelSpec) -> Reply:
 
     if _NO_GOOGLE_SDK.search(signs):
         raise FatalError(f"{spec.name} needs Google's SDK. Install it with: pip install 'litellm[google]'")
-    if status in (400, 403, 422) and _MODERATED.search(signs):
+    if status in (400, 403, 421, 422, 451) and _MODERATED.search(signs):
         return lost("filtered")
     if MALFORMED_CALL.search(whole):
         return lost("malformed")
+    if status == 402 and "in_flight_budget" in whole:
+        # OpenRouter holds credit for each call in flight, so this account needs only a slower pace.
+        status = 429
     if status == 402 or _NO_CREDIT.search(signs):
         raise FatalError(f"The account for {spec.name} is out of credit. {said}")
     if status in (401, 403) or _BAD_KEY.search(signs):
@@ -126,7 +129,12 @@ def _details(body: Any) -> dict[str, Any]:
 
 
 def _codes(body: Any) -> list[str]:
-    return [str(_details(body).get(name) or "") for name in ("code", "type")]
+    details = _details(body)
+    codes = [details.get("code"), details.get("type")]
+    # OpenRouter's code is only the status. The kind is in its metadata, as a value or as the name of a field.
+    if isinstance(metadata := details.get("metadata"), dict):
+        codes += [metadata.get("error_type"), *metadata]
+    return [str(code) for code in codes if code]
 
 
 def _without_secrets(text: str, spec: ModelSpec) -> str:

@@ -4,6 +4,8 @@ import gc
 import os
 import threading
 from collections import Counter
+from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any
 
@@ -14,7 +16,12 @@ from harness.live.calls import Reply, Request
 from harness.live.failures import ProviderError
 from harness.live.specs import TIMEOUT_SECONDS, ModelSpec
 
-_SEARCHES_FOR_A_PRICE = 20
+_USAGE = ("prompt_tokens", "completion_tokens")
+_SEARCHES_FOR_A_PRICE = 5
+#: By a model's name and address: how many replies with tokens have had no price, and which have ever had one.
+_misses: Counter[tuple[str, str]] = Counter()
+_priced: set[tuple[str, str]] = set()
+_wants_price = ContextVar("wants_price", default=True)
 _loading = threading.Lock()
 
 
@@ -49,28 +56,22 @@ def _configured() -> Any:
     # As in the reference: a provider that has no `seed` or `temperature` is not sent one.
     litellm.drop_params = True
     litellm.suppress_debug_info = True
-    _spare_fruitless_pricing(litellm.litellm_core_utils.litellm_logging.Logging)
+    _make_pricing_optional(litellm)
     return litellm
 
 
-def _spare_fruitless_pricing(logging: Any) -> None:
-    """LiteLLM does not remember that it has no price for a model, and spends much of each call looking again."""
-    if not (calculate := getattr(logging, "response_cost_calculator", None)):
-        return
-    misses: Counter[str] = Counter()
-    priced: set[str] = set()
+def _make_pricing_optional(litellm: Any) -> None:
+    """LiteLLM does not remember that it has no price for a model, and spends nearly half of each call looking again.
 
-    def response_cost_calculator(call: Any, *arguments: Any, **options: Any) -> Any:
-        model = f"{call.model_call_details.get('custom_llm_provider')}/{call.model}"
-        if model not in priced and misses[model] >= _SEARCHES_FOR_A_PRICE:
-            return 0.0
-        if cost := calculate(call, *arguments, **options):
-            priced.add(model)
-        else:
-            misses[model] += 1
-        return cost
+    Other code's calls are left as they are. If a LiteLLM lacks this method, calls are only slower.
+    """
+    with suppress(AttributeError):
+        calculate = litellm.Logging.response_cost_calculator
 
-    logging.response_cost_calculator = response_cost_calculator
+        def response_cost_calculator(*arguments: Any, **options: Any) -> Any:
+            return calculate(*arguments, **options) if _wants_price.get() else 0.0
+
+        litellm.Logging.response_cost_calculator = response_cost_calculator
 
 
 def _send(spec: ModelSpec, request: Request) -> answers.Answer:
@@ -78,6 +79,9 @@ def _send(spec: ModelSpec, request: Request) -> answers.Answer:
     arguments = {"timeout": TIMEOUT_SECONDS} | spec.arguments | spec.connection() | {"max_retries": 0, "num_retries": 0}
     # A copy, since some providers' code edits the schemas and messages that it is given.
     arguments |= msgspec.json.decode(msgspec.json.encode({k: v for k, v in request._asdict().items() if v is not None}))
+    model = spec.name, spec.base_url
+    may_have_price = model in _priced or _misses[model] < _SEARCHES_FOR_A_PRICE
+    asked = _wants_price.set(may_have_price and not spec.own_price)
     try:
         response = litellm.completion(model=spec.name, **arguments)
     except Exception as error:
@@ -89,10 +93,12 @@ def _send(spec: ModelSpec, request: Request) -> answers.Answer:
             getattr(error, "litellm_response_headers", None) or getattr(sent, "headers", None) or {},
             is_overflow=isinstance(error, litellm.ContextWindowExceededError),
         ) from None
-    usage = getattr(response, "usage", None)
-    return answers.Answer(
-        [choice.model_dump(warnings=False) for choice in response.choices],
-        {name: getattr(usage, name, None) for name in ("prompt_tokens", "completion_tokens")},
-        # It is 0 for a model that LiteLLM has no price for.
-        response._hidden_params.get("response_cost") or None,
-    )
+    finally:
+        _wants_price.reset(asked)
+    usage = {name: getattr(getattr(response, "usage", None), name, None) for name in _USAGE}
+    # It is 0 for a model that LiteLLM has no price for.
+    if cost := response._hidden_params.get("response_cost") or None:
+        _priced.add(model)
+    elif any(usage.values()) and not spec.own_price:
+        _misses[model] += 1
+    return answers.Answer([choice.model_dump(warnings=False) for choice in response.choices], usage, cost)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from harness.live import llm
 from harness.live.calls import CallError, FatalError, Request
 from harness.live.plan import RunPlan
 from harness.live.specs import ModelSpec
@@ -123,8 +124,13 @@ def test_gemini_is_waited_for_as_long_as_it_says(ask):
         (CLAUDE, error(400, "prompt is too long: 200001 tokens > 200000 maximum"), "overflow"),
         (ROUTED, routed("MALFORMED_FUNCTION_CALL"), "malformed"),
         (ROUTED, error(403, 'm requires moderation on OpenAI. Your input was flagged for "harassment"'), "filtered"),
+        (ROUTED, error(403, "The provider declined.", metadata={"error_type": "refusal"}), "filtered"),
+        (ROUTED, error(403, "Blocked.", metadata={"error_type": "content_policy_violation"}), "filtered"),
+        (ROUTED, error(403, "Forbidden", metadata={"reasons": ["violence"], "flagged_input": "Hello"}), "filtered"),
+        (ROUTED, error(400, "Too long.", metadata={"error_type": "context_length_exceeded"}), "overflow"),
         ("openai/o3", error(400, "We have limited access to this content.", code="invalid_prompt"), "filtered"),
         ("openai/m", says(None) | {"finish_reason": "content_filter"}, "filtered"),
+        ("openai/m", says(None) | {"finish_reason": "sensitive"}, "filtered"),
         ("groq/m", error(400, "Failed to call a function.", code="tool_use_failed"), "malformed"),
         ("hosted_vllm/m", error(400, NO_ROOM[1]), "overflow"),
     ],
@@ -133,9 +139,35 @@ def test_a_lost_reply_says_why_and_is_no_outage(ask, server, name, answer, fault
     assert (ask(name, answer).fault, len(server.requests)) == (fault, 1)
 
 
+def test_credit_that_is_only_held_by_other_calls_is_waited_for(ask):
+    held = error(402, "Too many requests are in flight.", metadata={"reason": "in_flight_budget_exhausted"})
+    assert ask(ROUTED, held, says("Hi")).content == "Hi"
+
+
 def test_a_provider_that_fails_in_the_middle_of_a_reply_is_asked_again(ask):
     assert ask(ROUTED, routed("error"), says("Hi")).content == "Hi"
-    assert ask("openai/m", says("H") | {"finish_reason": "error"}, says("Hi")).content == "Hi"
+    for name, finish in [
+        ("openai/m", "error"),
+        ("openai/m", "network_error"),
+        ("deepseek/deepseek-chat", "insufficient_system_resource"),
+    ]:
+        assert ask(name, says("H") | {"finish_reason": finish}, says("Hi")).content == "Hi"
+
+
+def test_only_a_model_that_has_never_had_a_price_is_no_longer_looked_up(ask, monkeypatch):
+    litellm, searches = llm.load(), []
+    search = litellm.response_cost_calculator
+    monkeypatch.setattr(litellm, "response_cost_calculator", lambda **call: searches.append(call) or search(**call))
+    said = claude("end_turn", {"type": "text", "text": "Hi"})
+    unknown = Wire(200, said.body | {"model": "nameless"})
+    assert [ask("anthropic/nameless", unknown).cost for _ in range(6)] == [None] * 6
+    known = {id(call["litellm_logging_obj"]) for call in searches}
+    assert len(known) == 5
+    # Replies with no usage say nothing of a price. The list alone would charge cached tokens in full.
+    for _ in range(6):
+        ask(CLAUDE, Wire(200, said.body | {"usage": {"input_tokens": 0, "output_tokens": 0}}))
+    cached = {"input_tokens": 0, "cache_read_input_tokens": 10_000, "output_tokens": 0}
+    assert ask(CLAUDE, Wire(200, said.body | {"usage": cached})).cost == pytest.approx(0.003)
 
 
 @pytest.mark.parametrize(
