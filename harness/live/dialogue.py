@@ -2,7 +2,9 @@
 
 from typing import Self
 
-from domains.environment import Environment
+from msgspec.structs import replace
+
+from domains.environment import Environment, WorkLimitError
 from domains.prompts import DONE_TOOL
 from domains.rules import STOP
 from domains.schemas import in_official_words
@@ -103,15 +105,24 @@ class Dialogue:
             return [self._played[-1].message]
         if self._solo and _is_done(message):
             message.content, message.calls = STOP, []
-        self._played.append(PlayedMessage(message, reply if self.settings.sends_reasoning else without_private(reply)))
+        reply = reply if self.settings.sends_reasoning else without_private(reply)
+        self._played.append(PlayedMessage(message, reply))
         self._steps += 1
         self._agent_replies += role == "agent"
         self._seconds += reply.seconds or 0
         if self.settings.enforce_communication_protocol and message.calls and (message.content or "").strip():
             self.end(f"{role}_error", "A reply held both text and calls, which this run's protocol forbids.")
             return [message]
-        if message.calls:
-            self._run_calls(message)
+        try:
+            if message.calls:
+                self._run_calls(message)
+        except WorkLimitError as error:
+            # The calls that have no result go, or the trial could not be replayed.
+            answered = len(self._played) - turn - 1
+            message.calls = message.calls[:answered]
+            self._played[turn] = PlayedMessage(message, replace(reply, calls=reply.calls[:answered]))
+            self.end(f"{role}_error", f"The trial was stopped, as {error}.")
+            return [each.message for each in self._played[turn:]]
         self.ending = self._ending_after(message)
         if not self.ending and self.settings.timeout and self._seconds >= self.settings.timeout:
             self.ending = "timeout"

@@ -1,7 +1,9 @@
+import json
 import tracemalloc
 
 import pytest
 
+import tauboard
 from domains import environment, registry
 from domains.changes import changes_of
 from tests import scripted
@@ -44,6 +46,21 @@ def test_a_trial_past_the_limit_on_work_is_refused(calls, monkeypatch):
     run = run_of(calls)
     monkeypatch.setattr(environment, "MAX_WORK_BYTES", 1024**2)
     assert "too long to replay: its calls rewrite and return more than the limit of 1 MiB" in verify(run).reason
+
+
+def test_live_play_that_reaches_the_limit_fails_that_trial_alone(monkeypatch, tmp_path):
+    monkeypatch.setattr(environment, "MAX_WORK_BYTES", 1024**2)
+
+    def agent(episode):
+        while not episode.done:
+            episode.step({"tool_calls": [{"function": {"name": REFUEL[1], "arguments": json.dumps(REFUEL[2])}}] * 30})
+
+    task, saved = tauboard.tasks("telecom")[0].id, tmp_path / "run.json"
+    run = tauboard.run("telecom", agent=agent, user=lambda *_: "Hello.", task_ids=[task], save_to=saved)
+    [trial] = json.loads(saved.read_text())["simulations"]
+    assert (run.pass_k, trial["termination_reason"]) == ({1: 0.0}, "agent_error")
+    assert "more than the limit of 1 MiB" in trial["info"]["error"]
+    assert verify(saved).status == "nonstandard"
 
 
 def test_a_task_whose_set_up_is_past_the_limit_is_not_replayed(monkeypatch):
