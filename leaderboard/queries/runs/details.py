@@ -57,8 +57,9 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     def labelled(self, runs: QuerySet[Run], _: str, name: str) -> QuerySet[Run]:
         return runs.alias(own_name=Cast(KT("settings__name"), TextField())).filter(own_name=name)
 
-    def with_tags(self, runs: QuerySet[Run], _: str, tags: list[str]) -> QuerySet[Run]:
-        return tagged(runs, tags)
+    def with_tags(self, runs: QuerySet[Run], _: str, value: list[str]) -> QuerySet[Run]:
+        # The API's schema takes a filter's type from the parameter of this name.
+        return tagged(runs, value)
 
     def is_reproduced(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
         return (runs.filter if wanted else runs.exclude)(rerun_verdict=RerunVerdict.REPRODUCED)
