@@ -71,8 +71,8 @@ def brief(figure: str) -> str:
 
 
 def padded(figure: str) -> str:
-    """For showing beside scores, which all have a decimal: JSON and spreadsheets drop the zero of 98.0."""
-    return brief(figure) if decimals(figure) else f"{figure}.0"
+    """For showing a figure that has been through JSON or a spreadsheet, which drop the zero of 98.0."""
+    return figure if decimals(figure) else f"{figure}.0"
 
 
 def as_rounded(figure: str) -> Span:

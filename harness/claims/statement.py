@@ -14,6 +14,8 @@ class Statement(Struct, kw_only=True, forbid_unknown_fields=True):
     organisation: str = ""
     domain: str
     figures: Figures
+    #: Its source holds figures as numbers, so a whole one has lost the zero of 98.0.
+    drops_zeros: bool = False
     #: Figures on parts of the tasks, by what divides them and then by part.
     breakdowns: dict[str, dict[str, Figures]] = {}
     measured_by: Literal["vendor", "independent"]

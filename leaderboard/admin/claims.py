@@ -31,7 +31,7 @@ class ClaimAdmin(RefreshesMarks, SpendingActions):
     search_fields = ["model_name", "organisation", "measurer", "source"]
     fieldsets = [
         (None, {"fields": ["state", "proposer", "submission"]}),
-        ("The figure", {"fields": ["model_name", "model", "organisation", "domain", "figures"]}),
+        ("The figure", {"fields": ["model_name", "model", "organisation", "domain", "figures", "drops_zeros"]}),
         ("Its source", {"fields": ["source", "source_url", "date", "month_only", "second_hand"]}),
         ("Who measured it", {"fields": ["measured_by", "measurer"]}),
         ("Stated settings", {"fields": [*SETTINGS, "voice", "notes"]}),

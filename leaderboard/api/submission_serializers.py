@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from domains import registry
-from harness.claims.figures import Figures, figures_of
+from harness.claims.figures import figures_of
 from leaderboard.models import Decision, Finding, Run, Submission, Upload
 from leaderboard.queries.columns import PageField
 from leaderboard.queries.submissions import contents as queries
@@ -150,13 +150,20 @@ class SubmissionInputSerializer(serializers.ModelSerializer[Submission]):
             data = data | {"links": "\n".join(map(str, data["links"]))}
         return super().to_internal_value(data)
 
-    def validate_claimed(self, claimed: Any) -> dict[str, Figures]:
+    def validate_claimed(self, claimed: Any) -> dict[str, dict[str, object]]:
         if not isinstance(claimed, dict) or not all(isinstance(series, dict) for series in claimed.values()):
             raise serializers.ValidationError('Give percentages by domain and k: {"telecom": {"1": "98.2"}}.')
+        return {self.validate_domain(domain): series for domain, series in claimed.items() if domain}
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if (given := fields.get("claimed")) is None:
+            return fields
         try:
-            return {self.validate_domain(domain): figures_of(series) for domain, series in claimed.items() if domain}
+            claimed = {domain: figures_of(series) for domain, series in given.items()}
         except ValueError as error:
-            raise serializers.ValidationError(str(error)) from error
+            raise serializers.ValidationError({"claimed": str(error)}) from error
+        drops_zeros = any(isinstance(each, float) for series in given.values() for each in series.values())
+        return fields | {"claimed": claimed, "drops_zeros": drops_zeros}
 
     def validate_domain(self, domain: str) -> str:
         if domain and domain not in registry.names():

@@ -10,7 +10,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
-from harness.claims.figures import figures_of, in_order
+from harness.claims.figures import Figures, figures_of, in_order, padded
 from harness.results.limits import MAX_TASKS
 from harness.results.trajectory import AGENT_MODES
 from leaderboard.models.catalogue import LanguageModel
@@ -70,6 +70,7 @@ class Claim(Revised):
     organisation = models.CharField("vendor", max_length=200, blank=True, help_text="Who makes the model.")
     domain = models.CharField(max_length=200)
     figures = models.JSONField(help_text='pass^k in percent, by k, as the source rounds it: {"1": "98.2"}.')
+    drops_zeros = models.BooleanField(default=False, help_text="The source holds numbers, so its 98 is shown as 98.0.")
     #: Figures on parts of the tasks, by what divides them and then by part.
     breakdowns = models.JSONField(default=dict, blank=True, editable=False)
 
@@ -125,6 +126,11 @@ class Claim(Revised):
     def headline(self) -> tuple[str, str]:
         """The lowest k, which is nearly always 1, and its figure."""
         return in_order(self.figures)[0]
+
+    @property
+    def shown_figures(self) -> Figures:
+        """With the zeros that its source drops. No verdict rests on those."""
+        return {k: padded(figure) for k, figure in self.figures.items()} if self.drops_zeros else dict(self.figures)
 
     @property
     def is_public(self) -> bool:

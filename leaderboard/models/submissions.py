@@ -60,6 +60,8 @@ class Submission(models.Model):
     notes = models.TextField(blank=True, validators=[MaxLengthValidator(MAX_NOTES)])
     #: The `harness.claims.figures.Figures` that the sender states, by domain.
     claimed = models.JSONField(default=dict, blank=True)
+    #: They came as JSON numbers, which lose the zero of 98.0, and were not typed.
+    drops_zeros = models.BooleanField(default=False, editable=False)
     #: By field, the names that the site took from the files. They describe the submission, and label no run.
     filled = models.JSONField(default=dict, editable=False)
     review = models.CharField(max_length=20, choices=Review, default=Review.PRIVATE, db_index=True)

@@ -27,9 +27,9 @@ def test_the_best_independent_figure_is_listed_however_many_claims_are_above_it(
     made(model_name="Other k", split="", figures={"2": "99"})
     made(model_name="Low", split="", figures={"1": "40"}, measured_by=Claim.Party.INDEPENDENT, measurer="A lab")
     page = client.get("/?domain=airline")
-    assert "elsewhere is 98.0% for Quill 8," in lead_in(page)
-    assert lead_in(page).endswith("40.0% for Low, by A lab.")
-    assert re.findall(r'data-label="Claimed"><b>([\d.]+)</b>', page.text)[-2:] == ["91.0", "40.0"]
+    assert "elsewhere is 98% for Quill 8," in lead_in(page)
+    assert lead_in(page).endswith("40% for Low, by A lab.")
+    assert re.findall(r'data-label="Claimed"><b>([\d.]+)</b>', page.text)[-2:] == ["91", "40"]
 
 
 def test_the_lead_follows_the_runs_and_their_checks(store, client):

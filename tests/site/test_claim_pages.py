@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -12,8 +14,9 @@ from django.test.utils import CaptureQueriesContext
 from harness.audit.auditor import Audit
 from harness.results import formats
 from leaderboard.models import Claim, LanguageModel, Organisation, Run, TaskSet
+from leaderboard.services.claims import built_in
 from tests.site.claiming import attach, made, run_failing, seen, speaker
-from tests.site.sending import Person
+from tests.site.sending import OFFICIAL, Person, as_file
 
 pytestmark = pytest.mark.django_db
 PROPOSAL = {
@@ -43,6 +46,26 @@ def test_a_proposal_is_private_until_staff_approve_it(client):
     assert (claim.figures, claim.domain, claim.model.organisation.name) == ({"1": "98.0"}, "telecom", "Hush")
     assert LogEntry.objects.get().user == staff.user
     assert proposer.browser.post(f"{page}retract/").status_code == 403
+
+
+def test_a_figure_is_shown_with_the_digits_that_its_source_gave():
+    owner = Person("owner")
+
+    def shown(claim):
+        return re.search(r"<b>([\d.]+)%</b>", owner.page(claim))[1]
+
+    def sent(figure):
+        claimed = json.dumps({"airline": {"1": figure}})
+        answer = owner.script.post("/api/v1/submissions/", {"file": as_file(), "claimed": claimed})
+        return shown(Claim.objects.get(pk=answer.json()["claims"][0]))
+
+    assert [sent(figure) for figure in (98.0, 74, "74", "98.0")] == ["98.0", "74", "74", "98.0"]
+    assert [shown(owner.submit(airline_pass_1=text).claims.get()) for text in ("74", "98.0")] == ["74", "98.0"]
+    filed = owner.submit(as_file(), as_file(OFFICIAL, "submission.json")).claims.get()
+    assert (shown(filed), filed.figures) == ("75.0", {"1": "75"})
+    built_in.load()
+    assert shown(Claim.objects.get(source="τ²-bench paper", model_name="gpt-4.1", domain="retail")) == "74"
+    assert shown(Claim.objects.get(model_name="GPT-5.5")) == "98.0"
 
 
 def test_a_proposer_can_delete_what_is_not_public():

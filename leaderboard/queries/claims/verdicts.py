@@ -6,7 +6,7 @@ from functools import cached_property
 
 from django.db import models
 
-from harness.claims.figures import padded, share
+from harness.claims.figures import brief, share
 from harness.claims.settings import StatedSettings
 from leaderboard.models import Claim, Run
 from leaderboard.queries.claims import checks, evidence, settings
@@ -50,7 +50,7 @@ class Assessment:
     def __init__(self, claim: Claim, records: Records, peers: Peers) -> None:
         self.claim, self._records, self._peers = claim, records, peers
         self.k, figure = claim.headline
-        self.figure, self.score = padded(figure), share(figure)
+        self.figure, self.score = brief(claim.shown_figures[self.k]), share(figure)
 
     @cached_property
     def page(self) -> str:

@@ -71,6 +71,7 @@ def claim_figures(submission: Submission, figures: Mapping[str, Mapping[str, obj
         if claim is None or claim.figures != checked:
             claim = _private_claim(submission)
         claim.model_name, claim.domain, claim.figures = submission.model_name or str(submission), domain, checked
+        claim.drops_zeros = submission.drops_zeros
         claim.save()
         marks.refresh(claim)
         claims.append(claim)

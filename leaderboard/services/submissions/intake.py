@@ -21,7 +21,7 @@ from leaderboard.services.submissions import labels, review, spool, uploads
 
 MB = 1024**2
 #: What the sender says, as against what the site records.
-STATED = ["model_name", "organisation", "user_model", "custom", "links", "notes", "claimed"]
+STATED = ["model_name", "organisation", "user_model", "custom", "links", "notes", "claimed", "drops_zeros"]
 
 
 def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = "", edition: str = "") -> None:

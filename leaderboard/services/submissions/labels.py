@@ -77,6 +77,7 @@ def official_fields(official: OfficialSubmission) -> dict[str, Any]:
 def fill_from_official(submission: Submission, official: OfficialSubmission) -> dict[str, str]:
     """Unsaved. What the sender has typed stands. It gives back the file's names, for the runs that came with it."""
     fields = official_fields(official)
+    submission.drops_zeros |= bool(fields["claimed"])
     submission.claimed = fields.pop("claimed") | submission.claimed
     names = {field: fields.pop(field) for field in NAMES}
     for field, value in fields.items():
