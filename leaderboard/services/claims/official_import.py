@@ -106,7 +106,7 @@ def _import(
 
 @contextmanager
 def _staged(folder: Path, path: str, stamp: str) -> Iterator[Path]:
-    """A folder for one version of a download. It outlives only a failed transfer or an interruption."""
+    """A folder for one version of a download. It is kept until what it holds has been stored or refused."""
     of_path, version = (hashlib.sha256(each.encode()).hexdigest()[:16] for each in (path, stamp))
     staging = folder / f"{of_path}-{version}"
     for outdated in set(folder.glob(f"{of_path}-*")) - {staging}:
@@ -115,7 +115,7 @@ def _staged(folder: Path, path: str, stamp: str) -> Iterator[Path]:
         yield staging
     except TransferError:
         raise
-    except Exception:
+    except UnreadableError:
         shutil.rmtree(staging, ignore_errors=True)
         raise
     shutil.rmtree(staging)
