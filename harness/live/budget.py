@@ -15,7 +15,7 @@ from harness.live.specs import ModelSpec, SpecError, SpecsByRole
 TOKENS_A_FIRST_REPLY = 8000
 #: Calls that are in flight together reserve this many times their likely cost.
 MARGIN = 2
-LONGEST_WAIT_SECONDS = 2
+LONGEST_WAIT_SECONDS = 0.5
 
 
 class BudgetError(FatalError):
@@ -129,24 +129,43 @@ class Forecast:
         return cost(prompt, longest or TOKENS_A_REPLY), cost(MARGIN * prompt, MARGIN * longest or TOKENS_A_FIRST_REPLY)
 
 
-def reserve(ledger: Ledger, costs: Callable[[], tuple[Spending, Spending]], wait: Callable[[float], None]) -> None:
-    """Returns once a call's cost is reserved, waiting while other calls hold what is left. Raises `BudgetError`.
+class Reservations:
+    """Reserves the costs of one process's calls to a run's models.
 
     Each trial writes its reservation before it reads the others', so no two can count on the same money, and no lock
-    is needed across processes. A call that has the run to itself needs room only for its likely cost.
+    is needed across processes. Those that find no room wait in line, since a crowd that all kept trying would only
+    ever see each other's attempts.
     """
-    seconds = 0.02
-    while True:
-        likely, reservation = costs()
-        balance, others = ledger.hold(reservation)
-        refusal = balance.refusal(likely)
-        if not refusal and (others == NOTHING or not balance.refusal(others.plus(reservation))):
+
+    def __init__(self) -> None:
+        self._line = threading.Lock()
+
+    def make(
+        self, ledger: Ledger, costs: Callable[[], tuple[Spending, Spending]], wait: Callable[[float], None]
+    ) -> None:
+        """Returns once a call's cost is reserved, waiting while others hold what is left. Raises `BudgetError`."""
+        if not self._line.locked() and _try_to_reserve(ledger, *costs()):
             return
-        ledger.hold(NOTHING)
-        if refusal:
-            raise BudgetError(refusal)
-        seconds = min(2 * seconds, LONGEST_WAIT_SECONDS)
-        wait(seconds * random.uniform(0.5, 1))
+        with self._line:
+            # Either raises if the run was stopped while this call stood in line.
+            wait(0)
+            ledger.balance()
+            seconds = 0.01
+            while not _try_to_reserve(ledger, *costs()):
+                seconds = min(2 * seconds, LONGEST_WAIT_SECONDS)
+                wait(seconds * random.uniform(0.5, 1))
+
+
+def _try_to_reserve(ledger: Ledger, likely: Spending, reservation: Spending) -> bool:
+    """A call that has the run to itself needs room only for its likely cost."""
+    balance, others = ledger.hold(reservation)
+    refusal = balance.refusal(likely)
+    if not refusal and (others == NOTHING or not balance.refusal(others.plus(reservation))):
+        return True
+    ledger.hold(NOTHING)
+    if refusal:
+        raise BudgetError(refusal)
+    return False
 
 
 def _size(request: Request) -> int:

@@ -89,7 +89,7 @@ def interpret(error: ProviderError, spec: ModelSpec) -> Reply:
         raise FatalError(f"The account for {spec.name} is out of credit. {said}")
     if status in (401, 403) or _BAD_KEY.search(signs):
         is_keyless = not spec.keyless and spec.connection().get("api_key") == "none"
-        advice = "An address of your own is sent only a key that is given with it. " if is_keyless else ""
+        advice = 'An api_base is not sent OPENAI_API_KEY, so give "api_key" beside it. ' if is_keyless else ""
         raise FatalError(f"The key for {spec.name} is missing or was refused. {advice}{said}")
     if status == 404 or (status == 400 and _NO_MODEL.search(signs)):
         raise FatalError(f"The model {spec.name} is unknown. Name it as LiteLLM does, provider/model. {said}")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from harness.live import llm
-from harness.live.budget import NOTHING, Forecast, Ledger, reserve
+from harness.live.budget import NOTHING, Forecast, Ledger, Reservations
 from harness.live.calls import ROLES, Reply, Request, Role
 from harness.live.pace import Pace
 from harness.live.specs import ModelSpec
@@ -15,6 +15,7 @@ class Governor:
 
     def __init__(self, concurrency: int | None = None) -> None:
         self.pace = Pace(concurrency)
+        self._reservations = Reservations()
         self._forecasts = {role: Forecast() for role in ROLES}
 
     def call(
@@ -32,7 +33,7 @@ class Governor:
         # The place comes first, so that whoever holds money is always on the way to giving it back.
         with self.pace.turn(trial_began):
             if is_limited := ledger.balance().is_limited:
-                reserve(ledger, partial(forecast.of, spec, request), wait)
+                self._reservations.make(ledger, partial(forecast.of, spec, request), wait)
             try:
                 with self.pace.learning():
                     reply = llm.complete(spec, request)

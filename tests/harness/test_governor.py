@@ -76,3 +76,22 @@ def test_a_limit_holds_however_many_calls_want_to_start(limit):
         assert play(provider, Governor(64), purse := Purse(**limit), trials=64, calls=3)
     assert (len(provider.requests), purse.balance().spent.tokens) == (40, 42_000)
     assert provider.most_in_flight > 1
+
+
+class SlowBooks(Purse):
+    """Like a database, it serves one at a time, and takes a moment."""
+
+    holds, queue = 0, threading.Lock()
+
+    def hold(self, amount):
+        with self.queue:
+            self.holds += 1
+            assert self.holds < 1500, "The calls that wait for money only get in each other's way."
+            time.sleep(0.001)
+            return super().hold(amount)
+
+
+def test_a_crowd_that_waits_for_money_spends_it():
+    with Provider(lambda _: says("Hi")) as provider:
+        assert play(provider, Governor(64), SlowBooks(budget=10.5 * CALL_COST), trials=64, calls=1) == 54
+    assert len(provider.requests) == 10
