@@ -34,7 +34,10 @@ where which while with within without yes you zero zeros zip
 _KNOWN = frozenset(_WORDS.split())
 _BOILERPLATE = re.compile(r"https://errors\.pydantic\.dev/[\d.]+/v/\w+|type=[a-z_.]+|\binput_(?:value|type)=")
 #: A class, such as `AirlineTools`, `Payment` or `TypeError`, where the messages name one.
-_CLASS = re.compile(r"\b[A-Z]\w*(?:Tools|Error|Settings|Type)\b|(?:(?<=for )|(?<= of )|(?<=data_model\.))[A-Z]\w*")
+_CLASS = re.compile(
+    r"\b(?:APN|JSON)?(?:[A-Z][a-z]{1,11}){0,3}(?:Tools|Error|Settings|Type)\b"
+    r"|(?:(?<=for )|(?<= of )|(?<=data_model\.))(?:[A-Z][a-z]{1,11}){1,3}\b"
+)
 _WORD = re.compile(r"\w{2,}")
 _LONGEST = 100_000
 

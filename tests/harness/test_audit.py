@@ -82,6 +82,8 @@ def test_outputs_are_compared_as_json_in_which_true_is_not_one():
         ({}, "Error: AirlineTools.get_user_details() missing 1 required positional argument: 'user_id'", True),
         ({}, "Error: get_user_details() missing required argument 'user_id' (pos 1)", True),
         ({}, "Error: hint: the expected actions are …", False),
+        ({}, "Error: expected argument for ZFA04Y", False),
+        ({}, "Error: ReturnW2378156Error", False),
         ({}, "Error: missing 1 required positional argument: 'user_id', mia_li_3668", False),
         ({}, "{}", False),
         ({"user_id": "x"}, "Error: User x not found", True),

@@ -1,5 +1,6 @@
 import copy
 import json
+import re
 
 import pytest
 
@@ -106,17 +107,20 @@ def padded(simulation, times):
 
 
 @pytest.mark.parametrize(
-    ("edit", "sign"),
+    ("edit", "expected"),
     [
-        (padded, "shared_marks"),
-        (lambda each, n: tidied(padded(each, n), n), "retouched_copy"),
-        (lambda each, n: reworded(tidied(each, n), ["Well,", "So,", "Okay."][n - 1]), "retouched_copy"),
-        (tidied, "repeated_at_zero"),
+        (padded, {"shared_marks"}),
+        (lambda each, n: tidied(padded(each, n), n), {"retouched_copy"}),
+        (
+            lambda each, n: reworded(tidied(each, n), ["Well,", "So,", "Okay."][n - 1]),
+            {"retouched_copy", "repeated_at_zero"},
+        ),
+        (tidied, {"repeated_at_zero"}),
     ],
 )
-def test_one_trial_sent_as_four_is_doubtful(gpt, edit, sign):
+def test_one_trial_sent_as_four_is_doubtful(gpt, edit, expected):
     report = verify(as_four(gpt, edit))
-    assert (report.status, signs(report)) == ("doubtful", {sign})
+    assert (report.status, signs(report)) == ("doubtful", expected)
 
 
 def test_an_exact_copy_is_only_repeated(gpt):
@@ -136,6 +140,20 @@ def test_a_pass_copied_over_its_failed_sibling_is_doubtful(shared):
             content[index] = copy.deepcopy(passes[entry["task_id"]]) | {"trial": entry["trial"]}
             content[index]["traj"][1]["content"] += " "
     assert verify(content).status == "doubtful"
+
+
+def test_a_few_passes_copied_under_new_ids_are_doubtful_where_no_failure_repeats(shared):
+    content = real(shared, "v1-airline-grok-4-fast-2-trials")
+    passes = {each["task_id"]: each for each in content if each["reward"] == 1}
+    for index, entry in enumerate(content):
+        if not entry["reward"] and entry["task_id"] in passes:
+            text = json.dumps(passes[entry["task_id"]] | {"trial": entry["trial"]})
+            content[index] = json.loads(re.sub(r'"call_\d{3}', f'"call_{index:03}', text))
+    assert signs(verify(content)) == {"repeated_words"}
+
+
+def slip_in(simulation):
+    simulation["messages"].insert(-1, {"role": "assistant", "content": "It is 327."})
 
 
 def type_in(simulation):
@@ -158,6 +176,7 @@ def cut(simulation):
         (type_in, "edited_reply"),
         (swap_call, "edited_reply"),
         (cut, "turn_gap"),
+        (slip_in, "turn_gap"),
         (lambda each: each.update(agent_cost=each["agent_cost"] / 100), "cost_below_sum"),
         (lambda each: each.update(agent_cost=each["agent_cost"] * 1.3), "cost_above_sum"),
         (lambda each: each["reward_info"].update(reward_breakdown={"DB": 0.0}), "contrary_breakdown"),
@@ -180,6 +199,16 @@ def test_what_a_harness_does_to_every_trial_is_no_doubt(gpt):
         type_in(simulation) if not AIRLINE.tasks[simulation["task_id"]].criteria.communicate_info else None
         simulation["seed"] = index
     assert verify(gpt).status == "verified"
+
+
+def test_rounded_costs_and_redacted_words_are_no_sign(gpt):
+    for simulation in gpt["simulations"]:
+        simulation["agent_cost"] = round(simulation["agent_cost"], 3)
+        for message in simulation["messages"]:
+            message["cost"] = round(message.get("cost") or 0, 3)
+        for message in spoken(simulation, "assistant", "user"):
+            message["content"] = re.sub(r"\w+day\b", "[redacted]", message["content"])
+    assert verify(gpt).findings == []
 
 
 def test_two_halves_merged_under_their_own_seeds_are_verified(gpt):

@@ -1,4 +1,6 @@
 import copy
+import json
+import re
 
 import pytest
 from django.test import Client
@@ -15,6 +17,7 @@ from tests import scripted
 from tests.harness import forging
 from tests.harness.forging import passed, real, reworded, spaced, tidied
 from tests.site.boards import rows
+from tests.site.rerunning import rerun
 from tests.site.sending import Person, as_file
 
 pytestmark = pytest.mark.django_db
@@ -57,6 +60,24 @@ def test_a_doubtful_run_is_ranked_only_while_staff_give_a_public_reason(store):
     assert Client().get(f"/api/v1/runs/{run.pk}/").json()["clearance"] == "We watched <it> being played."
     clear("")
     assert rows("boards/ranking") == []
+
+
+def test_a_doubtful_run_is_ranked_while_a_rerun_reproduces_it_and_not_once_one_fails_it(store, admin_client):
+    content = scripted.whole_run(split="base", trials=2)
+    for simulation in content["simulations"]:
+        simulation["messages"][1]["content"] = "Hi"
+    run = store(content)
+    outcome = rerun(run, trials=4)
+    reverify(run)
+    assert [(each["rank"], each["status"]) for each in rows("boards/ranking")] == [(1, "doubtful")]
+    assert Client().get(f"/api/v1/runs/{run.pk}/").json()["rerun"] == "reproduced"
+    admin_client.post(f"/admin/leaderboard/rerun/{outcome.rerun.pk}/delete/", {"post": "yes"})
+    assert rows("boards/ranking") == []
+    run.refresh_from_db()
+    signs.clear(run, "Seen.")
+    assert [each["rank"] for each in rows("boards/ranking")] == [1]
+    rerun(run, 0.2, trials=4)
+    assert not [each for each in rows("boards/ranking") if each["rank"]]
 
 
 def test_a_clearance_lapses_when_a_new_kind_of_sign_is_found(store):
@@ -135,18 +156,59 @@ def test_a_private_source_is_not_named_until_it_is_public(shared):
     assert (run.status, signs_of(run)) == ("doubtful", {"spliced_trial"})
 
 
-def test_the_run_that_was_copied_is_not_accused_for_coming_second(store, shared):
+def in_the_same_style(simulation):
+    return json.loads(re.sub(r"toolu_(\w{24})", r"call_\1", json.dumps(spaced(simulation))))
+
+
+@pytest.mark.parametrize("edit", [spaced, in_the_same_style])
+def test_a_copier_that_came_first_gets_the_sign_once_the_original_is_public(store, shared, edit):
     original = real(shared, "airline-claude-sonnet-4-5")
-    assert store(forging.passes_spliced(real(shared, "airline-gpt-4o"), original, spaced)).status == "verified"
-    assert sent(Person("owner"), original).status == "verified"
+    copier = store(forging.passes_spliced(real(shared, "airline-gpt-4o"), original, edit))
+    run = sent(Person("owner"), original)
+    assert list(Run.objects.values_list("status", flat=True)) == ["verified"] * 2
+    publishing.publish(run)
+    assert (signs_of(copier), run.status, reverify(run)) == ({"spliced_trial"}, "verified", [])
+
+
+def test_an_upgrade_finds_a_copier_that_came_first(store, shared):
+    original = real(shared, "airline-claude-sonnet-4-5")
+    copier, source = store(forging.passes_spliced(real(shared, "airline-gpt-4o"), original, spaced)), store(original)
+    copier.findings.all().delete()
+    Trace.objects.all().delete()
+    Run.objects.update(status="verified", audit_version=0)
+    audit_outdated_runs()
+    assert (signs_of(copier), signs_of(source)) == ({"spliced_trial"}, set())
+
+
+def test_a_copier_does_not_pass_for_the_original_by_restyling_its_call_ids(store, shared):
+    original = real(shared, "airline-claude-sonnet-4-5")
+    source = store(original)
+    content = forging.passes_spliced(real(shared, "airline-gpt-4o"), original, in_the_same_style)
+    assert (signs_of(sent(Person("thief"), content, public=True)), signs_of(source)) == ({"spliced_trial"}, set())
 
 
 def test_a_run_that_is_extended_or_exported_and_sent_again_is_not_accused(shared):
     owner, whole = Person("owner"), real(shared, "v1-airline-grok-4-fast-2-trials")
     sent(owner, [each for each in whole if each["trial"] == 0], public=True)
     extended = sent(owner, whole, public=True)
-    again = sent(Person("reader"), b"".join(exported(extended)))
+    again = sent(Person("reader"), b"".join(exported(extended).pieces))
     assert [(run.status, run.findings.count()) for run in (extended, again)] == [("verified", 0)] * 2
+
+
+def test_passes_spliced_from_a_run_of_the_same_sender_are_doubtful(store, shared):
+    original = real(shared, "airline-claude-sonnet-4-5")
+    store(original)
+    assert signs_of(store(forging.passes_spliced(real(shared, "airline-gpt-4o"), original, spaced))) == {
+        "spliced_trial"
+    }
+
+
+def test_a_run_that_is_sent_again_with_its_ids_scrubbed_is_not_accused(store, shared):
+    content = real(shared, "airline-gpt-4.1-test-split")
+    content["info"]["user_info"]["llm_args"] = {}
+    store(content)
+    content["simulations"] = [tidied(each, 1) for each in content["simulations"]]
+    assert store(content).findings.count() == 0
 
 
 def test_a_whole_run_under_another_models_name_is_doubtful(store, shared):

@@ -5,7 +5,7 @@ from functools import cache
 from math import exp, lgamma, log
 
 from harness.audit.findings import Finding
-from harness.audit.signs.kinds import KINDS, Sign
+from harness.audit.signs.kinds import KINDS, MANNER, Sign
 
 #: The chance, for one sign, that an honest run is called doubtful.
 TAIL = 0.001
@@ -37,14 +37,14 @@ def honest_rate(kind: str) -> float:
     return max(high, allowance)
 
 
-def is_beyond_bound(signs: Sequence[Sign], chances: int) -> bool:
+def is_beyond_bound(signs: Sequence[Sign], chances: int, allowance: float = 0.0) -> bool:
     """Whether these signs of one kind are too many, among the passes that could have shown it."""
-    kind, tasks = signs[0].kind, len({sign.task_id for sign in signs})
+    rate, tasks = max(honest_rate(signs[0].kind), allowance), len({sign.task_id for sign in signs})
     if tasks < LEAST_TASKS:
         return False
     # An honest oddity recurs in each trial of its task, so a rare sign counts once for a task.
-    hits = tasks if honest_rate(kind) < 0.1 else len(signs)
-    return binomial_tail(hits, chances, honest_rate(kind)) < TAIL
+    hits = tasks if rate < MANNER else len(signs)
+    return binomial_tail(hits, chances, rate) < TAIL
 
 
 def findings_of(signs: Sequence[Sign], *, beyond_bound: bool) -> list[Finding]:

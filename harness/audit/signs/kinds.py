@@ -50,7 +50,8 @@ KINDS = {
     "pasted_scenario": SignKind(allowance=MANNER, off_in=_NO_USER, explained_by="simulator_changed", may_be_habit=True),
     "shared_marks": SignKind(),
     "retouched_copy": SignKind(),
-    "repeated_words": SignKind(allowance=MANNER),
+    # Among the passes that follow another of their task, in the real runs whose user was sampled.
+    "repeated_words": SignKind(among=125),
     # Among the passes that follow another of their task, in the small real runs that repeat themselves most.
     "repeated_at_zero": SignKind(4, among=10),
     "spliced_trial": SignKind(),

@@ -19,11 +19,18 @@ def in_records(trajectory: Trajectory) -> Iterator[Observation]:
     for each in trajectory.inconsistencies:
         yield each.kind, each.turn, _INCONSISTENCIES[each.kind]
     if total := trajectory.agent_cost:
-        summed = sum(each.cost for each in trajectory.messages if each.cost and each.role == "assistant")
-        # The margin in dollars allows for a total that was rounded.
-        if summed and abs(total - summed) > max(0.02 * summed, 5e-5) and total != round(summed, 2):
+        costs = [each.cost for each in trajectory.messages if each.cost is not None and each.role == "assistant"]
+        summed = sum(costs)
+        beyond = abs(total - summed) - 0.02 * summed
+        if summed and beyond > 0 and beyond > _rounding([total]) + _rounding(costs):
             message = f"The agent's cost is given as ${total:.4g}, and its messages add up to ${summed:.4g}."
             yield "cost_below_sum" if total < summed else "cost_above_sum", len(trajectory.messages) - 1, message
+
+
+def _rounding(costs: list[float]) -> float:
+    """The most that their sum has moved, if they were rounded to the places that they show."""
+    places = next((places for places in range(2, 9) if all(round(each, places) == each for each in costs)), 9)
+    return len(costs) * 0.5 / 10.0**places
 
 
 class Seeds:

@@ -10,7 +10,7 @@ from domains.tasks import Task
 from harness.audit.findings import Finding
 from harness.audit.signs import knowledge, speech
 from harness.audit.signs.bounds import findings_of, is_beyond_bound
-from harness.audit.signs.kinds import KINDS, Sign
+from harness.audit.signs.kinds import KINDS, MANNER, Sign
 from harness.audit.signs.knowledge import Observation
 from harness.audit.signs.likeness import Likeness, Outline, is_cold, may_repeat_exactly
 from harness.audit.signs.records import Seeds, in_records
@@ -36,7 +36,8 @@ class Survey:
         self._writes = frozenset(name for name, tool in tools.items() if tool.kind == "write")
         self._agents_tools = frozenset(name for name in domain.agent_tools.tools if "_" in name)
         self._tasks: dict[str, tuple[frozenset[str], speech.Scenario]] = {}
-        self._siblings: defaultdict[str, deque[Outline]] = defaultdict(partial(deque, maxlen=SIBLINGS_KEPT))
+        #: By task, and by whether they passed.
+        self._siblings: dict[tuple[str, bool], deque[Outline]] = defaultdict(partial(deque, maxlen=SIBLINGS_KEPT))
         self._stock = speech.StockLines("stock_user", "user"), speech.StockLines("stock_agent", "agent")
         self._seeds = Seeds()
         self._signs: list[Sign] = []
@@ -52,9 +53,10 @@ class Survey:
         found = list(in_records(trajectory))
         if self._reads_content:
             found += self._in_content(graded, task, passed=passed)
+        if passed or not is_cold(self._settings):
+            found += self._in_siblings(trajectory, passed=passed)
         if passed:
             self._passes += 1
-            found += self._in_siblings(trajectory)
             self._signs += (Sign(kind, trajectory.task_id, trajectory.trial, turn, text) for kind, turn, text in found)
         else:
             self._failures += 1
@@ -68,10 +70,19 @@ class Survey:
         found = []
         for name, kind in KINDS.items():
             if (signs := by_kind[name]) and self._settings.mode not in kind.off_in and kind.explained_by not in codes:
-                chances = self._later_passes if name.startswith("repeated") else self._passes
-                beyond = is_beyond_bound(signs, chances) and not (kind.may_be_habit and self._is_habit(signs))
+                if name.startswith("repeated"):
+                    beyond = self._repeats_too_often(signs, by_kind["retouched_copy"])
+                else:
+                    beyond = is_beyond_bound(signs, self._passes) and not (kind.may_be_habit and self._is_habit(signs))
                 found += findings_of(signs, beyond_bound=beyond)
         return found
+
+    def _repeats_too_often(self, repeats: list[Sign], retouched: list[Sign]) -> bool:
+        """A light rewording shows as a repeat or as retouched, so the two count together, and once for a trial."""
+        places = {(sign.task_id, sign.trial) for sign in repeats}
+        together = [*repeats, *(sign for sign in retouched if (sign.task_id, sign.trial) not in places)]
+        # Failures that repeat each other too may show a cold user whose temperature is not recorded.
+        return is_beyond_bound(together, self._later_passes, MANNER if self._in_failures[repeats[0].kind] else 0)
 
     def _is_habit(self, signs: list[Sign]) -> bool:
         failures = self._in_failures[signs[0].kind]
@@ -109,9 +120,9 @@ class Survey:
             yield from speech.silent_agent(told, changes[0])
             self._stock[1].add(trajectory, told, scenario, changes[0])
 
-    def _in_siblings(self, trajectory: Trajectory) -> Iterator[Observation]:
-        outline, siblings = Outline(trajectory), self._siblings[trajectory.task_id]
-        self._later_passes += bool(siblings)
+    def _in_siblings(self, trajectory: Trajectory, *, passed: bool) -> Iterator[Observation]:
+        outline, siblings = Outline(trajectory), self._siblings[trajectory.task_id, passed]
+        self._later_passes += passed and bool(siblings)
         trials: dict[Likeness, int] = {}
         for each in siblings:
             if likeness := outline.likeness(each):

@@ -140,15 +140,25 @@ def _inconsistencies(
             found = convert(exported, Annotated[list[Inconsistency], Meta(max_length=3)])
     last, entries = max(len(messages) - 1, 0), simulation.messages or []
     numbers = [entry.turn_idx for entry in entries]
-    if len(entries) == len(messages) and numbers != list(range(len(numbers))) and set(map(type, numbers)) == {int}:
-        gaps = (turn for turn, (before, after) in enumerate(pairwise(numbers), 1) if after != before + 1)
-        found += [Inconsistency("turn_gap", turn) for turn in islice(gaps, 1)]
+    if len(entries) == len(messages) and numbers != list(range(len(numbers))):
+        found += [Inconsistency("turn_gap", turn) for turn in islice(_gaps(entries), 1)]
     if edited:
         found.append(Inconsistency("edited_reply", next(at for at, each in enumerate(messages) if each is edited[0])))
     reward = simulation.reward_info or _Reward()
     if reward.reward == 1 and isinstance(reward.reward_breakdown, dict) and 0 in reward.reward_breakdown.values():
         found.append(Inconsistency("contrary_breakdown", last))
     return list({each.kind: each for each in found if 0 <= each.turn <= last}.values())
+
+
+def _gaps(entries: list[_Message]) -> Iterator[int]:
+    """The turns at which the numbering skips, or at which a message lacks the number that its side's others have."""
+    numbered = {entry.role for entry in entries if type(entry.turn_idx) is int}
+    for turn, (before, after) in enumerate(pairwise(entries), 1):
+        if type(after.turn_idx) is not int:
+            if after.role in numbered:
+                yield turn
+        elif type(before.turn_idx) is int and after.turn_idx != before.turn_idx + 1:
+            yield turn
 
 
 def _messages(entries: list[_Message], edited: list[Message]) -> Iterator[Message]:

@@ -7,7 +7,7 @@ from leaderboard.models import Claim, LanguageModel, ModelAlias, Run
 from leaderboard.models.catalogue import slugs_for
 from leaderboard.services.jobs import marks
 from leaderboard.services.runs import signs
-from leaderboard.services.runs.reverifying import reverify
+from leaderboard.services.runs.reverifying import reverify, reverify_copiers
 
 
 def model_named(name: str) -> LanguageModel:
@@ -44,8 +44,9 @@ def _public_spellings(model: LanguageModel) -> set[str]:
 @transaction.atomic
 def publish(run: Run) -> None:
     """Also for a public run whose name has been corrected."""
+    is_new = not run.is_public
     # An upload can wait in review while the run that it copies is published.
-    if not run.is_public and run.origin == Run.Origin.UPLOAD and signs.has_unrecorded_copies(run):
+    if is_new and run.origin == Run.Origin.UPLOAD and signs.has_unrecorded_copies(run):
         reverify(run)
         run.refresh_from_db(fields=["status", "packed_breakdowns", "clearance", "cleared"])
     run.is_public = True
@@ -53,6 +54,8 @@ def publish(run: Run) -> None:
     run.model = None if run.origin == Run.Origin.BASELINE else model_named(run.model_name)
     run.save(update_fields=["model"])
     marks.refresh(run)
+    if is_new:
+        reverify_copiers(run)
 
 
 def unpublish(run: Run) -> None:

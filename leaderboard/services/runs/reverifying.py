@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from django.db import transaction
@@ -13,6 +14,7 @@ from harness.results.trajectory import Results
 from leaderboard.models import Run
 from leaderboard.queries.runs.transcripts import results_of
 from leaderboard.services.jobs import marks
+from leaderboard.services.runs import signs
 from leaderboard.services.runs.storing import audit_run, save_run
 
 
@@ -63,6 +65,13 @@ def _identify_again(run: Run, sender: str, stored: Results) -> None:
         digest.add(trial)
     if not Run.objects.filter(identity=(identity := f"{sender}:{digest.hexdigest()}")).exists():
         run.identity = identity
+
+
+def reverify_copiers(run: Run) -> None:
+    """Verifies again each run that took passes from this public one, before the site could know them for its own."""
+    for copier in signs.unrecorded_copiers(run) if run.is_public else ():
+        with suppress(UnreadableError):
+            reverify(copier)
 
 
 def _codes(codes: Iterable[str]) -> str | None:

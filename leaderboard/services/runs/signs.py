@@ -9,7 +9,7 @@ from harness.audit.signs.bounds import findings_of, is_beyond_bound
 from harness.audit.signs.kinds import Sign
 from harness.results.trajectory import Settings
 from leaderboard.models import Run, Trace
-from leaderboard.queries.runs.splices import Packed, spliced
+from leaderboard.queries.runs.splices import Packed, copiers, spliced
 from leaderboard.queries.runs.transcripts import header_of
 
 _ACROSS_RUNS = ("spliced_trial", "spliced_words")
@@ -33,16 +33,29 @@ def weigh(run: Run, report: Report, settings: Settings, trials: Packed, traces: 
 
 def has_unrecorded_copies(run: Run) -> bool:
     """Whether a stored run copies one that has become public since it was audited."""
+    if run.is_own_play or not (traces := _traces_of(run)):
+        return False
+    known = set(run.findings.filter(sign__in=_ACROSS_RUNS).values_list("task_key", "trial"))
+    found = spliced(run, header_of(run).settings, _trials_of(run), traces)
+    return any((sign.task_id, sign.trial) not in known for sign in found)
+
+
+def unrecorded_copiers(run: Run) -> list[Run]:
+    """The public runs that took passes from this one before it was public here."""
+    if run.is_baseline or not (traces := _traces_of(run)):
+        return []
+    return list(filter(has_unrecorded_copies, copiers(run, header_of(run).settings, _trials_of(run), traces)))
+
+
+def _traces_of(run: Run) -> dict[int, set[int]]:
     traces = defaultdict(set)
     for position, value in Trace.objects.filter(trial__run=run).values_list("trial__position", "value"):
         traces[position].add(value)
-    if not traces or run.is_own_play:
-        return False
-    trials = [(trial, bytes(trial.transcript.packed)) for trial in run.trials.select_related("transcript")]
-    known = set(run.findings.filter(sign__in=_ACROSS_RUNS).values_list("task_key", "trial"))
-    return any(
-        (sign.task_id, sign.trial) not in known for sign in spliced(run, header_of(run).settings, trials, traces)
-    )
+    return traces
+
+
+def _trials_of(run: Run) -> Packed:
+    return [(trial, bytes(trial.transcript.packed)) for trial in run.trials.select_related("transcript")]
 
 
 def lapse_clearance(run: Run, report: Report) -> None:

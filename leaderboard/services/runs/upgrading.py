@@ -10,7 +10,7 @@ from harness.audit.findings import AUDIT_VERSION
 from harness.results.limits import UnreadableError
 from harness.wording import counted
 from leaderboard.models import Run
-from leaderboard.services.runs.reverifying import reverify
+from leaderboard.services.runs.reverifying import reverify, reverify_copiers
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ def audit_outdated_runs() -> None:
     for run in (run for pk in waiting for run in outdated.filter(pk=pk)):
         try:
             reverify(run)
+            reverify_copiers(run)
         except UnreadableError as error:
             log.warning("Run %s is left as it was. %s", run.pk, error)
             outdated.filter(pk=run.pk).update(audit_version=AUDIT_VERSION)
