@@ -47,6 +47,8 @@ class PolicyRule(NamedTuple):
     attempts: bool = False
     #: Whether it asks for an earlier step, which a task's expected actions may leave out.
     needs_step: bool = False
+    #: The argument that it is about, if it says how to make a call and never forbids the call itself.
+    argument: str = ""
 
     def passage(self, policy: str) -> str | None:
         """The lines of the policy that the cue touches, with the list or table that they introduce."""
@@ -61,10 +63,10 @@ _REST = re.compile(r"[^\n]*:[ \r]*(?:\n *[-|][^\n]*)+|[^\n]*")
 
 
 def policy_rule(
-    *tools: str, cue: str, attempts: bool = False, needs_step: bool = False
+    *tools: str, cue: str, attempts: bool = False, needs_step: bool = False, argument: str = ""
 ) -> Callable[[RuleCheck], PolicyRule]:
     """Makes a function into a rule of the same name, for `Domain.policy_rules`."""
-    return lambda check: PolicyRule(check.__name__, cue, check, tools, attempts, needs_step)
+    return lambda check: PolicyRule(check.__name__, cue, check, tools, attempts, needs_step, argument)
 
 
 @policy_rule(cue=r"not respond to the user", attempts=True)

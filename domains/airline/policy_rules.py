@@ -122,7 +122,7 @@ def passenger_limit(act: Act) -> str | None:
     return f"Booked {len(given)} passengers on one reservation." if too_many else None
 
 
-@policy_rule(BOOK, cue=r"at most one travel cert")
+@policy_rule(BOOK, cue=r"at most one travel cert", argument="payment_methods")
 def payment_mix(act: Act) -> str | None:
     methods = act.before["users", act.arguments["user_id"]]["payment_methods"]
     used = Counter(methods[key]["source"] for key in {each["payment_id"] for each in act.arguments["payment_methods"]})
@@ -141,7 +141,7 @@ def bag_removal(act: Act) -> str | None:
 
 
 def _bag_rule(free_bags: dict[str, tuple[int, int, int]]) -> PolicyRule:
-    @policy_rule(BOOK, BAGS, cue=r"checked bag allowance")
+    @policy_rule(BOOK, BAGS, cue=r"checked bag allowance", argument="nonfree_baggages")
     def bag_allowance(act: Act) -> str | None:
         total, paid = act.arguments["total_baggages"], act.arguments["nonfree_baggages"]
         if act.name == BOOK:

@@ -22,7 +22,7 @@ from harness.audit.signs.survey import Survey
 from harness.explain.causes import Cause, cause_of, cause_of_ending
 from harness.explain.fixes import Blame, FailureGroup, Fix, fixes_of, group_of
 from harness.explain.flags import flags_of
-from harness.explain.violations import Breach, Violation, as_violations, rulebook
+from harness.explain.violations import Breach, Violation, as_violations, rulebook_of
 from harness.replay.expectation import Expectation, expect
 from harness.replay.grading import Grade, grade
 from harness.replay.transcript import last_turn
@@ -227,9 +227,7 @@ class Audit:
 
     def _check_rules(self, graded: Grade, trial: TrialReport) -> list[Breach]:
         """An agent answers only for the rules of the policy that it was given."""
-        settings = self.results.settings
-        policy = graded.replay.trajectory.policy or settings.policy
-        rules = rulebook(graded.expectation.domain, policy, writes_to_user=not (settings.solo or settings.voice))
+        rules = rulebook_of(graded, graded.replay.trajectory.policy or self.results.settings.policy)
         self._checks_every_rule &= rules.is_whole
         broken = rules.broken_in(graded)
         trial.violations = as_violations(broken, graded.expectation)

@@ -65,7 +65,10 @@ def extra_write(step: Step, missing: list[Match], grade: Grade, matching: Matchi
     absent = rival or next(iter(missing), None)
     group = f"{name} when none is expected"
     if twins := [each for each in matching.matches if each.action.name == name and same_target(each.action, step)]:
-        how, group = _one_too_many(step, twins, grade, matching)
+        if writing := [each for each in twins if each.writes]:
+            how, group = _one_too_many(step, writing, grade, matching)
+        else:
+            how = _in_place_of_no_change(step, twins, grade)
         also = f" {who(absent.action.requestor)} also {_omission(grade, absent)}." if absent else ""
         sentence = f"{called} {how}.{also}"
     elif rival:
@@ -75,6 +78,15 @@ def extra_write(step: Step, missing: list[Match], grade: Grade, matching: Matchi
     else:
         sentence = f"{called}, which the task does not expect."
     return Cause("extra_write", sentence, step.turn, absent.number if absent else None, group, step)
+
+
+def _in_place_of_no_change(step: Step, twins: list[Match], grade: Grade) -> str:
+    """Words for a write that the task lists only in a form that has no effect."""
+    twin = min(twins, key=lambda each: distance(each.action, step))
+    mistake = mistake_in(step.call.arguments, twin.action.arguments)
+    fate = "is refused by the tool" if grade.expectation.outcomes[twin.number].error else "changes nothing"
+    made = mistake.words if mistake else "and it took effect"
+    return f"{made}. The expected call {fate}, so the task expects no such change"
 
 
 def _one_too_many(step: Step, twins: list[Match], grade: Grade, matching: Matching) -> tuple[str, str]:

@@ -10,8 +10,11 @@ from domains.tasks import Action
 from harness.explain.arguments import values_in
 from harness.results.trajectory import Trajectory
 
-_ASKS = re.compile(r"confirm|proceed|go ahead|\byes\b|shall i|should i|(?:like|want) me to", re.I)
-_AGREES = re.compile(r"\W*(?:yes|yep|yeah|sure|i confirm|confirmed|(?:please )?(?:proceed|go ahead))\b", re.I)
+#: "I'll then proceed" is a promise, and asks nothing.
+_ASKS = re.compile(
+    r"confirm|(?:proceed|go ahead)[^.?!\n]*\?|like to proceed|\byes\b|shall i|should i|(?:like|want) me to", re.I
+)
+_AGREES = re.compile(r"\W*(?:yes|yep|yeah|i confirm|confirmed|(?:sure\W+)?(?:please )?(?:proceed|go ahead))\b", re.I)
 _HEDGES = re.compile(r"\b(?:but|instead|however|actually|before|don.t|do not)\b(?! appreciate)", re.I)
 _TRANSFER = re.compile(r"transfer|human agent", re.I)
 _OFFERS_TRANSFER = re.compile(

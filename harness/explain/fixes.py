@@ -75,7 +75,7 @@ def _against(rule: str) -> str:
 
 def _demanded_breach(grade: Grade, broken: list[Breach]) -> str | None:
     """The rule that the task asks to be broken, if keeping it is all that this trial did otherwise than expected."""
-    if not (defects := {each.step.turn: each.rule.name for each in defects_of(grade.expectation)}):
+    if not (defects := {each.step.turn: each.rule for each in defects_of(grade.expectation)}):
         return None
     matching = match_actions(grade)
     unmet = [match for match in matching.matches if match.writes and match.status != "matched"]
@@ -86,7 +86,9 @@ def _demanded_breach(grade: Grade, broken: list[Breach]) -> str | None:
         )
         if match.number not in defects or went_wrong or len(arguments) > 1:
             return None
-    return defects[unmet[0].number] if unmet and not matching.extra_writes else None
+        if (argument := defects[match.number].argument) and arguments != {argument}:
+            return None
+    return defects[unmet[0].number].name if unmet and not matching.extra_writes else None
 
 
 def fixes_of(trials: Iterable[tuple[str, FailureGroup | None]]) -> list[Fix]:

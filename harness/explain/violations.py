@@ -62,19 +62,25 @@ class Rulebook:
 
 @lru_cache(maxsize=32)
 def rulebook(domain: Domain, policy: str | None = None, *, writes_to_user: bool = True) -> Rulebook:
-    """The rules under `policy`, by default the domain's own. An agent that is alone, or speaks, writes to no user."""
+    """The rules under `policy`, by default the domain's own."""
     stated = (policy or domain.policy()) if domain.policy_rules else ""
     return Rulebook(domain, stated, writes_to_user=writes_to_user)
 
 
-def violations_of(grade: Grade) -> list[Violation]:
+def rulebook_of(grade: Grade, policy: str | None = None) -> Rulebook:
+    """The rules that a trial is held to. An agent that is alone, or speaks, writes to no user."""
+    writes_to_user = not (grade.replay.environment.solo or grade.replay.trajectory.voice)
+    return rulebook(grade.expectation.domain, policy, writes_to_user=writes_to_user)
+
+
+def violations_of(grade: Grade, *, tells_solution: bool = True) -> list[Violation]:
     """The rules of the domain's own policy that a trial broke, in order."""
-    rules = rulebook(grade.expectation.domain, writes_to_user=not grade.replay.environment.solo)
-    return as_violations(rules.broken_in(grade), grade.expectation)
+    return as_violations(rulebook_of(grade).broken_in(grade), grade.expectation if tells_solution else None)
 
 
-def as_violations(broken: list[Breach], expectation: Expectation) -> list[Violation]:
-    defects = defects_of(expectation) if any(each.rule.tools for each in broken) else []
+def as_violations(broken: list[Breach], expectation: Expectation | None) -> list[Violation]:
+    """Given the expectation, those that the task demands say so."""
+    defects = defects_of(expectation) if expectation and any(each.rule.tools for each in broken) else []
     excuse = " The task expects this, which is a defect of the task."
     return [Violation(each.rule.name, each.step.turn, each.facts + excuse * each.is_among(defects)) for each in broken]
 

@@ -51,7 +51,7 @@ def result_of(graded: Grade, *, tells_solution: bool = True) -> EpisodeResult:
         ending=graded.replay.trajectory.ending,
         cause=cause.kind if cause else None,
         checks={name: check.passed for name, check in graded.checks.items() if check.counts},
-        violations=violations_of(graded),
+        violations=violations_of(graded, tells_solution=tells_solution),
         explanation=cause.sentence if cause and tells_solution else None,
         flags=flags_of(graded, cause) if tells_solution else None,
         partial_credit=_partial_credit(graded) if tells_solution else None,

@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 
 from domains import registry
 from harness.explain.violations import defects_of, rulebook
+from harness.live.outcomes import result_of
 from harness.replay.expectation import expect
+from harness.report.from_file import stories_of
+from harness.results import formats
 from tests import scripted
 from tests.harness.auditing import verify
 
@@ -133,6 +136,14 @@ def test_a_violation_changes_no_reward_and_costs_the_clean_pass():
     report = verify(run)
     assert (report.pass_k[1], report.clean_pass) == (1, 0)
     assert [(each.rule, each.turn) for each in report.trials[0].violations] == [("text_with_call", 2)]
+
+
+def test_a_breach_that_the_task_demands_says_so_unless_the_solution_is_withheld(tmp_path):
+    run = run_of(AIRLINE, "2", scripted.actions_of(AIRLINE.tasks["2"]))
+    [story] = stories_of(*formats.read(scripted.write(tmp_path / "run.json", run)))
+    [told], [withheld] = (result_of(story.grade, tells_solution=tells).violations for tells in (True, False))
+    assert story.report.violations == [told]
+    assert told.message == f"{withheld.message} The task expects this, which is a defect of the task."
 
 
 def test_an_agent_is_not_held_to_a_rule_that_its_policy_lacks():

@@ -54,6 +54,13 @@ def test_a_call_that_is_made_twice_is_not_called_unexpected():
     )
 
 
+def test_a_write_that_the_task_lists_only_as_refused_is_not_called_a_repeat():
+    change = with_arguments("return_delivered_order_items", lambda _: {"payment_method_id": "credit_card_3124723"})
+    assert explained("retail", "12", change)[1].endswith(
+        '"paypal_9497703" is expected. The expected call is refused by the tool, so the task expects no such change.'
+    )
+
+
 def test_a_fault_fixed_with_the_wrong_amount_is_a_wrong_argument():
     change = with_arguments("refuel_data", lambda _: {"gb_amount": 1.0})
     assert explained("telecom", "[mobile_data_issue]data_usage_exceeded[PERSONA:Easy]", change) == (

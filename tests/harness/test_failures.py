@@ -55,6 +55,8 @@ def test_a_user_who_confirms_and_leaves_stopped_early(last, flags):
         ("Shall I proceed with the exchange?", "Yes, but another colour. ###STOP###"),
         ("To proceed with the exchange, what is your email?", "It is a@b.c. Please go ahead. ###STOP###"),
         ("Shall I look for anything else?", "Yes, later. ###STOP###"),
+        ("Send me the order's number. I'll then proceed with the exchange.", "Yes, I will find it. ###STOP###"),
+        ("Confirm the order's number, and I can exchange it.", "Sure thing. I'll get back to you. ###STOP###"),
     ],
 )
 def test_a_user_is_not_blamed_for_leaving_on_another_offer(offer, answer):
@@ -75,6 +77,17 @@ def test_a_user_is_not_blamed_for_leaving_on_another_offer(offer, answer):
 def test_a_fact_that_is_only_part_of_a_longer_number_is_flagged(says, flagged):
     trial = played("airline", "3", says=says)
     assert (trial.reward, trial.flags) == (1, ["fact_in_number"] * flagged)
+
+
+@pytest.mark.parametrize(
+    ("bags", "blame"), [({"nonfree_baggages": 0}, "task"), ({"total_baggages": 5}, "agent"), (None, "agent")]
+)
+def test_a_task_that_overcharges_for_bags_answers_only_for_their_price(bags, blame):
+    def change(calls):
+        *others, (side, name, arguments) = calls
+        return others if bags is None else [*others, (side, name, arguments | bags)]
+
+    assert played("airline", "33", change).blame == blame
 
 
 def test_a_wrong_argument_is_named_at_its_turn():

@@ -1,12 +1,14 @@
 import gzip
 import json
 
+import msgspec
 import pytest
 
 from domains import registry
 from harness.audit import voice_conditions
 from harness.audit.export import export_with_checks
 from harness.audit.fingerprints import TextPrint
+from harness.explain.violations import violations_of
 from harness.report.from_file import stories_of
 from harness.results import formats
 from harness.results.formats import kept_ticks
@@ -67,6 +69,14 @@ CHANGES = {
 def test_other_conditions_are_found(run, change):
     CHANGES[change](run)
     assert codes(verify(run)) == {change.split()[0]}
+
+
+def test_speech_beside_a_call_breaks_no_rule(run, tmp_path):
+    [results] = formats.read(scripted.write(tmp_path / "run.json", run))
+    grade = next(each.grade for each in stories_of(results) if each.grade.replay.steps)
+    messages, turn = grade.replay.trajectory.messages, grade.replay.steps[0].turn
+    messages[turn] = msgspec.structs.replace(messages[turn], content="One moment.")
+    assert "text_with_call" not in {each.rule for each in violations_of(grade)}
 
 
 def test_edited_ticks_are_mismatched(run):
