@@ -6,7 +6,7 @@ import requests
 from domains.tasks import decode_tasks
 from harness.results.formats.stored import VERSION
 from tests import scripted
-from tests.fixtures.make_site import CONTENTS, HERE, TASKS
+from tests.fixtures.make_site import CONTENTS, HERE, LATER_CONTENTS, TASKS
 from tests.processes import Site, wait_for
 from tests.provider import Provider, Solver
 
@@ -16,10 +16,11 @@ def test_a_site_of_each_released_format_opens_whole(version, tmp_path, hotel_ins
     stored = json.loads((HERE / f"site-format-{version}.json").read_text())
     with Site(tmp_path, PYTHONPATH=str(hotel_installed), DATABASE_URL="") as site:
         site.run("restore", HERE / f"site-format-{version}.zip")
-        assert json.loads(site.shell(CONTENTS)) == stored
-        assert "3 runs verified again; 0 moved" in site.run("reverify", "--dry-run").stdout
+        later = json.loads(site.shell(LATER_CONTENTS)) if version > 1 else {}
+        assert json.loads(site.shell(CONTENTS)) | later == stored
+        assert f"{len(stored['runs']) - 1} runs verified again; 0 moved" in site.run("reverify", "--dry-run").stdout
 
-        [[unfinished, _, _]] = stored["jobs"]
+        [unfinished] = [run for run, state, _ in stored["jobs"] if state != "done"]
         with Provider(Solver(decode_tasks(TASKS.read_bytes()))) as provider:
             site.run("run_benchmark", f"--resume={unfinished}", "--token-cap=1000000", *provider.flags)
         assert site.shell(f"print(Run.objects.get(pk={unfinished}).pass_k)") == "{'1': 1.0}"

@@ -9,7 +9,8 @@ from domains.tasks import Task
 from harness.results.trajectory import NOTHING_KEPT, Settings
 
 T = TypeVar("T")
-VERSION = 1
+#: Format 2 only added fields, each with a default, so one decoder reads both.
+VERSION = 2
 
 
 class Header(msgspec.Struct, omit_defaults=True):
@@ -25,6 +26,6 @@ def pack(value: object) -> bytes:
 
 
 def unpack(packed: bytes | memoryview, kind: type[T]) -> T:
-    if packed[0] != VERSION:
+    if packed[0] > VERSION:
         raise ValueError(f"This was stored in format {packed[0]}, by a newer Tauboard. Upgrade to read it.")
     return msgspec.json.decode(zstandard.decompress(packed[1:]), type=kind)
