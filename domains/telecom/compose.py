@@ -9,7 +9,7 @@ import msgspec
 from domains.state import Record, State
 from domains.tasks import Action, Assertion, Criteria, FunctionCall, InitialData, InitialState, Task
 from domains.telecom import MANUAL, household, selection
-from domains.telecom.faults import Step, Subscriber, phone
+from domains.telecom.faults import PlannedCall, Subscriber, phone
 from domains.telecom.issues import PERSONAS, Recipe
 from domains.telecom.proof import prove
 from domains.telecom.selection import RequestError
@@ -95,7 +95,7 @@ def _transfer(recipe: Recipe, who: Subscriber) -> Criteria:
     )
 
 
-def _assertions(steps: Iterable[Step], who: Subscriber) -> list[Assertion]:
+def _assertions(steps: Iterable[PlannedCall], who: Subscriber) -> list[Assertion]:
     return [Assertion(env_type=step.side, func_name=step.name, arguments=step.arguments_for(who)) for step in steps]
 
 

@@ -24,7 +24,7 @@ class Subscriber(NamedTuple):
     excess_usage_gb: float
 
 
-class Step(NamedTuple):
+class PlannedCall(NamedTuple):
     """A call to make. An argument that is a function takes its value from the subscriber."""
 
     side: Side
@@ -40,23 +40,23 @@ class Atom(NamedTuple):
     #: A word or two, for a task's title.
     tag: str
     label: str
-    cause: tuple[Step, ...]
+    cause: tuple[PlannedCall, ...]
     #: None when only a human agent may help, so that the right answer is a transfer.
-    fix: tuple[Step, ...] | None
+    fix: tuple[PlannedCall, ...] | None
     is_fixed: Callable[[State], bool]
     #: What a task with this fault asserts, beyond its issue's own assertions.
-    assertions: tuple[Step, ...] = ()
+    assertions: tuple[PlannedCall, ...] = ()
 
 
-def phone(name: str, /, **arguments: Any) -> Step:
-    return Step("user", name, arguments)
+def phone(name: str, /, **arguments: Any) -> PlannedCall:
+    return PlannedCall("user", name, arguments)
 
 
-def carrier(name: str, /, **arguments: Any) -> Step:
-    return Step("assistant", name, arguments)
+def carrier(name: str, /, **arguments: Any) -> PlannedCall:
+    return PlannedCall("assistant", name, arguments)
 
 
-def _on_line(name: str, /, **arguments: Any) -> Step:
+def _on_line(name: str, /, **arguments: Any) -> PlannedCall:
     return carrier(name, customer_id=lambda who: who.customer_id, line_id=lambda who: who.line_id, **arguments)
 
 
@@ -86,7 +86,7 @@ def _is_paid_and_resumed(db: State) -> bool:
     return line["status"] == "Active" and all(bill["status"] == "Paid" for bill in owed)
 
 
-def _suspension(*, contract_ended: bool) -> tuple[Step, ...]:
+def _suspension(*, contract_ended: bool) -> tuple[PlannedCall, ...]:
     suspend = _on_line(
         "suspend_line_for_overdue_bill", new_bill_id=lambda who: who.overdue_bill_id, contract_ended=contract_ended
     )

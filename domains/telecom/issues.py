@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from domains.telecom import faults
-from domains.telecom.faults import Atom, Step, carrier, phone
+from domains.telecom.faults import Atom, PlannedCall, carrier, phone
 
 #: Faults of which a task has at most one.
 Group = tuple[Atom, ...]
@@ -18,8 +18,8 @@ class Issue(NamedTuple):
     background: tuple[Group, ...]
     own: tuple[Group, ...]
     #: The assertions of a task that can be solved, and of one that must be left as it is.
-    solved: tuple[Step, ...]
-    unsolved: tuple[Step, ...]
+    solved: tuple[PlannedCall, ...]
+    unsolved: tuple[PlannedCall, ...]
 
     @property
     def groups(self) -> tuple[Group, ...]:

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from domains import registry
 from harness.audit.domain_checks import HARMLESS, DomainDefect, Kind, check_domain
 from harness.commands import CommandError
+from harness.wording import counted
 
 HEADINGS: dict[Kind, str] = {
     "broken_task": "Tasks that cannot be set up or solved",
@@ -38,7 +39,7 @@ def run(args: Namespace) -> int:
         summary = {"domain": domain.name, "edition": domain.edition, "tasks": len(domain.tasks), "problems": problems}
         print(json.dumps(summary | {"findings": [finding._asdict() for finding in findings]}))
     else:
-        verdict = f"{problems or 'no'} {'problem' if problems == 1 else 'problems'}"
+        verdict = counted(problems, "problem") if problems else "no problems"
         print(f"{domain.name}, edition {domain.edition}: {len(domain.tasks):,} tasks, {verdict}")
         for kind, heading in HEADINGS.items():
             if group := [finding for finding in findings if finding.kind == kind]:

@@ -9,6 +9,7 @@ from domains.telecom import compose
 from domains.telecom.issues import ISSUES, PERSONAS
 from harness.commands import CommandError
 from harness.results.formats.task_files import write_tasks
+from harness.wording import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,7 +36,7 @@ def run(args: Namespace) -> int:
             file.write(write_tasks(tasks))
     except OSError as error:
         raise CommandError(f"Cannot write {args.out}: {error.strerror}.") from error
-    print(f"Wrote {len(tasks):,} proved {'task' if len(tasks) == 1 else 'tasks'} to {args.out}.")
+    print(f"Wrote {counted(len(tasks), 'proved task')} to {args.out}.")
     return 0
 
 

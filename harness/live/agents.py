@@ -13,7 +13,7 @@ from harness.live.text_agents import ActAgent, ReActAgent
 from harness.results.trajectory import AGENT_MODES, Settings
 
 
-class Cast(NamedTuple):
+class SpeakerTypes(NamedTuple):
     """One harness's speakers."""
 
     user: type[User]
@@ -29,9 +29,9 @@ AGENTS = {
     "react": "ReAct (custom)",
     "act": "Act (custom)",
 }
-CASTS: dict[ResultsFormat, Cast] = {
-    "tau2": Cast(User, Agent, {"react": ReActAgent, "act": ActAgent}),
-    "tau-bench": Cast(User2024, ToolCallingAgent2024, {"react": ReActAgent2024, "act": ActAgent2024}),
+CASTS: dict[ResultsFormat, SpeakerTypes] = {
+    "tau2": SpeakerTypes(User, Agent, {"react": ReActAgent, "act": ActAgent}),
+    "tau-bench": SpeakerTypes(User2024, ToolCallingAgent2024, {"react": ReActAgent2024, "act": ActAgent2024}),
 }
 
 
@@ -56,8 +56,8 @@ def read_instructions(file: Path) -> str:
 
 def agent_for(settings: Settings, domain: Domain, task: Task) -> Agent:
     """An agent that is a function sees what the standard one does."""
-    cast = CASTS[domain.rules.speakers]
-    return cast.in_text.get(settings.agent or "", cast.tool_calling)(domain, task, settings.mode, settings.agent_prompt)
+    kind = CASTS[domain.rules.speakers]
+    return kind.in_text.get(settings.agent or "", kind.tool_calling)(domain, task, settings.mode, settings.agent_prompt)
 
 
 def user_for(settings: Settings, domain: Domain, task: Task) -> User:

@@ -10,13 +10,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
-from django.utils.html import format_html
 
 from leaderboard.forms.submissions import DecisionForm
 from leaderboard.models import Decision, Submission, Upload
 from leaderboard.models.accounts import Token
 from leaderboard.queries.submissions import contents as queries
 from leaderboard.services.submissions import removal, review, vouching
+from leaderboard.templatetags.markup import draw
 
 
 class ReadOnly:
@@ -104,7 +104,7 @@ class SubmissionAdmin(ForAllStaff, admin.ModelAdmin[Submission]):
         removal.delete(obj)
 
     def page(self, submission: Submission) -> str:
-        return format_html('<a href="{}">Read and decide on the site</a>', submission.get_absolute_url())
+        return draw("figures", "links", {"Read and decide on the site": submission.get_absolute_url()})
 
     def sender(self, submission: Submission) -> str:
         if not submission.organisation:

@@ -6,12 +6,12 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.html import format_html_join
 
 from harness.wording import clipped
 from leaderboard.forms.task_sets import GenerateForm, NewSetForm, PersonasForm, UploadForm
 from leaderboard.models import Persona, Run, TaskSet
 from leaderboard.services.boards import task_sets
+from leaderboard.templatetags.markup import draw
 
 #: By the `from` in the address of the page that adds a set.
 _FORMS: dict[str, type[NewSetForm]] = {"seed": GenerateForm, "file": UploadForm, "personas": PersonasForm}
@@ -93,7 +93,7 @@ class TaskSetAdmin(admin.ModelAdmin[TaskSet]):
         }
         if task_set.runs.filter(is_public=True).exclude(status=Run.Status.INCOMPLETE).exists():
             links["Board"] = task_set.board_page
-        return format_html_join(" · ", '<a href="{1}">{0}</a>', links.items())
+        return draw("figures", "links", links)
 
     @admin.action(description="Make public: tasks, transcripts and all", permissions=["change"])
     def make_public(self, request: HttpRequest, chosen: QuerySet[TaskSet]) -> None:

@@ -22,7 +22,7 @@ from leaderboard.queries.boards.ranking import RankedRun, leagues_of
 from leaderboard.queries.boards.task_grid import TaskRow
 from leaderboard.queries.columns import serializer_of
 from leaderboard.queries.runs.task_columns import BOARD_TASKS, TASK_FACTS, TrialMarkSerializer
-from leaderboard.queries.runs.tasks import Dossier
+from leaderboard.queries.runs.tasks import TaskProfile
 
 _LEADERS = 5
 
@@ -132,7 +132,7 @@ class VersionSerializer(Output):
     changes = TaskChangeSerializer(many=True)
 
 
-class DossierSerializer(serializer_of(TASK_FACTS)):  # type: ignore[misc]
+class TaskProfileSerializer(serializer_of(TASK_FACTS)):  # type: ignore[misc]
     domain = s.CharField(source="task.domain")
     edition = s.CharField(source="task.edition")
     is_official = s.BooleanField(source="task.is_official")
@@ -142,8 +142,8 @@ class DossierSerializer(serializer_of(TASK_FACTS)):  # type: ignore[misc]
     expected_changes = TaskChangeSerializer(source="changes", many=True, allow_null=True)
     editions = VersionSerializer(source="versions", many=True)
 
-    def get_definition(self, dossier: Dossier) -> dict[str, Any]:
-        return dict(msgspec.to_builtins(dossier.task.definition))
+    def get_definition(self, profile: TaskProfile) -> dict[str, Any]:
+        return dict(msgspec.to_builtins(profile.task.definition))
 
 
 class AttemptSerializer(Output):

@@ -20,10 +20,10 @@ _MODELS = LanguageModel.objects.published().select_related("organisation")
 
 
 class TaskDetail(APIView):
-    @extend_schema(tags=["tasks"], responses=output.DossierSerializer)
+    @extend_schema(tags=["tasks"], responses=output.TaskProfileSerializer)
     def get(self, request: Request, pk: int) -> Response:
         """A task, with its expected database diff, known faults and changes between editions."""
-        return Response(output.DossierSerializer(tasks.dossier(tasks.visible_task(request.user, pk))).data)
+        return Response(output.TaskProfileSerializer(tasks.profile(tasks.visible_task(request.user, pk))).data)
 
 
 @extend_schema(tags=["tasks"])

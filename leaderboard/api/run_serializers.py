@@ -130,7 +130,7 @@ class PairSerializer(serializer_of(PAIRED_TASKS.columns)):  # type: ignore[misc]
     """A task, with two runs' counts on it."""
 
 
-class DuelSerializer(Output):
+class RunComparisonSerializer(Output):
     a = RunScoreSerializer()
     b = RunScoreSerializer()
     k = s.IntegerField()

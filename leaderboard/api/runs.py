@@ -118,10 +118,10 @@ def _comparison(request: Request) -> comparisons.RunComparison:
 class Compare(APIView):
     renderer_classes = RENDERERS
 
-    @extend_schema(tags=_TAGS, parameters=[PairQuery], responses=output.DuelSerializer)
+    @extend_schema(tags=_TAGS, parameters=[PairQuery], responses=output.RunComparisonSerializer)
     def get(self, request: Request) -> Response:
         """Two runs, paired by task."""
-        return Response(output.DuelSerializer(_comparison(request)).data)
+        return Response(output.RunComparisonSerializer(_comparison(request)).data)
 
 
 @extend_schema(tags=_TAGS, parameters=[PairQuery])

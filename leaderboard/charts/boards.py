@@ -8,7 +8,7 @@ from typing import Any
 from leaderboard.charts.figure import PERCENT_AXIS, Chart, Trace, colour, error_bars, level, text
 from leaderboard.models import Run
 from leaderboard.queries.boards.breakdowns import BreakdownTable, FaultRow, names_of
-from leaderboard.queries.boards.costs import Market
+from leaderboard.queries.boards.costs import CostRanking
 from leaderboard.queries.boards.modes import Contrast
 from leaderboard.queries.runs.tags import TagCurve
 from leaderboard.queries.site.addresses import address
@@ -176,7 +176,7 @@ def faults(runs: Sequence[Run], rows: list[FaultRow]) -> Chart:
     return Chart("How often each fault gets fixed", data, layout, 36 + 34 * len(rows))
 
 
-def cost(markets: list[Market], k: int, under: float | None, floor: float | None) -> Chart:
+def cost(markets: list[CostRanking], k: int, under: float | None, floor: float | None) -> Chart:
     data: list[Trace] = []
     offered = [offer for market in markets for offer in market.offers]
     labelled = {True: sum(offer.on_frontier for offer in offered) <= _MOST_LABELS, False: len(offered) <= _MOST_LABELS}

@@ -52,9 +52,6 @@ class RunQuerySet(RevisedQuerySet["Run"]):
     def published(self) -> Self:
         return self.filter(is_public=True)
 
-    def baselines_last(self) -> Self:
-        return self.order_by(models.ExpressionWrapper(Q(origin=Run.Origin.BASELINE), models.BooleanField()), "-pk")
-
     def for_listing(self) -> Self:
         """With all that a run's name, maker and board need."""
         return self.select_related("model__organisation", "task_set").defer("task_set__packed_tasks")

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from django import template
 from django.template.loader import render_to_string
-from django.utils.html import format_html, format_html_join
+from django.utils.html import escape
 from django.utils.safestring import SafeString
 
 from domains.changes import Change
@@ -22,11 +22,11 @@ from harness.wording import clipped
 from leaderboard.markdown import Markdown
 from leaderboard.models import Trial
 from leaderboard.templatetags.figures import dollars
+from leaderboard.templatetags.markup import draw
 
 register = template.Library()
 #: A longer value is folded.
 BRIEF = 150
-_ABSENT = SafeString('<i class="absent">absent</i>')
 
 
 @register.simple_tag(takes_context=True)
@@ -98,25 +98,18 @@ def field(change: Change) -> str:
 
 @register.filter
 def before(change: Change) -> SafeString:
-    return _ABSENT if change.kind == "added" else _value(change.before, change.after)
+    return draw("changes", "absent") if change.kind == "added" else _value(change.before, change.after)
 
 
 @register.filter
 def after(change: Change) -> SafeString:
-    return _ABSENT if change.kind == "removed" else _value(change.after, change.before)
+    return draw("changes", "absent") if change.kind == "removed" else _value(change.after, change.before)
 
 
 @register.filter
 def change_list(changes: list[Change]) -> SafeString:
-    """Lists changes to the state. A page has hundreds of these rows, which take a template several times as long."""
-    rows = ((change.path[0], record(change), field(change), _transition(change)) for change in changes)
-    row = '<div data-table="{}"><dt><span class="record">{}</span> {}</dt><dd>{}</dd></div>'
-    return format_html('<dl class="changes">{}</dl>', format_html_join("", row, rows))
-
-
-def _transition(change: Change) -> SafeString:
-    shapes = {"added": "+ <ins>{1}</ins>", "removed": "− <del>{0}</del>", "changed": "<del>{0}</del> → <ins>{1}</ins>"}
-    return format_html(shapes[change.kind], before(change), after(change))
+    rows = [(each.path[0], record(each), field(each), each.kind, before(each), after(each)) for each in changes]
+    return draw("changes", "change_list", rows)
 
 
 @register.filter
@@ -131,7 +124,7 @@ def _value(value: Any, other: Any) -> SafeString:
     if text == _bare(other) and other is not None:
         text = json.dumps(value, ensure_ascii=False)
     if len(text) <= BRIEF:
-        return format_html("{}", text)
+        return escape(text)
     return render_to_string("leaderboard/viewer/folded.html", {"brief": clipped(text, BRIEF), "whole": pretty(value)})
 
 

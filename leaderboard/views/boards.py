@@ -56,7 +56,7 @@ def board(request: HttpRequest, tab: str) -> HttpResponse:
 
 @lru_cache(maxsize=128)
 def _body(
-    snapshot: Snapshot, claims: ledger.Ledger | None, tab: str, query: str, is_staff: bool
+    snapshot: Snapshot, claims: ledger.AssessedClaims | None, tab: str, query: str, is_staff: bool
 ) -> tuple[Board, SafeString]:
     parameters = QueryDict(query, mutable=True)
     choice = BoardQuery.choice(parameters)

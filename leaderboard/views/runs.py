@@ -98,7 +98,7 @@ def task(request: HttpRequest, pk: int) -> HttpResponse:
     played = tasks.played(shown)
     page = page_of(tasks.runs_on(request.user, played), request.GET)
     records = task_records.records(published.current(), played)
-    context = {"task": shown, "dossier": tasks.dossier(shown), "records": records, "page": page}
+    context = {"task": shown, "profile": tasks.profile(shown), "records": records, "page": page}
     context |= {"attempts": tasks.attempts(list(page), played), "board_key": task_records.board_key_of(shown, records)}
     context["checks"] = [CHECKS.get(each, each) for each in shown.definition.basis]
     return render(request, "leaderboard/boards/task.html", context | {"section": "tasks"})

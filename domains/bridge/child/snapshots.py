@@ -13,7 +13,7 @@ from pydantic_core import to_json
 _MAX_ATTRIBUTE_BYTES = 64 * 1024
 
 
-class Table:
+class FieldVersion:
     """One version of one field of a database. Snapshots share the versions that they have in common."""
 
     def __init__(self, value: Any, text: bytes) -> None:
@@ -29,13 +29,13 @@ class Table:
         return {str(key): to_json(item if isinstance(item, dict) else {"value": item}) for key, item in items}
 
 
-class Snapshot(NamedTuple):
+class WorldSnapshot(NamedTuple):
     databases: list[Any]
-    tables: dict[str, Table]
+    tables: dict[str, FieldVersion]
     #: What the environment and its toolkits remember beside their databases, such as the tools that are unlocked.
     memory: bytes
 
-    def edits_since(self, old: "Snapshot") -> Iterator[tuple[str, str, Any, Any]]:
+    def edits_since(self, old: "WorldSnapshot") -> Iterator[tuple[str, str, Any, Any]]:
         for name in old.tables | self.tables:
             if old.tables.get(name) is not self.tables.get(name):
                 before, after = (each.tables[name].records if name in each.tables else {} for each in (old, self))
@@ -43,12 +43,12 @@ class Snapshot(NamedTuple):
                     if before.get(key) != after.get(key):
                         yield name, key, json.loads(before.get(key, "null")), json.loads(after.get(key, "null"))
 
-    def bytes_beyond(self, old: "Snapshot") -> int:
+    def bytes_beyond(self, old: "WorldSnapshot") -> int:
         new = (table for name, table in self.tables.items() if table is not old.tables.get(name))
         return len(self.memory) + 4096 + sum(2 * len(table.text) + len(table.pickled) for table in new)
 
 
-class Keeper:
+class SnapshotKeeper:
     """Moves one environment from snapshot to snapshot. Only this process's own pickles are ever loaded."""
 
     def __init__(self, environment: Any) -> None:
@@ -56,28 +56,28 @@ class Keeper:
         self._owners = [environment, *self._kits]
         self._fixed = [{name for name in vars(each) if not self._is_memory(each, name)} for each in self._owners]
         #: The version of each table that the environment holds now, and the object that is that version.
-        self._held: dict[str, tuple[Table, Any]] = {}
-        self._current: Snapshot | None = None
+        self._held: dict[str, tuple[FieldVersion, Any]] = {}
+        self._current: WorldSnapshot | None = None
 
-    def take(self) -> Snapshot:
+    def take(self) -> WorldSnapshot:
         """The state now. If nothing has changed, it is the very snapshot that was restored."""
         databases, held = self._databases(), {}
         for name, database, field in _fields(databases):
             value = getattr(database, field)
             text = to_json(value, fallback=str, by_alias=False, inf_nan_mode="null")
             known = self._held.get(name)
-            held[name] = known[0] if known and known[0].text == text else Table(value, text), value
+            held[name] = known[0] if known and known[0].text == text else FieldVersion(value, text), value
         memory = [
             {name: value for name, value in vars(owner).items() if name not in fixed}
             for owner, fixed in zip(self._owners, self._fixed, strict=True)
         ]
-        snapshot = Snapshot(databases, {name: table for name, (table, _) in held.items()}, self._pickled(memory))
+        snapshot = WorldSnapshot(databases, {name: table for name, (table, _) in held.items()}, self._pickled(memory))
         self._held = held
         if not self._current or snapshot[1:] != self._current[1:]:
             self._current = snapshot
         return self._current
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: WorldSnapshot) -> None:
         if snapshot is self._current:
             return
         for kit, database in zip(self._kits, snapshot.databases, strict=True):

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from .catalogue import registry
 from .retrieval import Retrieval, ties_broken
-from .snapshots import Keeper, Snapshot
+from .snapshots import SnapshotKeeper, WorldSnapshot
 
 _tasks = import_module("tau2.data_model.tasks")
 _toolkit = import_module("tau2.environment.toolkit")
@@ -33,9 +33,9 @@ class World:
         self._build, self._retrieval = build, retrieval
         self._environment = retrieval.environment(live=False) if retrieval else build()
         self._kits = {"assistant": self._environment.tools, "user": self._environment.user_tools}
-        self._keeper = Keeper(self._environment)
+        self._keeper = SnapshotKeeper(self._environment)
         self._pristine = self._keeper.take()
-        self._states: OrderedDict[str, tuple[Snapshot, int]] = OrderedDict()
+        self._states: OrderedDict[str, tuple[WorldSnapshot, int]] = OrderedDict()
         self._bytes = 0
 
     def describe(self) -> dict[str, Any]:
@@ -125,7 +125,7 @@ class World:
         self._keep(to, after, after.bytes_beyond(before))
         return answer | {"moved": after is not before, "edits": list(after.edits_since(before)) if with_edits else []}
 
-    def _keep(self, name: str, snapshot: Snapshot, size: int) -> None:
+    def _keep(self, name: str, snapshot: WorldSnapshot, size: int) -> None:
         self._bytes += size - self._states.pop(name, (None, 0))[1]
         self._states[name] = snapshot, size
         while self._bytes > _MAX_SNAPSHOT_BYTES and len(self._states) > 2:

@@ -20,7 +20,7 @@ from harness.results.formats.parsing import (
     trial_entries,
 )
 from harness.results.formats.shelving import Shelf
-from harness.results.formats.trials import Reading
+from harness.results.formats.trials import ReadOptions
 from harness.results.formats.unpacking import Content
 from harness.results.limits import UnreadableError, within_memory
 from harness.results.trajectory import Results
@@ -50,7 +50,7 @@ def read(
     `on_passed_over` is given each file that holds no run. Reading a run's trials may still raise `UnreadableError`.
     """
     name, found = as_text(name or str(path)), False
-    reading = Reading(domain or None, edition or None, keep, on_passed_over)
+    reading = ReadOptions(domain or None, edition or None, keep, on_passed_over)
     try:
         for document in documents(path, name):
             if isinstance(document, PassedOver):
@@ -67,7 +67,7 @@ def read(
         yield Refusal(name, f"It holds no results file. {kinds.WHAT_TO_SEND}")
 
 
-def _runs_in(document: Document, reading: Reading, *, is_alone: bool) -> Iterator[Results | Refusal]:
+def _runs_in(document: Document, reading: ReadOptions, *, is_alone: bool) -> Iterator[Results | Refusal]:
     try:
         pending = _pending(document, reading)
     except UnreadableError as error:
@@ -87,9 +87,9 @@ def _runs_in(document: Document, reading: Reading, *, is_alone: bool) -> Iterato
 
 
 @within_memory()
-def _pending(document: Document, reading: Reading) -> list[_Pending]:
+def _pending(document: Document, reading: ReadOptions) -> list[_Pending]:
     data, shelf = _loaded(document)
-    name, search, reading = document.name, wrapped.Search(), reading._replace(shelf=shelf)
+    name, search, reading = document.name, wrapped.TrialFinder(), reading._replace(shelf=shelf)
     if is_json_lines(data):
         search.in_lines(data)
         return _found(name, search, reading, "none of its lines is a trial")
@@ -129,7 +129,7 @@ class _Direct(NamedTuple):
     why_none: str = ""
 
 
-def _as_object(document: Document, header: Fields, data: bytes, reading: Reading) -> _Direct:
+def _as_object(document: Document, header: Fields, data: bytes, reading: ReadOptions) -> _Direct:
     read_run = partial(tau2.read_object, document, header, data, reading)
     if header.simulations and not header.info and bytes(memoryview(header.simulations)[:1]) == b"[":
         return _Direct(read_run, is_sure=_are_bare(_samples(trial_entries(header.simulations, "$.simulations"))))
@@ -142,7 +142,7 @@ def _as_object(document: Document, header: Fields, data: bytes, reading: Reading
     )
 
 
-def _as_list(name: str, data: bytes, reading: Reading) -> _Direct:
+def _as_list(name: str, data: bytes, reading: ReadOptions) -> _Direct:
     entries = trial_entries(data, "$")
     samples = _samples(entries)
     if any(sample.traj for sample in samples):
@@ -161,7 +161,7 @@ def _are_bare(samples: list[Fields]) -> bool:
     return any(sample.messages or sample.ticks for sample in samples)
 
 
-def _found(name: str, search: wrapped.Search, reading: Reading, why_none: str) -> list[_Pending]:
+def _found(name: str, search: wrapped.TrialFinder, reading: ReadOptions, why_none: str) -> list[_Pending]:
     runs = list(search.runs.values())
     if not runs:
         raise NotResultsError(why_none)
@@ -171,7 +171,7 @@ def _found(name: str, search: wrapped.Search, reading: Reading, why_none: str) -
     return [(each, partial(_read_found, each, run, reading)) for each, run in zip(names, runs, strict=True)]
 
 
-def _read_found(name: str, run: wrapped.FoundRun, reading: Reading) -> Results:
+def _read_found(name: str, run: wrapped.FoundRun, reading: ReadOptions) -> Results:
     if run.whole:
         data = bytes(run.whole)
         return tau2.read_object(Document(name, bytes), fields_of(data), data, reading)

@@ -17,8 +17,8 @@ from harness.results.formats.export import API_OUTPUT, KNOWN_ENDINGS, record_202
 from harness.results.formats.keeping import keep_trial
 from harness.results.formats.parsing import Fields, Sources, WrongTypeError, decode, lenient_json
 from harness.results.formats.task_files import check_task
-from harness.results.formats.tau2 import settings_in
-from harness.results.formats.trials import Reading, Trials, amount, note_error, note_restarts, scrub_dialogue, text
+from harness.results.formats.tau2_settings import settings_in
+from harness.results.formats.trials import ReadOptions, Trials, amount, note_error, note_restarts, scrub_dialogue, text
 from harness.results.labels import labels_in_file
 from harness.results.limits import (
     ASK_FOR_DOMAIN,
@@ -72,7 +72,7 @@ class _Head(Struct):
     info: _Info | None = None
 
 
-def read(name: str, sources: Sources, reading: Reading) -> Results:
+def read(name: str, sources: Sources, reading: ReadOptions) -> Results:
     sources = reading.whole(sources)
     tasks = _tasks(sources)
     disputed = {task_id for task_id, copies in Counter(task.id for task in tasks).items() if copies > 1}
@@ -96,7 +96,7 @@ def read(name: str, sources: Sources, reading: Reading) -> Results:
     return Results(name=name, settings=settings, tasks=tasks, trials=trials)
 
 
-def _stated(sources: Sources, reading: Reading, scrubber: Scrubber) -> Settings | None:
+def _stated(sources: Sources, reading: ReadOptions, scrubber: Scrubber) -> Settings | None:
     """The settings that Tauboard's export gives with each trial, unless the trials are of different runs."""
     headers = (bytes(info.tauboard_run) if (info := _head(load).info) else b"" for _, load in sources)
     if not (first := next(headers, b"")) or any(each != first for each in headers):

@@ -22,7 +22,7 @@ MAX_ERROR_LENGTH = 4000
 UNREAD_ARGUMENTS = (TRANSFER_TOOL, "think")
 
 
-class Reading(NamedTuple):
+class ReadOptions(NamedTuple):
     """What the caller of `formats.read` asked for."""
 
     domain: str | None

@@ -75,7 +75,7 @@ class FoundRun:
         return encode({"info": info, "tasks": list(self.tasks.values())})
 
 
-class Search:
+class TrialFinder:
     """Looks through one file. `runs` then holds what it found, in the file's order."""
 
     def __init__(self) -> None:

@@ -17,7 +17,7 @@ class Offer(NamedTuple):
     on_frontier: bool
 
 
-class Market(NamedTuple):
+class CostRanking(NamedTuple):
     league: League
     #: Cheapest first.
     offers: list[Offer]
@@ -34,17 +34,17 @@ class Market(NamedTuple):
         return len(self.league.entries) - len(self.offers)
 
 
-def markets(board: Board, choice: Choice) -> list[Market]:
+def markets(board: Board, choice: Choice) -> list[CostRanking]:
     return [_market(league, choice) for league in ranking(board, choice)]
 
 
-def over_floor(market: Market, board: Board) -> Comparison | None:
+def over_floor(market: CostRanking, board: Board) -> Comparison | None:
     """Its best run against doing nothing, in pass^1."""
     idle = next((run for run in board.baselines[:1] if run.score(1) != 1), None)
     return paired(market.best.run, idle, 1) if market.best and idle else None
 
 
-def _market(league: League, choice: Choice) -> Market:
+def _market(league: League, choice: Choice) -> CostRanking:
     priced = [
         (run.agent_cost, round(score, 9), run)
         for run in (entry.run for entry in league.entries)
@@ -57,4 +57,4 @@ def _market(league: League, choice: Choice) -> Market:
         if leads:
             leader = offers[-1]
             best = leader if choice.under is None or cost <= choice.under else best
-    return Market(league, offers, best)
+    return CostRanking(league, offers, best)

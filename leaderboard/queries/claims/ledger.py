@@ -29,13 +29,13 @@ _STAMP = " UNION ALL ".join(
 )
 
 
-class Ledger:
+class AssessedClaims:
     """The assessments of all public claims.
 
     It takes over from the one before it whatever a change of runs leaves as it was, which is nearly everything.
     """
 
-    def __init__(self, snapshot: published.Snapshot, stamp: object, before: "Ledger | None") -> None:
+    def __init__(self, snapshot: published.Snapshot, stamp: object, before: "AssessedClaims | None") -> None:
         self.snapshot, self.stamp = snapshot, stamp
         if before and not before._holds_for(snapshot, stamp):
             before = None
@@ -63,11 +63,11 @@ class Ledger:
         return self.stamp == stamp and same_names and self._records.hold_for(snapshot.runs)
 
 
-_latest: Ledger | None = None
+_latest: AssessedClaims | None = None
 _refreshing = threading.Lock()
 
 
-def current() -> Ledger:
+def current() -> AssessedClaims:
     global _latest
     with connection.cursor() as cursor:
         cursor.execute(_STAMP)
@@ -75,7 +75,7 @@ def current() -> Ledger:
     snapshot = published.current()
     with _refreshing:
         if _latest is None or _latest.snapshot is not snapshot or _latest.stamp != stamp:
-            _latest = Ledger(snapshot, stamp, _latest)
+            _latest = AssessedClaims(snapshot, stamp, _latest)
         return _latest
 
 

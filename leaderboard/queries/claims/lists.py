@@ -14,7 +14,7 @@ from leaderboard.models import Claim, LanguageModel, Run
 from leaderboard.models.claims import ClaimQuerySet
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards.listing import BASE, BoardKey
-from leaderboard.queries.claims.ledger import Ledger, assess
+from leaderboard.queries.claims.ledger import AssessedClaims, assess
 from leaderboard.queries.claims.verdicts import Assessment, ClaimVerdict
 
 
@@ -68,7 +68,7 @@ class BoardClaims(NamedTuple):
     has_contradicted: bool
 
 
-def of_board(ledger: Ledger, key: BoardKey, most: int) -> BoardClaims:
+def of_board(ledger: AssessedClaims, key: BoardKey, most: int) -> BoardClaims:
     """A board's highest claims. A claim that states no edition is on each edition's board."""
 
     def is_comparable(each: Assessment) -> bool:
@@ -92,11 +92,11 @@ def of_board(ledger: Ledger, key: BoardKey, most: int) -> BoardClaims:
     return BoardClaims(shown, highest, second, independent, len(standing) < len(comparable))
 
 
-def of_model(ledger: Ledger, model: LanguageModel) -> list[Assessment]:
+def of_model(ledger: AssessedClaims, model: LanguageModel) -> list[Assessment]:
     return [each for each in ledger.claims.values() if each.claim.model_id == model.pk]
 
 
-def decided_by(ledger: Ledger, run: Run) -> list[Assessment]:
+def decided_by(ledger: AssessedClaims, run: Run) -> list[Assessment]:
     like = ledger.peers_of((run.model_id, run.domain)).claims
     return [each for each in like if each.basis and each.basis.run == run]
 

@@ -51,7 +51,7 @@ class Attempt(NamedTuple):
 
 
 @dataclass
-class Dossier:
+class TaskProfile:
     task: StoredTask
     steps: list[ExpectedAction]
     #: None when the task cannot be replayed.
@@ -66,10 +66,10 @@ def visible_task(viewer: Viewer, pk: int) -> StoredTask:
     return one_of(StoredTask.objects.filter(Q(is_official=True, task_set=None) | is_used), pk)
 
 
-def dossier(task: StoredTask) -> Dossier:
+def profile(task: StoredTask) -> TaskProfile:
     definition, expectation = task.definition, expectation_of(task)
     if expectation is None:
-        return Dossier(task, [ExpectedAction(action, False, "") for action in definition.actions], None, [], [], [])
+        return TaskProfile(task, [ExpectedAction(action, False, "") for action in definition.actions], None, [], [], [])
     steps = [
         ExpectedAction(action, bool(outcome.edits), outcome.output if outcome.error else "")
         for action, outcome in zip(expectation.unwrapped.task.actions, expectation.outcomes, strict=True)
@@ -80,7 +80,7 @@ def dossier(task: StoredTask) -> Dossier:
     ]
     changes = changes_of(expectation.start.compare(expectation.end))
     versions = list(_versions(task, expectation.domain))
-    return Dossier(task, steps, changes, faults, list(_known_faults(expectation)), versions)
+    return TaskProfile(task, steps, changes, faults, list(_known_faults(expectation)), versions)
 
 
 def _known_faults(expectation: Expectation) -> Iterator[str]:
