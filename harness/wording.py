@@ -25,7 +25,7 @@ def listed(items: Sequence[str], most: int = 5) -> str:
 
 
 def inert(value: object) -> object:
-    """A spreadsheet runs a cell that starts with one of these as a formula, unless a quote comes first."""
+    """The value, with a quote before it if a spreadsheet would run it as a formula."""
     is_formula = isinstance(value, str) and (value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1].isspace())
     return f"'{value}" if is_formula else value
 

@@ -9,7 +9,10 @@ from django.http import HttpRequest
 
 
 def address(request: HttpRequest) -> str:
-    """A client can write X-Forwarded-For itself, so only the entries that our own proxies added are believed."""
+    """The client's IP address.
+
+    A client can write X-Forwarded-For itself, so only the entries that our own proxies added are believed.
+    """
     peer: str = request.META.get("REMOTE_ADDR", "")
     hops = [*filter(None, request.headers.get("X-Forwarded-For", "").split(",")), peer]
     try:

@@ -92,7 +92,7 @@ def calls_models(queue: str) -> bool:
 
 
 def send(task: str, *arguments: int, queue: str) -> None:
-    """If the broker is away, the sweeper sends the message later."""
+    """Queues a task. If the broker is away, the sweeper sends the message later."""
     try:
         prepare_broker(*{queue} - THREADS.keys())
         app.send_task(task, arguments, queue=queue)

@@ -18,7 +18,10 @@ from leaderboard.services.site import receipts
 
 
 def answer_repeated_forms(get_response: Handler) -> Handler:
-    """It stands outside the session's middleware, so that it sees the cookies of a sign-in."""
+    """Middleware that gives a form, sent again, its first answer.
+
+    It stands outside the session's middleware, so that it sees the cookies of a sign-in.
+    """
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not _is_form(request):

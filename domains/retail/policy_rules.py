@@ -25,7 +25,7 @@ def _owner(db: State, arguments: dict[str, Any]) -> str:
 
 @policy_rule(*ACCOUNT_TOOLS, cue=r"have to authenticate", needs_step=True)
 def identity(act: Act) -> str | None:
-    """Only the first such call is reported."""
+    """Finds a call on an account or order before any lookup of the user. Only the first such call is reported."""
     if any(call.name in LOOKUPS or call.name in ACCOUNT_TOOLS for call in act.earlier):
         return None
     return f"Called {act.name} on {_subject(act.arguments)} before finding the user by email, or by name and zip code."

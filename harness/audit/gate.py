@@ -115,7 +115,10 @@ class _Side:
 
 
 def compare_files(base: Path, new: Path, *, domain: str | None = None, edition: str | None = None) -> GateReport:
-    """Raises `UnreadableError` unless each path holds one run, and `IncomparableError` if they cannot be paired."""
+    """Replays two files, and tests whether the new run is worse than the base.
+
+    Raises `UnreadableError` unless each path holds one run, and `IncomparableError` if they cannot be paired.
+    """
     before, after = _Side("base", base, domain, edition), _Side("new", new, domain, edition)
     keys = pair_tasks(after.played, before.played)
     if not keys:

@@ -31,7 +31,10 @@ class _Fit(NamedTuple):
 
 
 def infer(results: Results, editions: list[Domain]) -> Inference:
-    """Raises `UnreadableError` if the rewards depend on an edition that is neither given nor shown."""
+    """Works out the edition and tasks of a file that holds no tasks.
+
+    Raises `UnreadableError` if the rewards depend on an edition that is neither given nor shown.
+    """
     bare = sum(not task.evaluation_criteria for task in results.tasks)
     given = _given(results, editions)
     # Scenarios may be borrowed from another edition, but criteria may not.

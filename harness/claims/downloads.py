@@ -44,7 +44,7 @@ class Download:
 
 
 def measure(mirror: Mirror, location: Location, file: RemoteFile, *, voice: bool) -> Download:
-    """Raises `UnreadableError`."""
+    """Sizes a run's download, a voice run's from a sample of its trials. Raises `UnreadableError`."""
     trials = _trials_of(mirror, location) if voice and (file.size or 0) <= _LARGEST_HEADER else []
     sample = min(len(trials), _SAMPLED)
     sizes = [mirror.describe(trials[at * len(trials) // sample]).size or 0 for at in range(sample)]

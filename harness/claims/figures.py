@@ -61,7 +61,7 @@ def decimals(figure: str) -> int:
 
 
 def telling_digits(figure: str) -> str:
-    """Without the zeros or the noise after its last real digit: 56.99999999999999 is 0.57 times 100."""
+    """The figure without the zeros or noise after its last real digit: 56.99999999999999 is 0.57 times 100."""
     return f"{float(figure):.10f}".rstrip("0").removesuffix(".")
 
 

@@ -34,7 +34,7 @@ def of_transcripts(entry: str, name: str, *, voice: bool) -> Location:
 
 
 def of_trial(header: Location, trial_id: str) -> Location:
-    """Raises `UnreadableError`."""
+    """Where a voice trial lies, beside its run's header. Raises `UnreadableError`."""
     return (*header[:-1], "simulations", step(f"{trial_id}.json"))
 
 

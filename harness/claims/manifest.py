@@ -20,7 +20,7 @@ class Manifest(Struct):
 
     @classmethod
     def read(cls, content: bytes) -> "Manifest":
-        """Raises `UnreadableError`."""
+        """Decodes a manifest.json. Raises `UnreadableError`."""
         try:
             return msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"), type=cls)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -28,7 +28,7 @@ class Manifest(Struct):
 
     @property
     def entries(self) -> list[str]:
-        """None in a manifest.json that is something else's, such as a web page's."""
+        """The entries' names. There are none in a manifest.json that is something else's, such as a web page's."""
         return list(dict.fromkeys(map(str, [*self.submissions, *self.voice_submissions, *self.legacy_submissions])))
 
     def lists(self, file: Path) -> bool:
@@ -36,5 +36,5 @@ class Manifest(Struct):
 
 
 def entry_of(file: Path) -> str:
-    """An entry is NAME/submission.json, or NAME.json in a flat copy."""
+    """The name of a file's entry, which is NAME/submission.json, or NAME.json in a flat copy."""
     return file.absolute().parent.name if file.name == SUBMISSION else file.stem

@@ -19,7 +19,10 @@ _VARIABLES = (*_PROXIES, *map(str.upper, _PROXIES), "SSL_VERIFY", "SSL_CERT_FILE
 
 
 def pool_for(url: str) -> urllib3.PoolManager | None:
-    """None if the environment asks for what only LiteLLM does, such as a SOCKS proxy or a client certificate."""
+    """The connections to an address.
+
+    None if the environment asks for what only LiteLLM does, such as a SOCKS proxy or a client certificate.
+    """
     return _pool(url, tuple(map(os.environ.get, _VARIABLES)))
 
 

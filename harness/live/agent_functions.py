@@ -145,7 +145,7 @@ class ScoredSeat(DialogueSeat):
 
     @property
     def result(self) -> EpisodeResult | None:
-        """None, too, where the judge has yet to decide."""
+        """The outcome. It is None until the end, and where the judge has yet to decide."""
         return self._final_result if self.dialogue.ending else None
 
     @cached_property

@@ -55,7 +55,7 @@ def read_instructions(file: Path) -> str:
 
 
 def agent_for(settings: Settings, domain: Domain, task: Task) -> Agent:
-    """An agent that is a function sees what the standard one does."""
+    """The agent's side of a task's dialogue. An agent that is a function sees what the standard one does."""
     kind = CASTS[domain.rules.speakers]
     return kind.in_text.get(settings.agent or "", kind.tool_calling)(domain, task, settings.mode, settings.agent_prompt)
 

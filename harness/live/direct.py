@@ -54,7 +54,10 @@ class Route(NamedTuple):
 
 
 def route_to(spec: ModelSpec) -> Route | None:
-    """None for a model that is LiteLLM's to call. So is any on its price list, since it also prices cached tokens."""
+    """How to call a model directly.
+
+    None for a model that is LiteLLM's to call. So is any on its price list, since it also prices cached tokens.
+    """
     provider, _, model = spec.name.partition("/")
     if (
         provider not in ("openai", _VLLM)
@@ -89,7 +92,7 @@ def is_plain(request: Request) -> bool:
 
 
 def send(route: Route, spec: ModelSpec, request: Request) -> Answer:
-    """With its route, this is a `Transport`."""
+    """Makes one call. With its route, this is a `Transport`."""
     given = spec.arguments | spec.connection() | _present(request._asdict())
     if request.tools and spec.name.startswith(_VLLM):
         given["tools"] = msgspec.Raw(_CLOSED_OBJECT.sub(b"", msgspec.json.encode(request.tools)))

@@ -30,7 +30,7 @@ class _Answer(msgspec.Struct):
 
 
 def needs_judge(task: Task, ending: str) -> bool:
-    """Only where the verdicts can move the reward."""
+    """Whether the judge's verdicts can move the reward."""
     return bool(task.judged_assertions) and ending in SCORING_ENDINGS
 
 

@@ -12,7 +12,7 @@ from harness.live.given_replies import read_reply
 from harness.live.specs import DEFAULT_MODEL, ModelSpec, SpecError, SpecsByRole, with_official_temperature
 from harness.live.trial import LiveModels
 
-#: From `(messages, tools)` to a reply, as a model would give it. It may be async.
+#: Stands in for a model: takes `(messages, tools)`, and returns the reply. It may be async.
 ModelFunction = Callable[[list[Chat], list[dict[str, Any]]], Any]
 #: A LiteLLM name or a function. None is the benchmark's default model.
 Player = str | ModelFunction | None

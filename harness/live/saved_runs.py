@@ -33,7 +33,10 @@ def differences(begun: Settings, begun_tasks: list[Task], asked: Settings, tasks
 
 
 class RunFile:
-    """It is replaced whole each time, so it is a results file at every moment. Its methods raise `SpecError`."""
+    """The file that a run is saved to as it is played.
+
+    It is replaced whole each time, so it is a results file at every moment. Its methods raise `SpecError`.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path, self._rests_until = path, 0.0

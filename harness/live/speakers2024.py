@@ -21,7 +21,7 @@ from harness.results.trajectory import GREETING, Message
 
 
 class User2024(User):
-    """It alone sees the greeting, which is no part of the transcript."""
+    """τ-bench's simulated user. It alone sees the greeting, which is no part of the transcript."""
 
     def official_prompt(self) -> str:
         return _text("user.txt").replace(INSTRUCTION, str(self.task.user_scenario.instructions))

@@ -29,5 +29,8 @@ def with_recording(trajectory: Trajectory, graded: Grade | None) -> Trajectory:
 
 
 def recorded_expectation(trajectory: Trajectory, name: str, edition: str, task: Task) -> Expectation:
-    """Raises `BridgeError`, as does a grade on it, if the recording is not of this task and trial."""
+    """A task's expected state, from the answers stored with a bridged trial.
+
+    Raises `BridgeError`, as does a grade on it, if the recording is not of this task and trial.
+    """
     return Expectation(BridgedDomain(name, edition, Recording.read(trajectory.recording)), trajectory.task or task)

@@ -20,7 +20,10 @@ class RequiredDocument(NamedTuple):
 
 
 def documents_required(task: Task, turns: list[ShownTurn], graded: Grade | None) -> list[RequiredDocument]:
-    """There are none where the agent had nothing to retrieve them with, as when its prompt holds them."""
+    """The task's required documents, and whether the agent saw each.
+
+    There are none where the agent had nothing to retrieve them with, as when its prompt holds them.
+    """
     if not (ids := required_documents(task)):
         return []
     calls = [call for turn in turns for call in turn.calls if call.call.name in (*SEARCHES, SHELL) and call.result]

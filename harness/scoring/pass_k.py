@@ -1,4 +1,4 @@
-"""pass^k: the chance that all of k trials of a task pass."""
+"""pass^k: how likely an agent is to pass a task k times out of k."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable

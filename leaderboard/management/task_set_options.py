@@ -19,7 +19,7 @@ _SLUG = re.compile(r"[-\w]{1,100}", re.ASCII)
 
 
 def task_set_of(options: dict[str, Any], warn: Callable[[str], None]) -> TaskSet | None:
-    """Raises `SpecError`."""
+    """The task set that the flags name, if any. Raises `SpecError`."""
     slug = options["task_set"]
     if slug and not _SLUG.fullmatch(slug):
         raise SpecError("A task set's slug has up to 100 letters, digits, hyphens and underscores.")

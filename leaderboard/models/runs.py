@@ -53,7 +53,7 @@ class RunQuerySet(RevisedQuerySet["Run"]):
         return self.filter(is_public=True)
 
     def for_listing(self) -> Self:
-        """With all that a run's name, maker and board need."""
+        """The runs, with all that their names, makers and boards need."""
         return self.select_related("model__organisation", "task_set").defer("task_set__packed_tasks")
 
     def delete(self) -> tuple[int, dict[str, int]]:
@@ -205,7 +205,7 @@ class Run(Revised):
 
     @property
     def tag_pairs(self) -> list[tuple[str, str]]:
-        """For templates, where a tag called `items` would hide that method."""
+        """The tags as pairs, for templates, where a tag called `items` would hide that method."""
         return sorted(self.settings.get("tags", {}).items())
 
     @property

@@ -95,7 +95,10 @@ class PasswordReset(auth.PasswordResetView):
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def account(request: HttpRequest) -> HttpResponse:
-    """A new token is shown in the reply to the POST that made it, so that no session or cookie ever holds it."""
+    """The account's page.
+
+    A new token is shown in the reply to the POST that made it, so that no session or cookie ever holds it.
+    """
     user, secret = cast(User, request.user), None
     form = TokenForm(request.POST if request.method == "POST" else None, label_suffix="")
     if form.is_valid():

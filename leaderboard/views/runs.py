@@ -84,7 +84,7 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
 
 @reading_page
 def run_on_task(request: HttpRequest, pk: int, task: int) -> HttpResponse:
-    """With `?b=RUN`, the trial opens beside a pass by that run."""
+    """Opens a run's trial of a task. With `?b=RUN`, the trial opens beside a pass by that run."""
     shown, rival = tasks.visible_task(request.user, task), OpenPairQuery.read(request.GET).get("b")
     trial = tasks.telling_trial(request.user, pk, shown)
     if rival is None:

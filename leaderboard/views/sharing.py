@@ -46,7 +46,7 @@ def download_page(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 
 def download_run(request: HttpRequest, pk: int) -> StreamingHttpResponse:
-    """Raises `ValidationError` for a form that the run does not have."""
+    """Sends a run as a file. Raises `ValidationError` for a form that the run does not have."""
     run = get_object_or_404(Run.objects.open_to(request.user).exclude(status=Run.Status.INCOMPLETE), pk=pk)
     asked = DownloadQuery.read(request.GET)
     form, passed = asked["format"], asked["passed"]

@@ -96,7 +96,7 @@ class SnapshotKeeper:
         self._current = snapshot
 
     def forget(self) -> None:
-        """For when the environment may hold changes that no snapshot has seen."""
+        """Drops what is known of the environment, which may hold changes that no snapshot has seen."""
         self._held, self._current = {}, None
 
     def _databases(self) -> list[Any]:

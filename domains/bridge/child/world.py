@@ -27,7 +27,10 @@ def open_world(domain: str, retrieval: str | None, options: dict[str, Any], live
 
 
 class World:
-    """A state is named by whoever asks for it. One that has been dropped is answered with None, and is made again."""
+    """One domain of the installation, and its saved states.
+
+    A state is named by whoever asks for it. One that has been dropped is answered with None, and is made again.
+    """
 
     def __init__(self, build: Callable[..., Any], retrieval: Retrieval | None) -> None:
         self._build, self._retrieval = build, retrieval

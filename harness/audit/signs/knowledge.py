@@ -75,7 +75,10 @@ def user_knows(messages: list[Message], said: str, scenario: str, secrets: froze
 
 
 def blind_fix(played: Replay, task: Task, writes: frozenset[str]) -> Iterator[Observation]:
-    """With no user to ask, an agent can learn what is wrong only by looking."""
+    """Finds fixes that were made before any look.
+
+    With no user to ask, an agent can learn what is wrong only by looking.
+    """
     for step in played.steps:
         if step.call.name not in writes:
             if not step.outcome.error and step.call.name not in {action.name for action in task.actions}:

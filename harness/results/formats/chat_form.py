@@ -10,7 +10,7 @@ from harness.results.formats.parsing import WrongTypeError, decode, lenient_json
 
 
 def in_reference_form(raw: bytes) -> bytes | None:
-    """None if there is nothing to rewrite."""
+    """Rewrites a trial from OpenAI's form to the reference's. None if there is nothing to rewrite."""
     try:
         trial = decode(raw, dict[str, Any], "$")
     except WrongTypeError:

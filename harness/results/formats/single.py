@@ -9,7 +9,7 @@ from harness.results.trajectory import Results
 
 
 def read_one(path: Path, *, domain: str | None = None, edition: str | None = None, keep: bool = False) -> Results:
-    """Raises `UnreadableError`, with the file's name, for anything but one run."""
+    """Reads the one run at a path. Raises `UnreadableError`, with the file's name, for anything but one run."""
     runs = []
     for found in islice(formats.read(path, domain=domain, edition=edition, keep=keep), 2):
         if isinstance(found, formats.Refusal):

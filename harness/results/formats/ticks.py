@@ -102,7 +102,10 @@ class _Speaker:
 
 
 def messages_of(ticks: list[Tick[Result]], as_messages: Callable[[list[Result]], Iterable[Message]]) -> list[Message]:
-    """In a tick the user acts first. A call is a message of its own, with its results after it."""
+    """Turns ticks into messages.
+
+    In a tick the user acts first. A call is a message of its own, with its results after it.
+    """
     messages: list[Message] = []
     user, agent = _Speaker("user", messages), _Speaker("assistant", messages)
     for now, tick in enumerate(ticks):

@@ -26,7 +26,10 @@ def plain_word(value: Any) -> str | None:
 
 
 def voice_settings(sources: Sources, config: Any, complexity: Any) -> VoiceSettings | None:
-    """None if the first dialogue is not in ticks. The other two are the header's, and may be anything."""
+    """A voice run's settings, or None if its first dialogue is not in ticks.
+
+    `config` and `complexity` are the header's, and may be anything.
+    """
     trial = _first_played(sources)
     if not (trial.ticks or (config and not trial.messages)):
         return None

@@ -85,7 +85,7 @@ class TrialFinder:
         self._visited = self._trials = 0
 
     def in_lines(self, data: bytes) -> None:
-        """A line that is damaged counts as a damaged trial of the run before it."""
+        """Looks through JSON lines. A line that is damaged counts as a damaged trial of the run before it."""
         damaged: Sources = []
         for number, line in _lines(data):
             self._count_visit()

@@ -44,7 +44,7 @@ class OverallRow:
 
     @cached_property
     def parts(self) -> DomainScores:
-        """Only for a row that lacks no domain."""
+        """Each domain's run and score, for a row that lacks no domain."""
         return DomainScores(**{name: DomainScore(run, run.scores.estimates[self.k]) for name, run in self.runs.items()})
 
     @cached_property

@@ -65,7 +65,7 @@ def standing(submission: Submission, runs: list[Run]) -> SubmissionStanding:
 
 
 def fetched_runs(submission: Submission, viewer: Viewer) -> list[Run]:
-    """For a list whose `uploads__runs` are prefetched, so that it takes no query."""
+    """The runs that the viewer may see. It takes no query where `uploads__runs` are prefetched."""
     runs = {run.pk: run for upload in submission.uploads.all() for run in upload.runs.all()}
     return [runs[pk] for pk in sorted(runs) if runs[pk].is_public or submission.shows_workings_to(viewer)]
 

@@ -46,7 +46,7 @@ def publish_claims(entries: Sequence[PlannedEntry]) -> int:
 
 @contextmanager
 def download_folder() -> Iterator[Path]:
-    """For one import at a time. Raises `SiteError`."""
+    """Gives the folder of unfinished downloads, to one import at a time. Raises `SiteError`."""
     folder: Path = settings.TAUBOARD_HOME / DOWNLOADS
     folder.mkdir(exist_ok=True)
     with (folder / "lock").open("w") as lock:

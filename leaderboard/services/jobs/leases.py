@@ -46,7 +46,7 @@ class Lease:
 
 
 def claim(unfinished: QuerySet[Any], pk: int) -> Lease | None:
-    """None if the job is finished or someone else's."""
+    """Takes the lease on a piece of work. None if the job is finished or someone else's."""
     token = uuid.uuid4().hex
     free = unfinished.filter(pk=pk, lease_until__lte=timezone.now())
     if not free.update(lease=token, lease_until=_expiry(), attempts=F("attempts") + 1):

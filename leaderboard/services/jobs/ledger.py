@@ -75,7 +75,7 @@ class PlayLedger:
         self._read()
 
     def balance(self) -> Balance:
-        """Raises `HaltedError` if the job or its worker is stopping."""
+        """The job's balance, as last read. Raises `HaltedError` if the job or its worker is stopping."""
         if stopping.is_set() or self._standing.state != Job.State.RUNNING:
             raise HaltedError
         return self._standing.balance
@@ -95,7 +95,10 @@ class PlayLedger:
         self._store_pace()
 
     def look(self) -> None:
-        """Raises `HaltedError` or `LeaseLostError` if the trial is not to go on."""
+        """Checks the lease, and reads the job again.
+
+        Raises `HaltedError` or `LeaseLostError` if the trial is not to go on.
+        """
         database_threads.run_statement(self._lease.update)
         database_threads.run_statement(self._read)
         self.balance()

@@ -54,7 +54,10 @@ ImportOutcome = Imported | FiledClaim | Refusal | PassedOver
 
 
 def import_sources(sources: Sequence[str], labels: Labels, progress: ProgressMeter) -> Iterator[ImportOutcome]:
-    """The paths are read together, since a submission.json among them speaks for the runs beside it."""
+    """Imports the runs at these paths and addresses.
+
+    The paths are read together, since a submission.json among them speaks for the runs beside it.
+    """
     addresses = [source for source in sources if urlsplit(source).scheme in ("http", "https")]
     paths = {source: Path(source) for source in sources if source not in addresses}
     yield from _import_paths(paths, labels, progress)
@@ -108,9 +111,10 @@ def import_run(
     progress: ProgressMeter,
     is_settled: Callable[[Run], bool] = lambda _: False,
 ) -> Imported:
-    """A run that is stored already takes the labels and is published, unless it `is_settled`.
+    """Audits, stores and publishes a run.
 
-    Raises `UnreadableError` and `LabelError`.
+    A run that is stored already takes the labels and is published, unless it `is_settled`. Raises `UnreadableError` and
+    `LabelError`.
     """
     in_file = results.settings = labels.of_run.over(results.settings)
     with progress(results.name, len(results.trials)) as advance:

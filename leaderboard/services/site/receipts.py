@@ -31,7 +31,10 @@ def claim(digest: str, browser: str) -> Receipt:
 
 @transaction.atomic
 def keep(receipt: Receipt, location: str, cookies: list[str], *, has_files: bool) -> None:
-    """Only a browser's last form is kept: Pause, Resume, and Pause again from the first page is no repeat."""
+    """Stores a form's answer.
+
+    Only a browser's last form is kept: Pause, Resume, and Pause again from the first page is no repeat.
+    """
     Receipt.objects.filter(browser=receipt.browser).exclude(location="").delete()
     until = timezone.now() + (KEPT_WITH_FILES if has_files else KEPT)
     Receipt.objects.filter(pk=receipt.pk).update(location=location, cookies=cookies, until=until)

@@ -53,7 +53,7 @@ def save(submission: Submission, files: Sequence["File[Any]"], *, domain: str = 
 
 
 def read_official(file: "File[Any]") -> official.OfficialSubmission:
-    """Raises `UnreadableError`."""
+    """Reads an uploaded submission.json. Raises `UnreadableError`."""
     check_count(file.size, official.MAX_BYTES, "bytes")
     content = file.read()
     file.seek(0)

@@ -37,7 +37,7 @@ def spooled(files: Sequence["File[Any]"]) -> Iterator[list[str]]:
 
 @contextmanager
 def local_copy(upload: Upload) -> Iterator[Path]:
-    """The store may be on another machine."""
+    """Gives a temporary copy of an upload's file, whose store may be on another machine."""
     with scratch_folder() as folder:
         copy = folder / "upload"
         with upload.file.open("rb") as source, copy.open("wb") as target:
