@@ -23,6 +23,7 @@ from harness.replay.grading import Grade, grade
 from harness.replay.recordings import with_recording
 from harness.results.formats.stored import pack
 from harness.results.trajectory import Results, Settings, Trajectory
+from leaderboard import queues
 from leaderboard.models import Job, Play, Run, StoredTask, TaskSet, Trial
 from leaderboard.queries.runs.transcripts import expectation_of, header_of
 from leaderboard.services.jobs import control, crashes, database_threads, leases
@@ -119,8 +120,13 @@ def _play(play: Play, journal: Journal) -> Store:
 
 
 def _function_driver(job: Job, journal: Journal) -> FunctionDriver | None:
+    if not job.agent_function:
+        return None
+    # Every job that a page starts is on the site's queue, so this holds whatever a form may come to store.
+    if not job.queue.startswith(queues.PRIVATE):
+        raise FatalError("The site's workers import no agent. Only those of the command that named it do.")
     try:
-        return FunctionDriver(load_function(job.agent_function), journal.look) if job.agent_function else None
+        return FunctionDriver(load_function(job.agent_function), journal.look)
     except SpecError as error:
         raise FatalError(str(error)) from error
 
