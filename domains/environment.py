@@ -15,6 +15,8 @@ from domains.toolkit import Tool, ToolError, Toolkit, UnknownToolError
 MALFORMED = "_malformed_json"
 #: Real writes are under 2 KB. The bound stops a record from growing until each later call is slow.
 MAX_WRITE_BYTES = 16 * 1024
+#: `json.dumps`, less its search for cycles, which JSON records cannot have.
+_dumps = json.JSONEncoder(check_circular=False).encode
 
 
 class SetupError(Exception):
@@ -185,4 +187,4 @@ def _as_json(value: Any, likely: str | None) -> str:
     with suppress(TypeError, ValueError):
         if likely and likely.isascii() and msgspec.json.format(msgspec.json.encode(value), indent=0) == likely.encode():
             return likely
-    return json.dumps(value)
+    return _dumps(value)

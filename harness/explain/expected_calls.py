@@ -62,21 +62,24 @@ def match_actions(grade: Grade) -> Matching:
     for number, (action, outcome) in enumerate(zip(actions, outcomes, strict=True)):
         exact = []
         for step in candidates(number):
-            same_effect = bool(outcome.edits) and _same_edits(step.outcome.edits, outcome.edits)
             # Only the comparison of end states tells 2 from 2.0.
             equal = "DB" not in grade.expectation.task.basis and action.arguments == step.call.arguments
-            if same_effect or ((equal or _is_exact(action, step)) and step.outcome.error <= outcome.error):
+            is_same_call = (equal or _is_exact(action, step)) and step.outcome.error <= outcome.error
+            if is_same_call or (outcome.edits and _same_edits(step.outcome.edits, outcome.edits)):
                 exact.append(step)
-        if exact:
+        if len(exact) == 1:
+            settle(number, "matched", exact[0])
+        elif exact:
             # Of equal calls, the one that comes after what is expected before it on its record is the expected one.
-            written = records_of(outcome.edits) if exact[1:] else set()
+            written = records_of(outcome.edits)
             prior = [each.step for each in found.values() if records_of(outcomes[each.number].edits) & written]
             due = max((step.result_turn for step in prior if step), default=0)
             settle(number, "matched", next((step for step in exact if step.result_turn > due), exact[0]))
     # A write to the same record is the likelier attempt, so those are paired before writes to other records.
+    unmatched_writes = [number for number, outcome in enumerate(outcomes) if outcome.edits and number not in found]
     for same_record in (True, False):
-        for number, outcome in enumerate(outcomes):
-            attempts = [step for step in candidates(number) if outcome.edits and step.outcome.edits]
+        for number in unmatched_writes:
+            attempts = [step for step in candidates(number) if step.outcome.edits]
             if same_record:
                 attempts = [step for step in attempts if same_target(actions[number], step)]
             else:
@@ -85,8 +88,8 @@ def match_actions(grade: Grade) -> Matching:
                 attempts = [step for step in attempts if not any(same_target(action, step) for action in alike)]
             if attempts:
                 settle(number, "different", min(attempts, key=lambda step: distance(actions[number], step)))
-    for number, outcome in enumerate(outcomes):
-        failed = [step for step in candidates(number) if outcome.edits and step.outcome.error]
+    for number in unmatched_writes:
+        failed = [step for step in candidates(number) if step.outcome.error]
         if failed := [step for step in failed if same_target(actions[number], step)]:
             step = min(reversed(failed), key=lambda step: distance(actions[number], step))
             settle(number, "refused" if _is_exact(actions[number], step) else "different", step)

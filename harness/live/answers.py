@@ -93,12 +93,12 @@ def reply_in(answer: Answer, spec: ModelSpec) -> Reply:
 def _with_extras(part: dict[str, Any]) -> dict[str, Any]:
     """Puts back the fields that LiteLLM has set aside as the provider's own."""
     present = {name: value for name, value in part.items() if value is not None}
-    return dict(part.get("provider_specific_fields") or {}) | present
+    return dict(extras) | present if (extras := part.get("provider_specific_fields")) else present
 
 
 def _private(message: dict[str, Any], spec: ModelSpec) -> dict[str, Any]:
     private = {name: message[name] for name in _SIGNED_FIELDS if message.get(name)}
-    if name := next((name for name in _REASONING_FIELDS if message.get(name)), None):
+    if name := next(filter(message.get, _REASONING_FIELDS), None):
         # LiteLLM also makes `reasoning_content` of a <think> block, and Cerebras refuses that name.
         is_cerebras = "cerebras" in f"{spec.name.partition('/')[0]} {spec.base_url}"
         private["reasoning" if is_cerebras else name] = _encodable(message[name])
@@ -109,11 +109,11 @@ def _private(message: dict[str, Any], spec: ModelSpec) -> dict[str, Any]:
 
 def _call(call: dict[str, Any]) -> RawCall:
     function = call.get("function") or {}
-    name, arguments = (_encodable(function.get(part) or "") for part in ("name", "arguments"))
+    name, arguments = _encodable(function.get("name") or ""), _encodable(function.get("arguments") or "")
     private = {part: call[part] for part in ("provider_specific_fields", "extra_content") if call.get(part)}
     return RawCall(call.get("id") or "", name, arguments, private)
 
 
 def _encodable(value: Any) -> Any:
     """A reply that is cut off may end in half of a surrogate pair."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+    return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value

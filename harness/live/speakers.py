@@ -21,6 +21,7 @@ _TERSE = (
     "Be as brief as you can. Answer in a word or two wherever that will do, and otherwise in a short phrase. "
     "Leave out greetings, thanks and explanations that nobody asked for."
 )
+_ARGUMENTS = msgspec.json.Decoder(dict[str, Any])
 
 
 class UnreadableReplyError(ValueError):
@@ -59,9 +60,10 @@ class Speaker:
 
     def read(self, reply: Reply, turn: int) -> Message:
         calls: list[ToolCall] = []
+        ids: set[str] = set()
         for raw in reply.calls:
-            is_usable = raw.id and all(raw.id != earlier.id for earlier in calls)
-            call_id = raw.id if is_usable else f"call_{turn}_{len(calls)}"
+            call_id = raw.id if raw.id and raw.id not in ids else f"call_{turn}_{len(calls)}"
+            ids.add(call_id)
             calls.append(ToolCall(id=call_id, name=raw.name, arguments=arguments_of(raw.arguments)))
         return Message(
             role=self.side,
@@ -161,7 +163,7 @@ def without_private(reply: Reply) -> Reply:
 def arguments_of(written: str) -> dict[str, Any]:
     """Parses a call's arguments. Some servers write nothing at all for a call that has none."""
     try:
-        arguments = msgspec.json.decode(written.strip() or "{}", type=dict[str, Any])
+        arguments = _ARGUMENTS.decode(written.strip() or "{}")
         check_nesting([arguments])
     except (msgspec.DecodeError, RecursionError, LimitError):
         return {MALFORMED: written}
