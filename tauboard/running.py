@@ -21,7 +21,7 @@ from harness.live.agents import AGENTS, read_instructions, standard_agent
 from harness.live.calls import ROLES, Role
 from harness.live.episode import AgentFunction
 from harness.live.options import PlayOptions, RunLimits
-from harness.live.plan import NO_USER, RunPlan
+from harness.live.plan import NO_USER, RunPlan, check_belongs
 from harness.live.players import Player, Players, name_of
 from harness.live.runner import OnTrial, Runner, TrialKey
 from harness.live.saved_runs import RunFile
@@ -83,6 +83,8 @@ def run(
     """
     if unknown := sorted(options.keys() - _KEYWORDS):
         raise TypeError(f"run() has no option {unknown[0]!r}. It has: {', '.join(sorted(_KEYWORDS))}.")
+    if not agent:
+        raise SpecError("The agent is a function that plays an episode, or a LiteLLM name.")
     kind = standard_agent(mode or ("no-user" if user == NO_USER else "default"))
     # As on the command line, these two may name a kind of player, whose model is then given apart.
     if isinstance(agent, str) and agent in AGENTS:
@@ -133,7 +135,10 @@ def run(
 def _own_tasks(domain: str, edition: str | None, tasks: Sequence[Task]) -> CustomTasks:
     if not tasks or len({task.id for task in tasks}) < len(tasks):
         raise SpecError("Give at least one task, and no two with the same id.")
-    return CustomTasks("", registry.get(domain, edition).edition, list(tasks))
+    world = registry.get(domain, edition)
+    for task in tasks:
+        check_belongs(task, world)
+    return CustomTasks("", world.edition, list(tasks))
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from harness.live.calls import Chat, RawCall, Reply
 from harness.live.dialogue import Dialogue
 from harness.live.given_replies import read_reply
 from harness.live.outcomes import EpisodeResult
-from harness.live.plan import RunPlan, suits
+from harness.live.plan import RunPlan, check_belongs, suits
 from harness.live.players import Player, Players
 from harness.live.seats import LocalSeat, Seat
 from harness.live.specs import ModelSpec, SpecError
@@ -159,6 +159,8 @@ def _playable(domain: Domain, given: Task | str | int, mode: Mode) -> Task:
     task = given if isinstance(given, Task) else domain.tasks.get(str(given))
     if task is None:
         raise SpecError(f"There is no task {given!r} in {domain.name} {domain.edition}.")
+    if task is given:
+        check_belongs(task, domain)
     if not suits(task, mode):
         raise SpecError(f"Task {task.id} of {domain.name} cannot be played in {mode} mode.")
     return task

@@ -167,6 +167,14 @@ def suits(task: Task, mode: Mode) -> bool:
     return bool(task.ticket if mode == "no-user" else task.actions if mode == "oracle-plan" else True)
 
 
+def check_belongs(task: Task, domain: Domain) -> None:
+    """Raises `SpecError` for another domain's task. All its actions would fail, so doing nothing would pass it."""
+    kits = [kit for kit in (domain.agent_tools, domain.user_tools) if kit]
+    foreign = [action.name for action in task.actions if not any(action.name in kit.tools for kit in kits)]
+    if foreign and not domain.remote and domain.tasks.get(task.id) != task:
+        raise SpecError(f"Task {task.id} expects {foreign[0]}, which {domain.name} {domain.edition} does not have.")
+
+
 def trial_seed(run_seed: int | None, trial: int) -> int:
     draws = random.Random(SEED if run_seed is None else run_seed)
     return [draws.randint(0, 1_000_000) for _ in range(trial + 1)][-1]

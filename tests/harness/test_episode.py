@@ -267,6 +267,11 @@ def test_what_cannot_be_played_is_refused(keywords, words):
         airline(**keywords)
 
 
+def test_another_domains_task_is_refused():
+    with pytest.raises(ValueError, match="which airline 2025 does not have"):
+        airline(task=tauboard.tasks("retail", edition="2025")[0])
+
+
 def test_verify_gives_the_commands_reports(shared):
     [report] = tauboard.verify(shared / "vectors" / "telecom-no-user.json.gz")
     assert (report["mode"], report["domain"], len(report["trials"])) == ("no-user", "telecom", 228)

@@ -265,3 +265,7 @@ def test_a_2024_function_with_a_prompt_is_custom_once(tmp_path):
 def test_a_mistyped_option_is_refused():
     with pytest.raises(TypeError, match="no option 'trials'"):
         run(solves, trials=2)
+    with pytest.raises(ValueError, match="The agent is a function"):
+        run(None)
+    with pytest.raises(ValueError, match="does not have"):
+        run(solves, tasks=tauboard.tasks("retail", edition="2025"))

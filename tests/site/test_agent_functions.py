@@ -80,9 +80,7 @@ def test_the_command_stops_a_broken_agent_and_resumes_it_once_mended(project, pr
 
 
 @pytest.mark.django_db(transaction=True)
-def test_it_gets_the_signs_and_only_its_owner_and_staff_see_tracebacks(
-    project, provider, client, admin_client
-):  # noqa: F811
+def test_it_gets_the_signs_and_only_its_owner_and_staff_see_tracebacks(project, provider, client, admin_client):  # noqa: F811
     run = work(start_function(provider, num_tasks=20)).run
     assert (run.status, run.is_own_play, run.trial_count) == ("doubtful", False, 20)
     failed = run.trials.get(reward=0)
