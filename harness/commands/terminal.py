@@ -31,13 +31,17 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
+def unread_line(file: Refusal | PassedOver) -> str:
+    return printable(f"{file.name}: {'refused' if isinstance(file, Refusal) else 'passed over'}. {file.reason}")
+
+
 def print_refusal(refusal: Refusal) -> None:
-    print(printable(f"{refusal.name}: refused. {refusal.reason}"), file=sys.stderr)
+    print(unread_line(refusal), file=sys.stderr)
 
 
 def print_passed_over(files: list[PassedOver]) -> None:
     for file in abridged(files):
-        print(printable(f"{file.name}: passed over. {file.reason}"), file=sys.stderr)
+        print(unread_line(file), file=sys.stderr)
 
 
 def claim_line(claim: FiledClaim) -> str:

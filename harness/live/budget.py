@@ -80,7 +80,7 @@ class Ledger(Protocol):
         """Adds a reply's cost. Only then does it drop the trial's reservation."""
 
 
-class Purse:
+class MemoryLedger:
     """A run's books in memory. It is the `Ledger` of every trial, and tells them apart by their threads."""
 
     def __init__(self, budget: float | None = None, token_cap: int | None = None) -> None:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from harness.explain.reviews import ModelReview
-from harness.live.budget import Purse
+from harness.live.budget import MemoryLedger
 from harness.live.calls import CallError, FatalError
 from harness.live.governor import Governor
 from harness.live.reviewer import review
@@ -19,7 +19,7 @@ Outcome = ModelReview | CallError
 
 
 def review_all(
-    cases: Iterator[tuple[int, dict[str, Any]]], spec: ModelSpec, purse: Purse
+    cases: Iterator[tuple[int, dict[str, Any]]], spec: ModelSpec, ledger: MemoryLedger
 ) -> Generator[tuple[int, Outcome], None, None]:
     """Gives each case's number and outcome as it arrives. After a `FatalError`, such as a spent budget, none starts."""
     governor, closed = Governor(AT_ONCE), threading.Event()
@@ -30,7 +30,7 @@ def review_all(
 
     def one(number: int, case: dict[str, Any]) -> tuple[int, Outcome]:
         try:
-            return number, review(case, spec.name, LiveModels({"judge": spec}, pause, governor, purse))
+            return number, review(case, spec.name, LiveModels({"judge": spec}, pause, governor, ledger))
         except CallError as error:
             return number, error
 

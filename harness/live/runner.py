@@ -14,7 +14,7 @@ from harness.live.agent_functions import (
     FunctionDriver,
     all_raised,
 )
-from harness.live.budget import Balance, Purse
+from harness.live.budget import Balance, MemoryLedger
 from harness.live.calls import CallError, FatalError, Reply, Request, Role
 from harness.live.dialogue import Dialogue
 from harness.live.episode import AgentFunction
@@ -46,7 +46,7 @@ class _StoppedError(Exception):
     """Unwinds a trial of a run that has stopped."""
 
 
-class _RunPurse(Purse):
+class _RunLedger(MemoryLedger):
     """Lets no call start once its run has stopped."""
 
     def __init__(self, limits: RunLimits, check: Callable[[], None]) -> None:
@@ -61,8 +61,10 @@ class _RunPurse(Purse):
 class _TrialSource(LiveModels):
     """The run's models under its pace and budget, and the caller's functions as they are."""
 
-    def __init__(self, players: Players, wait: Callable[[float], None], governor: Governor, purse: Purse) -> None:
-        super().__init__(players.specs, wait, governor, purse)
+    def __init__(
+        self, players: Players, wait: Callable[[float], None], governor: Governor, ledger: MemoryLedger
+    ) -> None:
+        super().__init__(players.specs, wait, governor, ledger)
         self._players = players
 
     def ask(self, role: Role, request: Callable[[], Request]) -> Reply:
@@ -91,7 +93,7 @@ class Runner:
         self.tracebacks: dict[TrialKey, str] = {}
         self._is_paced = not any(spec.function for spec in players.specs.values())
         self._concurrency = limits.concurrency or (None if self._is_paced else FUNCTION_CONCURRENCY)
-        self._governor, self._purse = Governor(self._concurrency), _RunPurse(limits, self._check)
+        self._governor, self._ledger = Governor(self._concurrency), _RunLedger(limits, self._check)
         self._lock, self._stopped = threading.RLock(), threading.Event()
         self._stopped_by: BaseException | None = None
         self._failures: list[CallError] = []
@@ -99,7 +101,7 @@ class Runner:
         if file and (begun := file.begun(self.settings, plan.tasks)):
             self._resume(begun)
         if len(self.trials) < len(self.order):
-            self._purse.balance().check(players.specs)
+            self._ledger.balance().check(players.specs)
 
     @property
     def results(self) -> Results:
@@ -143,14 +145,14 @@ class Runner:
                 cost = sum(filter(None, (trial.agent_cost, trial.user_cost, trial.judge_cost, trial.discarded_cost)))
                 paid = (each for each in trial.messages if each.role == "user" or not self._function)
                 tokens = sum((each.prompt_tokens or 0) + (each.completion_tokens or 0) for each in paid)
-                self._purse.settle("user", Reply(cost=cost, prompt_tokens=tokens))
+                self._ledger.settle("user", Reply(cost=cost, prompt_tokens=tokens))
 
     def _play(self, key: TrialKey, on_trial: OnTrial) -> None:
         expectation = self._expectations[key[0]]
         driver = FunctionDriver(self._function, self._check) if self._function else None
         try:
             self._check()
-            source = _TrialSource(self._players, self._wait, self._governor, self._purse)
+            source = _TrialSource(self._players, self._wait, self._governor, self._ledger)
             trial = play_trial(self.settings, expectation, key[1], source, driver or Dialogue.play)
             trial.claimed_reward = grade(trial, expectation, solo=self.settings.solo).reward
             with self._lock:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from harness.live.budget import Ledger, Purse
+from harness.live.budget import Ledger, MemoryLedger
 from harness.live.calls import Ask, CallError, Reply, Request, Role, total_cost
 from harness.live.dialogue import Dialogue
 from harness.live.governor import Governor
@@ -62,7 +62,7 @@ class LiveModels:
     ) -> None:
         self._specs, self._wait = specs, wait
         governor = governor or Governor(MAX_CONCURRENCY)
-        self._call = partial(governor.call, ledger=ledger or Purse(), wait=wait, trial_began=time.monotonic())
+        self._call = partial(governor.call, ledger=ledger or MemoryLedger(), wait=wait, trial_began=time.monotonic())
 
     def ask(self, role: Role, request: Callable[[], Request]) -> Reply:
         spec = self._specs[role]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.live.budget import BudgetError, Purse
+from harness.live.budget import BudgetError, MemoryLedger
 from harness.live.calls import Request
 from harness.live.governor import Governor
 from harness.live.pace import FIRST_PACE, HIGHEST_PACE
@@ -18,12 +18,12 @@ from tests.provider import CALL_COST, Failure, Provider, says
 REQUEST = Request([{"role": "user", "content": "word " * 800}])
 
 
-def play(provider, governor, purse, trials, calls):
+def play(provider, governor, ledger, trials, calls):
     """Gives how many trials the budget stopped."""
     specs = {"agent": ModelSpec(name="openai/agent", base_url=provider.url, own_price=Price(1e-6, 2e-6), retries=30)}
 
     def trial(_):
-        models = LiveModels(specs, lambda seconds: time.sleep(min(seconds, 0.02)), governor, purse)
+        models = LiveModels(specs, lambda seconds: time.sleep(min(seconds, 0.02)), governor, ledger)
         try:
             for _ in range(calls):
                 models.ask("agent", lambda: REQUEST)
@@ -43,7 +43,7 @@ def slowly(_):
 def test_the_pace_starts_low_and_rises_while_nothing_is_refused():
     governor, crowds = Governor(), []
     with Provider(lambda each: crowds.append((len(provider.answered), provider.in_flight)) or slowly(each)) as provider:
-        play(provider, governor, Purse(), trials=32, calls=5)
+        play(provider, governor, MemoryLedger(), trials=32, calls=5)
     assert all(in_flight <= FIRST_PACE + answered + 1 for answered, in_flight in crowds)
     assert (governor.pace.limit, provider.most_in_flight > FIRST_PACE) == (HIGHEST_PACE, True)
 
@@ -59,26 +59,26 @@ def test_the_pace_settles_near_what_the_provider_allows():
         return reply
 
     with Provider(answer) as provider:
-        play(provider, governor, Purse(), trials=30, calls=8)
+        play(provider, governor, MemoryLedger(), trials=30, calls=8)
     assert len(provider.answered) == 240
     assert 0 < len(provider.requests) - 240 < 60
 
 
 def test_a_given_concurrency_is_kept():
     with Provider(slowly) as provider:
-        play(provider, Governor(3), Purse(), trials=12, calls=2)
+        play(provider, Governor(3), MemoryLedger(), trials=12, calls=2)
     assert provider.most_in_flight == 3
 
 
 @pytest.mark.parametrize("limit", [{"budget": 40.5 * CALL_COST}, {"token_cap": 42_500}])
 def test_a_limit_holds_however_many_calls_want_to_start(limit):
     with Provider(slowly) as provider:
-        assert play(provider, Governor(64), purse := Purse(**limit), trials=64, calls=3)
-    assert (len(provider.requests), purse.balance().spent.tokens) == (40, 42_000)
+        assert play(provider, Governor(64), ledger := MemoryLedger(**limit), trials=64, calls=3)
+    assert (len(provider.requests), ledger.balance().spent.tokens) == (40, 42_000)
     assert provider.most_in_flight > 1
 
 
-class SlowBooks(Purse):
+class SlowBooks(MemoryLedger):
     """Like a database, it serves one at a time, and takes a moment."""
 
     holds, queue = 0, threading.Lock()

@@ -23,7 +23,7 @@ _NOT_WORDING = bytes(each for each in range(128) if not chr(each).islower())
 _TO_THE_SIMULATOR = re.compile(r"(?:^|(?<=[.!?] ))Your? [^.!?\n\"]{25,}", re.M)
 
 
-class Scenario:
+class ScenarioWords:
     """What the user was told, ready to be compared with what it says."""
 
     def __init__(self, text: str) -> None:
@@ -74,7 +74,7 @@ class StockLines:
         self._kind, self._message = kind, f"The {side} says the same here as in {{}} with other scenarios."
         self._places: defaultdict[int, list[tuple[str, str, int, int | None]]] = defaultdict(list)
 
-    def add(self, trajectory: Trajectory, said: str, scenario: Scenario, turn: int | None) -> None:
+    def add(self, trajectory: Trajectory, said: str, scenario: ScenarioWords, turn: int | None) -> None:
         if letters := _without_ids(said).encode(errors="replace").translate(None, _NOT_WORDING):
             self._places[hash(letters)].append((scenario.text, trajectory.task_id, trajectory.trial, turn))
 

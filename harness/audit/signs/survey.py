@@ -35,7 +35,7 @@ class Survey:
         tools = domain.agent_tools.tools | (domain.user_tools.tools if domain.user_tools else {})
         self._writes = frozenset(name for name, tool in tools.items() if tool.kind == "write")
         self._agents_tools = frozenset(name for name in domain.agent_tools.tools if "_" in name)
-        self._tasks: dict[str, tuple[frozenset[str], speech.Scenario]] = {}
+        self._tasks: dict[str, tuple[frozenset[str], speech.ScenarioWords]] = {}
         #: By task, and by whether they passed.
         self._siblings: dict[tuple[str, bool], deque[Outline]] = defaultdict(partial(deque, maxlen=SIBLINGS_KEPT))
         self._stock = speech.StockLines("stock_user", "user"), speech.StockLines("stock_agent", "agent")
@@ -92,7 +92,7 @@ class Survey:
         played, settings = graded.replay, self._settings
         trajectory, messages = played.trajectory, played.trajectory.messages
         if task.id not in self._tasks or trajectory.task:
-            self._tasks[task.id] = knowledge.answer_ids(task), speech.Scenario(str(task.user_scenario))
+            self._tasks[task.id] = knowledge.answer_ids(task), speech.ScenarioWords(str(task.user_scenario))
         answers, scenario = self._tasks[task.id]
         said = "\n".join([each.content for each in messages if each.role == "user" and each.content])
         yield from scenario.pasted(trajectory, said)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from harness.commands.terminal import printable
+from harness.commands.terminal import printable, unread_line
 from harness.results.formats import PassedOver, Refusal
 from harness.wording import counted
 from leaderboard.management.base import SiteCommand
@@ -22,11 +22,9 @@ class Command(SiteCommand):
         refused = 0
         for path in paths:
             for outcome in import_path(path):
-                if isinstance(outcome, Refusal):
-                    refused += 1
-                    self.stderr.write(printable(f"{outcome.name}: refused. {outcome.reason}"))
-                elif isinstance(outcome, PassedOver):
-                    self.stderr.write(printable(f"{outcome.name}: passed over. {outcome.reason}"))
+                if isinstance(outcome, Refusal | PassedOver):
+                    refused += isinstance(outcome, Refusal)
+                    self.stderr.write(unread_line(outcome))
                 else:
                     imported.append(outcome)
                     self.stdout.write(printable(f"{outcome.name}: {_summary([outcome])}"))

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 
 from harness.claims.filings import FiledClaim
 from harness.commands import label_flags
-from harness.commands.terminal import claim_line, printable, progress
+from harness.commands.terminal import claim_line, printable, progress, unread_line
 from harness.results.formats import PassedOver, Refusal
 from harness.results.labels import RunLabels
 from harness.wording import counted
@@ -30,11 +30,9 @@ class Command(SiteCommand):
         labels = Labels(**said, of_run=RunLabels.from_keywords(options))
         refused = 0
         for outcome in import_sources(sources, labels, progress):
-            if isinstance(outcome, Refusal):
-                refused += 1
-                self.stderr.write(printable(f"{outcome.name}: refused. {outcome.reason}"))
-            elif isinstance(outcome, PassedOver):
-                self.stderr.write(printable(f"{outcome.name}: passed over. {outcome.reason}"))
+            if isinstance(outcome, Refusal | PassedOver):
+                refused += isinstance(outcome, Refusal)
+                self.stderr.write(unread_line(outcome))
             else:
                 line = claim_line(outcome) if isinstance(outcome, FiledClaim) else str(outcome)
                 self.stdout.write(printable(line))

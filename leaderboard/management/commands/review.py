@@ -15,7 +15,7 @@ from harness.audit.export import export_with_checks
 from harness.commands.terminal import printable
 from harness.explain.reviews import FIELD, ModelReview, reviews_in, with_review
 from harness.live import env_file
-from harness.live.budget import Purse
+from harness.live.budget import MemoryLedger
 from harness.live.calls import CallError
 from harness.live.review_batch import review_all
 from harness.live.specs import ModelSpec, SpecError, with_official_temperature
@@ -64,8 +64,8 @@ class Command(SiteCommand):
             arguments = with_official_temperature(options["model_args"])
             self.spec = ModelSpec.for_this_process(options["model"], arguments, "judge")
             env_file.load_keys(has_loose_key=bool(self.spec.held_secrets and not self.spec.base_url))
-            self.purse = Purse(options["budget"], options["token_cap"])
-            self.purse.balance().check({"judge": self.spec})
+            self.ledger = MemoryLedger(options["budget"], options["token_cap"])
+            self.ledger.balance().check({"judge": self.spec})
             if source.isdecimal():
                 self._review_run(int(source))
             else:
@@ -128,7 +128,7 @@ class Command(SiteCommand):
 
     def _review(self, chosen: Chosen, keep: Callable[[int, ModelReview], None]) -> None:
         cases, done, problem = ((position, case()) for position, (_, _, case) in chosen.items()), 0, ""
-        with closing(review_all(cases, self.spec, self.purse)) as outcomes:
+        with closing(review_all(cases, self.spec, self.ledger)) as outcomes:
             for position, outcome in outcomes:
                 if isinstance(outcome, CallError):
                     problem = str(outcome)
@@ -136,8 +136,10 @@ class Command(SiteCommand):
                     keep(position, outcome)
                     self._print(*chosen[position][:2], outcome)
                     done += 1
-        spent = self.purse.balance().spent
-        cost = f"{spent.tokens:,} tokens" + ("" if self.purse.balance().unpriced_replies else f", ${spent.dollars:.4f}")
+        spent = self.ledger.balance().spent
+        cost = f"{spent.tokens:,} tokens" + (
+            "" if self.ledger.balance().unpriced_replies else f", ${spent.dollars:.4f}"
+        )
         print(f"{self.spec.name} reviewed {done:,} of {counted(len(chosen), 'trial')}: {cost}.", file=sys.stderr)
         if done < len(chosen):
             raise CommandError(printable(problem), returncode=1)
