@@ -110,7 +110,7 @@ def test_the_built_in_file_says_of_sierras_runs_what_their_submissions_do(shared
         return msgspec.structs.replace(statement, notes="", organisation="")
 
     files = (shared / "published" / "submissions").iterdir()
-    theirs = [facts(each) for file in files for each in official.read(file.read_bytes()).statements]
+    theirs = [facts(each) for file in files for each in official.read(file.read_bytes()).linked(file.stem)]
     ours = built_in.statements(tomllib.loads(built_in.FILE.read_text())["sources"])
     ours = [facts(each) for each in ours if each.source.startswith("Official")]
     assert len(ours) == 27

@@ -62,7 +62,10 @@ def test_every_column_that_a_table_names_has_a_heading_and_a_macro():
 def test_the_other_tables_download_the_columns_that_they_declare(store, client):
     first, second = (store(scripted_run("a", failing, name="telecom", split="small")) for failing in (1, 2))
     made()
+    for domain in "airline", "retail", "telecom":
+        store(scripted_run("a", 1, name=domain))
     downloads = {
+        "overall": "boards/overall/?",
         "claims": "claims/?",
         "board_tasks": "boards/tasks/?",
         "run_tasks": f"runs/{first.pk}/tasks/?",
