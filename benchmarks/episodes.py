@@ -21,8 +21,8 @@ from tauboard.gym import TauEnv
 
 TIMES_FASTER = 1000
 KILOBYTES = 200
-#: The reference plays every tenth task, since each takes it seconds. The ratio is over those same tasks.
-STRIDE = 10
+#: The reference plays only every tenth or twentieth task, since each takes it seconds. The ratio is over those tasks.
+STRIDES = {"airline": 10, "retail": 10, "telecom": 20}
 Script = dict[str, Any]
 
 
@@ -90,7 +90,7 @@ def main(arguments: Sequence[str] = ()) -> None:
         tau2, environment = reference()
         python = tau2.with_name("python")
         subprocess.run([python, "-m", "pip", "install", "--quiet", "gymnasium"], check=True, capture_output=True)
-    for domain in ("airline", "retail", "telecom"):
+    for domain in STRIDES:
         _measure(domain, python, environment)
     seconds = min(run([sys.executable, "-c", "import tauboard"]).seconds for _ in range(5))
     show("episodes: `import tauboard`, whole process", f"{seconds:.2f} s", "under 0.3 s", seconds < 0.3)
@@ -98,7 +98,7 @@ def main(arguments: Sequence[str] = ()) -> None:
 
 def _measure(domain: str, python: Path | None, environment: dict[str, str]) -> None:
     everything = [script_of(task) for task in tauboard.tasks(domain, edition="2025")]
-    scripts = everything[::STRIDE]
+    scripts = everything[:: STRIDES[domain]]
     theirs = python and references_rate(python, environment, domain, scripts)
     for name, play in (("Episode", lambda script: episode_of(domain, script).reward), ("Gymnasium", in_gym(domain))):
         what, ours = f"episodes: {domain}, {name}", rate(play, scripts)

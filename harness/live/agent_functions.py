@@ -187,7 +187,11 @@ class ScoredSeat(DialogueSeat):
 
 
 def _traceback_of(error: BaseException) -> str:
-    text = "".join(format_exception(error))
+    """From the agent's own first frame on, with no secret in it."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
+        frames = frames.tb_next
+    text = "".join(format_exception(type(error), error, frames))
     for secret in held_in_environment():
         text = text.replace(secret, REMOVED)
     return Scrubber().text(text)[-_MAX_TRACEBACK:].encode(errors="replace").decode()

@@ -86,7 +86,7 @@ def test_an_exception_fails_its_trial_and_only_the_caller_sees_the_traceback(tmp
     played = run(agent, num_tasks=3, save_to=tmp_path / "run.json")
     assert [trial.reward for trial in played.trials] == [1, 0, 1]
     assert played.trials[1].explanation == "The agent's function raised SystemExit."
-    assert "in agent" in played.tracebacks["1", 0]
+    assert played.tracebacks["1", 0].splitlines()[1].endswith("in agent")
     assert "private words" in capsys.readouterr().err
     assert "private words" not in (tmp_path / "run.json").read_text()
 

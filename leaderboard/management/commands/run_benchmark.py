@@ -141,9 +141,8 @@ class Command(SiteCommand):
         where = " · ".join(
             filter(None, [run.domain, run.edition, run.split, run.mode, counted(run.trial_count, "trial")])
         )
-        shares = (
-            f" (agent {dollars(job.agent_spent)}, user {dollars(job.user_spent)}, judge {dollars(job.judge_spent)})"
-        )
+        agent = "not counted" if job.agent_function else dollars(job.agent_spent)
+        shares = f" (agent {agent}, user {dollars(job.user_spent)}, judge {dollars(job.judge_spent)})"
         lines = [
             f"{MARKS[run.status]} {run.status}  {where}",
             f"  {scores}",
