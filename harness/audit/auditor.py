@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from domains import registry
-from domains.bridge import BridgeError
+from domains.bridge import VARIABLE, BridgeError
 from domains.environment import SetupError
 from domains.state import canonical
 from domains.tasks import Task
@@ -17,6 +17,7 @@ from harness.audit.conditions import Prompts, beyond_limits, check_header
 from harness.audit.editions import CustomTasks, Recognition, candidates, recognise, split_of
 from harness.audit.endings import Endings
 from harness.audit.findings import Finding, Status, status_of, worst_first
+from harness.audit.releases import why_another_release
 from harness.audit.retrieval import UnknownRetrievalError
 from harness.audit.signs.survey import Survey
 from harness.explain.causes import Cause, cause_of, cause_of_ending
@@ -143,6 +144,9 @@ class Audit:
             return
         if _is_other_world(recognition):
             self._unsupported = f"these tasks, none of which fits the {recognition.domain.name} that it knows"
+        elif why := why_another_release(self.results, recognition):
+            self._unsupported = f"what may be another release or fork of {recognition.domain.name}"
+            self._remedy = f" {why} To check it, set {VARIABLE} to the installation that played it."
         else:
             self.recognition = recognition
 

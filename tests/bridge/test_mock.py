@@ -1,5 +1,6 @@
 """The bridge on the pinned wheel: its `mock`, its airline beside ours, and a fork's domain."""
 
+import gzip
 import re
 
 import msgspec
@@ -19,7 +20,7 @@ from harness.live.baselines import CEILING, FLOOR, play_baseline
 from harness.live.plan import RunPlan
 from harness.replay.expectation import Expectation
 from harness.results.formats.export import export
-from tests import scripted
+from tests import scripted, spoken
 from tests.harness.auditing import codes, places, verify
 
 
@@ -50,11 +51,37 @@ def test_a_run_that_is_played_on_mock_verifies_and_a_forged_output_does_not(tau2
 
 
 def test_a_real_file_of_mock_gets_its_own_rewards_on_the_tasks_that_the_wheel_has(tau2, shared):
-    report = verify(shared / "results/odd/mock-gpt-4.1-mini.json.gz")
-    known = [trial for trial in report.trials if trial.task_id in registry.get("mock").tasks]
-    assert len(known) == 9
-    assert [trial.reward for trial in known] == [trial.claimed_reward for trial in known]
+    run = msgspec.json.decode(gzip.decompress((shared / "results/odd/mock-gpt-4.1-mini.json.gz").read_bytes()))
+    # It is of a later release, whose user has tools.
+    assert verify(run).status == "unchecked"
+    run["simulations"] = [each for each in run["simulations"] if each["task_id"] in registry.get("mock").tasks]
+    report = verify(run)
+    assert len(report.trials) == 9
+    assert [trial.reward for trial in report.trials] == [trial.claimed_reward for trial in report.trials]
     assert places(report, "tasks_changed") == [("update_task_with_user_tools", None, None)]
+
+
+@pytest.mark.parametrize("sign", ["task", "policy"])
+def test_a_run_of_another_release_is_not_called_mismatched(tau2, sign):
+    run = baseline(CEILING)
+    if sign == "task":
+        run["tasks"][-1]["ticket"] = "As another release words it."
+    else:
+        run["info"]["environment_info"]["policy"] += " Be brief."
+    assert verify(run).status == "nonstandard"
+    run["simulations"][0]["messages"][3]["content"] = '{"id": "task_2"}'
+    report = verify(run)
+    assert (report.status, report.pass_k) == ("unchecked", {})
+    assert "another release or fork of mock" in report.findings[0].message
+
+
+def test_a_voice_run_of_a_bridged_domain_is_replayed(tau2):
+    domain = registry.get("mock")
+    run = spoken.as_voice(scripted.results(domain, [scripted.simulation(domain, domain.tasks["create_task_1"])]))
+    report = verify(run)
+    assert (report.mode, report.status, report.pass_k) == ("voice", "nonstandard", {1: 1.0})
+    next(tick for tick in run["simulations"][0]["ticks"] if len(tick) > 1)["agent_tool_results"][0]["content"] = "{}"
+    assert verify(run).status == "mismatched"
 
 
 def test_without_an_installation_a_run_is_unchecked_and_says_how_to_check_it(tau2, monkeypatch):
