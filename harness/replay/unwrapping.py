@@ -12,10 +12,13 @@ def unwrapped_replay(played: Replay) -> Replay:
     return replace(played, steps=[_unwrapped(step) for step in played.steps])
 
 
+def unwrapped_call(call: ToolCall) -> ToolCall:
+    inner = inner_call(call.name, call.arguments)
+    return ToolCall(id=call.id, name=inner[0], arguments=inner[1]) if inner else call
+
+
 def _unwrapped(step: Step) -> Step:
-    if inner := inner_call(step.call.name, step.call.arguments):
-        step = step._replace(call=ToolCall(id=step.call.id, name=inner[0], arguments=inner[1]))
-    return step._replace(outcome=_with_refusal(step.outcome))
+    return step._replace(call=unwrapped_call(step.call), outcome=_with_refusal(step.outcome))
 
 
 def _with_refusal(outcome: Outcome) -> Outcome:

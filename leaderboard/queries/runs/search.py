@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
+from harness.replay.unwrapping import unwrapped_call
 from harness.report.sought_text import passages, pattern_for
 from harness.results.formats.stored import unpack
 from harness.results.trajectory import Message, Trajectory
@@ -141,7 +142,7 @@ def _text_in(messages: list[Message], pattern: re.Pattern[str]) -> Place | None:
 def _call_in(messages: list[Message], tool: str, error: str) -> Place | None:
     names: dict[str, str] = {}
     for turn, message in enumerate(messages):
-        for call in message.calls:
+        for call in map(unwrapped_call, message.calls):
             names[call.id] = call.name
             if not error and tool in (call.name, ANY):
                 return Place(turn, "", call.name, f" {json.dumps(call.arguments, ensure_ascii=False)}"[: 2 * _CONTEXT])

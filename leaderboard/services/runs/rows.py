@@ -14,6 +14,7 @@ from harness.audit.auditor import Report, TrialReport, transcript_digest
 from harness.audit.task_sets import facets_of
 from harness.replay.expectation import expect
 from harness.replay.grading import Grade
+from harness.replay.unwrapping import unwrapped_call
 from harness.results.formats.stored import pack
 from harness.results.identity import tasks_digest
 from harness.results.model_names import model_key
@@ -34,7 +35,8 @@ def storable(value: Any) -> Any:
 
 def trial_row(position: int, trajectory: Trajectory, report: TrialReport, grade: Grade | None) -> Trial:
     messages = trajectory.messages
-    names = {call.id: call.name for message in messages for call in message.calls}
+    calls = [unwrapped_call(call) for message in messages for call in message.calls]
+    names = {call.id: call.name for call in calls}
     if grade:
         failed = {step.call.name for step in grade.replay.steps if step.outcome.error}
         faults = grade.expectation.domain.faults(grade.expectation.task)
@@ -56,7 +58,7 @@ def trial_row(position: int, trajectory: Trajectory, report: TrialReport, grade:
         violations=storable(msgspec.to_builtins(report.violations)),
         broken_rules=as_words({violation.rule for violation in report.violations}),
         flags=as_words(report.flags),
-        tools=_tool_names({call.name for message in messages for call in message.calls}),
+        tools=_tool_names({call.name for call in calls}),
         failed_tools=_tool_names(failed),
         unfixed_faults=as_words(unfixed),
         turns=len(messages),
