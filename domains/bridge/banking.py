@@ -60,6 +60,12 @@ def required_documents(task: Task) -> list[str]:
     return list(dict.fromkeys(each for each in listed[:_MAX_REQUIRED] if isinstance(each, str)))
 
 
+def retrieval_in(edition: str) -> str:
+    """The retrieval configuration that ends the name of a bridged edition, if one does."""
+    found = re.search(r"-[0-9a-f]{6}-(.+)", edition)
+    return found[1] if found else ""
+
+
 def steady(output: str) -> str:
     """An output without what differs from one honest call to the next."""
     return _SUGGESTION.sub("", _TIMING.sub("", output))

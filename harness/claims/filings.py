@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from domains.bridge.banking import retrieval_in
 from harness.audit.auditor import Report
 from harness.audit.findings import CODES
 from harness.claims import official, proof
 from harness.claims.figures import Figures
-from harness.claims.settings import StatedSettings, modality_of, mode_of, simulator_of
+from harness.claims.settings import StatedSettings, modality_of, mode_of, retrieval_of, simulator_of
 from harness.claims.statement import Statement
 from harness.results.formats import Refusal
 from harness.results.formats.containers import SUBMISSION, Document, as_text, documents
@@ -99,6 +100,7 @@ def _weigh(statement: Statement, run: FiledRun) -> tuple[proof.Effect, str]:
             "edition": statement.edition,
             "split": statement.split,
             "mode": mode_of(statement.mode, voice=statement.voice),
+            "retrieval": retrieval_of(statement.retrieval),
             "trials": str(statement.trials or ""),
             "user simulator": simulator_of(statement.simulator, voice=statement.voice),
         }
@@ -109,6 +111,7 @@ def _weigh(statement: Statement, run: FiledRun) -> tuple[proof.Effect, str]:
             "edition": report.edition or "",
             "split": replayed.split,
             "mode": report.mode,
+            "retrieval": retrieval_in(report.edition or ""),
             "trials": str(len(report.trials) // max(1, len({trial.task_id for trial in report.trials}))),
             "user simulator": "" if run.settings.solo else run.settings.user_llm or "",
         }

@@ -129,6 +129,7 @@ def _statement(file: _File, method: _Methodology, links: list[str], domain: str,
     # Another party that files a linked report's figures, with no transcripts, passes on what the vendor measured.
     passed_on = bool(links) and not (from_paper or file.trajectories_available or file.modality == "voice")
     by_vendor = passed_on or _company(submitter) in ("", _company(vendor))
+    retrieval = (file.results[domain] or {}).get("retrieval_config")
     return Statement(
         model_name=file.model_name.strip(),
         organisation=vendor,
@@ -149,6 +150,7 @@ def _statement(file: _File, method: _Methodology, links: list[str], domain: str,
         trials=_PAPER_TRIALS if from_paper else _trials(file, method, domain),
         simulator=method.user_simulator or "",
         reasoning_effort=file.reasoning_effort or "",
+        retrieval=retrieval.strip() if isinstance(retrieval, str) else "",
         notes=method.notes or "",
     )
 

@@ -6,10 +6,12 @@ from harness.results.model_names import model_key
 from harness.results.voice import REGULAR
 
 #: Scores that differ in one of these measure different things.
-DEFINING = ("modality", "edition", "split", "mode", "model snapshot")
+DEFINING = ("modality", "edition", "split", "mode", "retrieval", "model snapshot")
 #: What a bare figure for a domain is taken to mean.
 USUAL = {"split": "base", "mode": "default"}
 STANDARD_AGENT = "standard (tool calling)"
+#: The labels that the official form suggests, and the configurations that they stand for.
+_RETRIEVALS = {"terminal": "terminal_use", "text-emb-3-large": "openai_embeddings", "qwen3-emb": "qwen_embeddings"}
 
 
 def mode_of(stated: str, *, voice: bool) -> str:
@@ -24,6 +26,10 @@ def modality_of(complexity: str = REGULAR, *, voice: bool) -> str:
 def simulator_of(stated: str, *, voice: bool) -> str:
     """The official board names the voice simulator by its version, where a results file names its model."""
     return "gpt-4.1" if voice and stated == "v1.0" else stated
+
+
+def retrieval_of(stated: str) -> str:
+    return _RETRIEVALS.get(stated.lower(), stated.lower())
 
 
 class ClaimDifference(NamedTuple):

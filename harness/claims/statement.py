@@ -36,4 +36,5 @@ class Statement(Struct, kw_only=True, forbid_unknown_fields=True):
     trials: int | None = None
     simulator: str = ""
     reasoning_effort: str = ""
+    retrieval: str = ""
     notes: str = ""

@@ -47,6 +47,7 @@ class ClaimSettingsSerializer(Serializer[Any]):
     trials = fields.IntegerField(allow_null=True)
     simulator = fields.CharField(allow_blank=True)
     reasoning_effort = fields.CharField(allow_blank=True)
+    retrieval = fields.CharField(allow_blank=True)
 
 
 class ClaimGapSerializer(serializer_of(CLAIMS.columns)):  # type: ignore[misc]

@@ -18,7 +18,7 @@ from leaderboard.models.revisions import Revised, RevisedQuerySet
 from leaderboard.models.runs import Run, Viewer
 
 MAX_STATED_TRIALS = 1000
-SETTINGS = ("edition", "split", "mode", "agent", "tasks", "trials", "simulator", "reasoning_effort")
+SETTINGS = ("edition", "split", "mode", "agent", "tasks", "trials", "simulator", "reasoning_effort", "retrieval")
 
 
 class ClaimQuerySet(RevisedQuerySet["Claim"]):
@@ -99,6 +99,7 @@ class Claim(Revised):
     )
     simulator = models.CharField("user simulator", max_length=200, blank=True)
     reasoning_effort = models.CharField(max_length=200, blank=True)
+    retrieval = models.CharField(max_length=200, blank=True, help_text="For banking_knowledge, such as alltools.")
     notes = models.TextField(blank=True, max_length=5000)
 
     objects = ClaimQuerySet.as_manager()  # type: ignore[misc]
@@ -160,7 +161,7 @@ class Claim(Revised):
         """Each setting by its label, as the source gives it."""
         labels = {field.name: str(field.verbose_name) for field in self._meta.concrete_fields}
         values = {name: getattr(self, name) for name in SETTINGS} | {"agent": self.get_agent_display()}
-        return [(labels[name], value) for name, value in values.items()]
+        return [(labels[name], value) for name, value in values.items() if value or name != "retrieval"]
 
     @property
     def transcripts_name(self) -> str:

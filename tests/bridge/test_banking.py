@@ -17,13 +17,18 @@ from domains.bridge.banking import as_the_base_has_it, documents_in
 from domains.environment import Environment
 from harness.live.baselines import CEILING, play_baseline
 from harness.live.plan import RunPlan
+from harness.live.specs import ModelSpec, SpecError
 from harness.results.formats.export import export
+from leaderboard.models import Claim
 from leaderboard.queries.boards.listing import BoardKey
+from leaderboard.queries.jobs import likeness
+from leaderboard.queries.jobs.rerun_targets import target_of
 from leaderboard.queries.runs.stories import story_of
-from tests import scripted
+from tests import scripted, spoken
 from tests.harness.auditing import codes, places, verify
 
 TASK = "task_035"
+SPECS = dict.fromkeys(("agent", "user"), ModelSpec(name="scripted"))
 
 
 def run_with(domain, *answered, **info):
@@ -35,6 +40,7 @@ def run_with(domain, *answered, **info):
         played["messages"][2:2] = [{"role": "assistant", "tool_calls": [call]}, result]
     run = scripted.results(domain, [played])
     run["info"] |= {"retrieval_config": domain.retrieval} | info
+    run["timestamp"] = "2026-08-01T00:00:00"
     return run
 
 
@@ -91,6 +97,44 @@ def test_a_search_may_break_ties_as_another_disk_would_and_nothing_more(banking)
     assert "output_differs" in report_on([*every[:9], every[-1]._replace(score=every[9].score)])
 
 
+def test_a_run_from_before_banking_changed_is_mismatched_by_no_later_release(banking):
+    domain = banking("bm25_grep")
+    name, arguments, output = answered(domain, "grep", pattern="overdraft")
+    same, other = (run_with(domain, (name, arguments, each)) for each in (output, output.replace("Content", "Text")))
+    assert verify(other).status == "mismatched"
+    same["timestamp"] = other["timestamp"] = "2026-05-05T10:00:00"
+    assert (verify(same).status, verify(other).status) == ("nonstandard", "unchecked")
+
+
+def test_a_rerun_keeps_the_retrieval_of_its_run_or_claim_or_is_refused(banking, store):
+    domain = banking("bm25")
+    run = store(run_with(domain, retrieval_config_kwargs={"top_k": 10}))
+    target = target_of(run)
+    played = likeness.described(target.plan.settings(SPECS), target.plan.domain.edition, None, 1, 1)
+    assert target.plan.domain is domain
+    assert [each for each in likeness.differences(target.stated, played, {}) if "retrieval" in each.setting] == []
+    run.edition = "1.0.0-abcdef-bm25"
+    assert target_of(run).plan.domain is domain
+    three = answered(banking("bm25", top_k=3), "KB_search", query="wire transfer")
+    with pytest.raises(SpecError, match="retrieval settings of its own"):
+        target_of(store(run_with(domain, three, retrieval_config_kwargs={"top_k": 3})))
+
+    claim = Claim(model_name="m", domain=domain.name, figures={"1": "20"}, retrieval="terminal")
+    assert target_of(claim).plan.domain.retrieval == "terminal_use"
+    claim.retrieval = "mixedbread"
+    with pytest.raises(SpecError, match="no retrieval configuration"):
+        target_of(claim)
+
+
+def test_a_voice_trial_of_banking_has_its_page(banking, store, client):
+    domain = banking("alltools")
+    found = answered(domain, "KB_search_bm25", query="overdraft fee", k=3)
+    run = store(spoken.as_voice(run_with(domain, found, ("shell", {"command": "ls"}, "(no output)"))))
+    assert (run.mode, run.status, run.score(1)) == ("voice", "nonstandard", 1.0)
+    assert "3 documents" in client.get(run.trials.get().get_absolute_url()).text
+    assert client.get(BoardKey.of(run)._replace(split="base").page).status_code == 200
+
+
 def test_retrieval_settings_pass_an_allowlist(banking):
     domain = banking("bm25")
     three = answered(banking("bm25", top_k=3), "KB_search", query="wire transfer")
@@ -112,6 +156,9 @@ def test_each_configuration_has_a_board_and_a_page_shows_inner_calls_and_documen
     missed_page, found_page = (client.get(run.trials.get().get_absolute_url()).text for run in (missed, found))
     assert "<b>emergency_credit_bureau_incident_transfer_1114</b>" in missed_page
     assert "10 documents" in missed_page
+    tools = missed.trials.get().tools.split()
+    assert "emergency_credit_bureau_incident_transfer_1114" in tools
+    assert "call_discoverable_agent_tool" not in tools
     assert ("Never retrieved" in missed_page, "Never retrieved" in found_page) == (True, False)
 
 

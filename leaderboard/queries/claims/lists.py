@@ -8,7 +8,8 @@ from django.db.models import Q
 from django.utils.datastructures import MultiValueDict
 from django_filters.utils import translate_validation
 
-from harness.claims.settings import mode_of
+from domains.bridge.banking import retrieval_in
+from harness.claims.settings import mode_of, retrieval_of
 from harness.results.voice import REGULAR
 from leaderboard.models import Claim, LanguageModel, Run
 from leaderboard.models.claims import ClaimQuerySet
@@ -79,6 +80,7 @@ def of_board(ledger: AssessedClaims, key: BoardKey, most: int) -> BoardClaims:
         for each in ledger.claims.values()
         if (each.claim.domain, mode_of(each.claim.mode, voice=each.claim.voice) or "default") == (key.domain, key.mode)
         and each.claim.edition in ("", key.edition)
+        and retrieval_of(each.claim.retrieval) in ("", retrieval_in(key.edition))
         and not each.claim.second_hand
         and (not each.claim.voice or key.variant == REGULAR)
     ]

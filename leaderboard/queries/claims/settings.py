@@ -4,8 +4,9 @@ from contextlib import suppress
 from functools import lru_cache
 
 from domains import registry
+from domains.bridge.banking import retrieval_in
 from domains.data import DataError
-from harness.claims.settings import USUAL, StatedSettings, modality_of, mode_of, simulator_of
+from harness.claims.settings import USUAL, StatedSettings, modality_of, mode_of, retrieval_of, simulator_of
 from harness.results.model_names import snapshot_of
 from leaderboard.models import Claim, Run
 
@@ -18,6 +19,7 @@ def of_claim(claim: Claim) -> StatedSettings:
             "edition": claim.edition or (editions[0].edition if len(editions) == 1 else ""),
             "split": claim.split,
             "mode": mode_of(claim.mode, voice=claim.voice),
+            "retrieval": retrieval_of(claim.retrieval) or retrieval_in(claim.edition),
             "model snapshot": snapshot_of(claim.model_name),
             "agent": claim.get_agent_display(),
             "trials": str(claim.trials or ""),
@@ -34,6 +36,7 @@ def of_run(run: Run) -> StatedSettings:
             "edition": run.edition,
             "split": run.split,
             "mode": run.mode,
+            "retrieval": retrieval_in(run.edition),
             "model snapshot": snapshot_of(run.settings.get("agent_llm") or run.model_name),
             "agent": Claim.Agent.STANDARD.label if run.status == Run.Status.VERIFIED else "",
             "trials": str(trials_of(run) or ""),

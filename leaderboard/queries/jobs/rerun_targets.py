@@ -11,8 +11,10 @@ from typing import Any
 import msgspec
 
 from domains import registry
+from domains.bridge.banking import retrieval_in
 from domains.data import DataError
 from harness.claims.figures import share
+from harness.claims.settings import retrieval_of
 from harness.live.agents import AGENTS, CASTS, STANDARD_AGENTS
 from harness.live.calls import Role
 from harness.live.options import SEED
@@ -21,7 +23,7 @@ from harness.live.specs import SpecError, SpecsByRole, allowed_arguments, with_o
 from harness.results.trajectory import SETTING_NAMES, Settings, Trajectory
 from harness.scoring.pass_k import Tally
 from harness.scoring.reruns import RerunGap, Tallies, gap_to_figure, gap_to_run
-from harness.wording import listed
+from harness.wording import listed, shown
 from leaderboard.models import Claim, Endpoint, ModelAlias, Run, TaskSet, Transcript
 from leaderboard.queries.jobs import likeness
 from leaderboard.queries.jobs.likeness import AGENT_MODEL, USER_MODEL, Described
@@ -103,13 +105,23 @@ def target_of(source: Run | Claim, edition: str | None = None) -> RerunTarget:
         raise SpecError(f"The domain {source.domain} is not installed here, so it cannot be played.")
     if source.edition in playable:
         edition = source.edition
+    elif retrieval := _retrieval_of(source):
+        alike = [each for each in playable if retrieval_in(each) == retrieval]
+        if not alike:
+            raise SpecError(f"The installed {source.domain} has no retrieval configuration {shown(retrieval)}.")
+        edition = edition if edition in playable else alike[0]
     elif edition not in playable:
         # An entry that names no edition is taken for τ²-bench's, as those of the original say so.
         playable = [each.edition for each in registry.editions(source.domain) if each.rules.has_variants]
         # The 2026 edition came out with the spring of that year.
-        is_old = source.date and source.date.isoformat() < "2026-03"
+        is_old = source.domain in registry.BUILT_IN and source.date and source.date.isoformat() < "2026-03"
         edition = playable[0 if is_old else -1]
     return _of_run(source, edition) if isinstance(source, Run) else _of_claim(source, edition)
+
+
+def _retrieval_of(source: Run | Claim) -> str:
+    stated = retrieval_of(source.retrieval) if isinstance(source, Claim) else ""
+    return stated or retrieval_in(source.edition)
 
 
 def playable_editions(domain: str) -> list[str]:
@@ -123,6 +135,8 @@ def tallies_of(run: Run) -> Tallies:
 def _of_run(run: Run, edition: str | None) -> RerunTarget:
     if run.mode == "voice":
         raise SpecError("A voice run cannot be rerun here: Tauboard replays speech, and does not play it.")
+    if "retrieval_changed" in run.breakdowns.departures:
+        raise SpecError("A run with retrieval settings of its own cannot be rerun: only the usual ones are played.")
     tallies = tallies_of(run)
     if run.is_baseline or run.score(1) is None or not tallies:
         raise SpecError("Only a model's run that has a replayed score can be rerun.")
@@ -153,6 +167,8 @@ def _of_run(run: Run, edition: str | None) -> RerunTarget:
             raise SpecError("None of this run's tasks is an official one.")
     # A run's effort may have been read from an argument of another name, or given by staff.
     agent_args = allowed_arguments({"reasoning_effort": run.reasoning_effort}) | settings.agent_args
+    # The audit has settled its retrieval, under whatever name the file gives it, and found that no option changes it.
+    settings.retrieval_config, settings.retrieval_options = _retrieval_of(run) or None, {}
     settings = msgspec.structs.replace(settings, agent_args=agent_args)
     stated = likeness.described(settings, run.edition, run.task_set_id, run.task_count, plan.trials)
     sent = allowed_arguments(agent_args)
@@ -218,6 +234,7 @@ def _of_claim(claim: Claim, edition: str | None) -> RerunTarget:
         "domain": claim.domain,
         "edition": claim.edition or None,
         "mode": mode,
+        SETTING_NAMES["retrieval_config"]: _retrieval_of(claim) or None,
         "task set": "official",
         likeness.SPLIT: plan.split,
         likeness.TASKS: claim.tasks or len(plan.tasks),

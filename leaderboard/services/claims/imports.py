@@ -98,11 +98,12 @@ def publish_filing(filing: Filing, stored: Mapping[str, Run], *, model: str = ""
 
 @transaction.atomic
 def publish_statements(statements: Sequence[Statement]) -> int:
-    """How many were new. One that is there already stays as staff have left it, but for its link."""
+    """How many were new. A stored one stays as staff have left it, but for its link and a blank retrieval."""
     link_transcripts(statements)
     claims = {claim.identity: claim for claim in map(_claim, statements)}
     for known in Claim.objects.filter(identity__in=claims).values_list("identity", flat=True):
-        del claims[known]
+        if retrieval := claims.pop(known).retrieval:
+            Claim.objects.filter(identity=known, retrieval="").update(retrieval=retrieval)
     model_of = cache(model_made_by)
     for claim in claims.values():
         claim.model = model_of(claim.model_name, claim.organisation)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from domains.bridge.banking import retrieval_in
 from harness.claims.figures import figures_of
 from harness.claims.proof import first_miss
 from leaderboard.models import Attachment, Claim, Run, Submission
@@ -133,6 +134,7 @@ def describe(claim: Claim, run: Run | None) -> None:
     """Unsaved. Gives a claim the settings of the run that it came with."""
     for name in ("edition", "split", "mode", "reasoning_effort"):
         setattr(claim, name, getattr(run, name, ""))
+    claim.retrieval = retrieval_in(claim.edition)
     claim.voice = claim.mode == "voice"
     claim.mode = "default" if claim.voice else claim.mode
     claim.simulator = run.simulator_name[:200] if run else ""
