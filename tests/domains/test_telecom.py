@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from domains.changes import changes_of
-from domains.environment import Environment, SetupError
+from domains.environment import Environment, Outcome, SetupError
 from domains.state import canonical
 from domains.tasks import FunctionCall, InitialData, InitialState, Task
 from domains.telecom import MANUAL, WORKFLOW
@@ -104,7 +104,7 @@ def test_a_refuel_prints_numbers_as_text_and_keeps_the_argument_as_given():
     ],
 )
 def test_refusals_are_exact_and_change_nothing(name, arguments, message):
-    assert world().call("assistant", name, arguments) == (f"Error: {message}", [], True, True)
+    assert world().call("assistant", name, arguments) == Outcome(f"Error: {message}", [], error=True)
 
 
 @pytest.mark.parametrize(

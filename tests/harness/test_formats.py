@@ -123,7 +123,7 @@ def test_a_task_with_too_many_criteria_is_refused(run):
     assert verify(run).reason == "It has 201 criteria in a task, and the limit is 200."
 
 
-@pytest.mark.parametrize("step", ["harness.results.formats.standard_json", "harness.audit.auditor.grade"])
+@pytest.mark.parametrize("step", ["harness.results.formats.fields_of", "harness.audit.auditor.grade"])
 def test_running_out_of_memory_refuses_the_file(run, monkeypatch, step):
     monkeypatch.setattr(step, lambda *_, **__: bytes(2**60))
     assert "too large for the memory" in verify(run).reason

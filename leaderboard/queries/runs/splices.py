@@ -109,7 +109,8 @@ def _took_only_passes(trials: Packed, source: Run, passes: int) -> bool:
 
     def marks(trial: Trial) -> set[object]:
         """Its digest changes when ids are scrubbed, and its number when trials are picked."""
-        return {trial.digest, (trial.task_key, trial.number, trial.turns, trial.tools)} - {""}
+        shape = trial.task_key, trial.number, trial.turns, trial.tools
+        return {shape, trial.digest or shape}
 
     places = {(trial.task_key, trial.number) for trial, _ in trials}
     tasks, held = {key for key, _ in places}, {mark for trial, _ in trials if not trial.passed for mark in marks(trial)}

@@ -29,7 +29,7 @@ def reverify(run: Run, *, save: bool = True) -> list[Move]:
     results = results_of(run)
     audited = audit_run(with_ticks_read(results), task_set=run.task_set)
     report = audited.report_for(run)
-    if report.status == Run.Status.UNCHECKED and any(trial.recording for trial in results.trials):
+    if report.status == "unchecked" and any(trial.recording for trial in results.trials):
         # What an installation found stays true after it is gone.
         raise UnreadableError(report.findings[0].message.replace(", so the run's rewards are not checked", " now"))
     moves = [
