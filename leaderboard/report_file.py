@@ -60,16 +60,18 @@ def report_of_run(report: Report, stories: Iterable[tuple[int, TrialStory]]) -> 
     for finding in report.findings:
         by_code[finding.code].append(finding)
     rules = Counter(rule for trial in report.trials for rule in sorted({each.rule for each in trial.violations}))
+    fixes = [
+        LinkedFix(fix, "" if fix.blame == "agent" else BLAMES[fix.blame], by_group[fix.blame, fix.group])
+        for fix in report.fixes
+    ]
     return _page(
         trials,
         summary=report,
         policies=[SafeString(policy) for policy in policies],
         scores=list(report.pass_k.items())[:4],
         task_count=len({trial.task_id for trial in report.trials if trial.task_id}),
-        fixes=[
-            LinkedFix(fix, "" if fix.blame == "agent" else BLAMES[fix.blame], by_group[fix.blame, fix.group])
-            for fix in report.fixes
-        ],
+        agents_fixes=[each for each in fixes if not each.lost_to],
+        others_fixes=[each for each in fixes if each.lost_to],
         rules=rules.most_common(),
         findings=[(code, len(found), found[:FINDINGS_SHOWN]) for code, found in by_code.items()],
     )

@@ -89,9 +89,8 @@ def match_actions(grade: Grade) -> Matching:
             if attempts:
                 settle(number, "different", min(attempts, key=lambda step: distance(actions[number], step)))
     for number in unmatched_writes:
-        failed = [step for step in candidates(number) if step.outcome.error]
-        if failed := [step for step in failed if same_target(actions[number], step)]:
-            step = min(reversed(failed), key=lambda step: distance(actions[number], step))
+        if in_vain := [step for step in candidates(number) if _is_vain_attempt(step, actions[number], actions)]:
+            step = min(reversed(in_vain), key=lambda step: distance(actions[number], step))
             settle(number, "refused" if _is_exact(actions[number], step) else "different", step)
 
     matches = [
@@ -99,6 +98,14 @@ def match_actions(grade: Grade) -> Matching:
         for number, action in enumerate(actions)
     ]
     return Matching(matches, [step for step in free.values() if step.outcome.edits])
+
+
+def _is_vain_attempt(step: Step, action: Action, actions: list[Action]) -> bool:
+    """Whether a call on the action's record failed, or set what was there already without repeating an action."""
+    if not same_target(action, step):
+        return False
+    is_repeat = any(each.name == step.call.name and _is_exact(each, step) for each in actions)
+    return step.outcome.error or not (step.outcome.edits or is_repeat)
 
 
 def _writes(grade: Grade, number: int) -> bool:

@@ -81,7 +81,11 @@ class TrialStory:
     def extra_writes(self) -> list[Step]:
         return self.played.matching.extra_writes if self.played.matching else []
 
-    @property
+    @cached_property
+    def tools_called(self) -> set[str]:
+        return {step.call.name for step in self.grade.replay.steps} if self.grade else set()
+
+    @cached_property
     def known_faults(self) -> list[str]:
         return task_defects(self.grade.expectation) if self.grade else []
 

@@ -24,7 +24,7 @@ CHECKS = {
     "COMMUNICATE": "Facts told",
     "NL_ASSERTION": "Judge",
 }
-_COMPLAINTS = {"ENV_ASSERTION": "Does not hold", "ACTION": "Never called", "COMMUNICATE": "Never said"}
+_COMPLAINTS = {"ENV_ASSERTION": "Does not hold", "ACTION": "Not called as expected", "COMMUNICATE": "Never said"}
 
 
 class ShownCheck(NamedTuple):

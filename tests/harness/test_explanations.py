@@ -61,6 +61,14 @@ def test_a_write_that_the_task_lists_only_as_refused_is_not_called_a_repeat():
     )
 
 
+def test_a_call_that_sets_what_was_there_has_the_wrong_argument():
+    held = registry.get("airline", "2025").database["reservations"]["3RK2T9"]["passengers"]
+    change = with_arguments("update_reservation_passengers", lambda _: {"passengers": held})
+    cause, sentence = explained("airline", "40", change)
+    assert cause == "wrong_argument"
+    assert sentence.endswith('last_name = "Lee", where "Garcia" is expected.')
+
+
 def test_a_fault_fixed_with_the_wrong_amount_is_a_wrong_argument():
     change = with_arguments("refuel_data", lambda _: {"gb_amount": 1.0})
     assert explained("telecom", "[mobile_data_issue]data_usage_exceeded[PERSONA:Easy]", change) == (

@@ -44,6 +44,18 @@ def test_a_write_that_never_came_links_to_its_action(client, store):
     assert 'id="action-0"' in html
 
 
+def test_the_verdict_is_fair_to_an_agent_that_left_out_a_call_against_the_policy(client, store):
+    domain = registry.get("airline", "2025")
+    task = domain.tasks["9"]
+    calls = [call for call in scripted.actions_of(task) if call[1] != "cancel_reservation"]
+    refused = ("assistant", "cancel_reservation", {"reservation_id": "NOSUCH"})
+    played = scripted.simulation(domain, task, [*calls, refused], reward=0.0)
+    said = verdict(html_of(client, store(scripted.results(domain, [played]))))
+    assert "A call left out: cancel_reservation" in said
+    assert "Never called" not in said
+    assert "put down to the task, and not to the agent Expected action 1, cancel_reservation, breaks" in said
+
+
 def test_differences_that_do_not_count_say_so(client, store):
     said = verdict(html_of(client, store(viewing.phone_run())))
     assert "✓ Passed" in said

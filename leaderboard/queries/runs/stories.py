@@ -45,6 +45,8 @@ def story_of(trial: Trial) -> TrialStory:
             explanation=trial.explanation or None,
             turn=trial.cause_turn,
             violations=convert(trial.violations, list[Violation]),
+            blame=failure.blame if (failure := trial.failure_group) else None,
+            group=trial.group or None,
         ),
         played,
         findings,
