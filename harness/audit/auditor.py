@@ -1,6 +1,5 @@
 """The audit of one run: replays each trial, and says how far the run can be believed and compared."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +10,6 @@ from msgspec.structs import replace
 from domains import registry
 from domains.bridge import VARIABLE, BridgeError
 from domains.environment import SetupError
-from domains.state import canonical
 from domains.tasks import Task
 from harness.audit.conditions import Prompts, beyond_limits, check_header
 from harness.audit.editions import CustomTasks, Recognition, candidates, recognise, split_of
@@ -20,6 +18,7 @@ from harness.audit.findings import Finding, Status, status_of, worst_first
 from harness.audit.releases import why_another_release
 from harness.audit.retrieval import UnknownRetrievalError
 from harness.audit.signs.survey import Survey
+from harness.audit.trial_counts import SeenTrials, fewer_than_planned, uneven
 from harness.explain.causes import Cause, cause_of, cause_of_ending
 from harness.explain.fixes import Blame, FailureGroup, Fix, fixes_of, group_of
 from harness.explain.flags import flags_of
@@ -27,12 +26,11 @@ from harness.explain.violations import Breach, Violation, as_violations, ruleboo
 from harness.replay.expectation import Expectation, expect
 from harness.replay.grading import Grade, grade
 from harness.replay.transcript import last_turn
-from harness.results.identity import calls_content
 from harness.results.limits import UnreadableError, within_memory
 from harness.results.trajectory import INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Mode, Results, Trajectory, is_pass
 from harness.results.voice import Interaction
 from harness.scoring.pass_k import Tally, pass_k
-from harness.wording import counted, listed, shown
+from harness.wording import counted, shown
 
 
 class TrialReport(Struct):
@@ -86,20 +84,6 @@ def with_signs(report: Report, signs: list[Finding]) -> Report:
     return replace(report, findings=findings, status=status_of(findings))
 
 
-def transcript_digest(trajectory: Trajectory) -> str | None:
-    """The same for a trial and its copy, and different for honest trials that say the same things.
-
-    Call ids tell those apart or, failing them, timestamps. With neither there is no telling, and so no digest.
-    """
-    messages = trajectory.messages
-    ids = [call.id for message in messages for call in message.calls if call.id]
-    marks = ids or [message.timestamp for message in messages if message.timestamp]
-    if not marks:
-        return None
-    said = [(message.role, message.content or None, calls_content(message.calls)) for message in messages]
-    return hashlib.sha256(canonical([trajectory.task_id, marks, said])).hexdigest()[:32]
-
-
 @contextmanager
 def _refusing_if_the_bridge_fails() -> Iterator[None]:
     try:
@@ -125,9 +109,7 @@ class Audit:
         self._expectations: dict[str, Expectation] = {}
         self._findings: list[Finding] = []
         self._notes: Counter[str] = Counter()
-        self._seen: set[tuple[str, int]] = set()
-        self._numbers: set[int] = set()
-        self._digests: dict[str, int] = {}
+        self._seen = SeenTrials()
         self._checks_every_rule = True
         #: Summed over the trials so far. None until one has ticks.
         self.interaction: Interaction | None = None
@@ -180,10 +162,10 @@ class Audit:
         tallies = tallies_of(trials)
         splits = {self._task_set.name: [task.id for task in self._task_set.tasks]} if self._task_set else None
         split, missing = split_of(tallies, splits or recognition.domain.splits)
-        findings += [*recognition.findings, *missing, *_uneven(tallies, self._numbers), *prompts.findings.values()]
+        findings += [*recognition.findings, *missing, *uneven(tallies, self._seen.numbers), *prompts.findings.values()]
         findings += check_header(settings, recognition.domain)
         if split and not any(each.code == "trials_uneven" for each in findings):
-            findings += _fewer_than_planned(tallies, settings.num_trials or 0)
+            findings += fewer_than_planned(tallies, settings.num_trials or 0)
         findings += self._survey.findings({each.code for each in findings})
         report = self._report(recognition.domain.edition, split, pass_k(tallies.values()), findings, trials)
         report.fixes = fixes_of((trial.task_id, trial.failure_group) for trial in trials)
@@ -223,7 +205,9 @@ class Audit:
             trial.cause, trial.explanation, trial.turn = cause.kind, cause.sentence, cause.turn
             trial.blame, trial.group = group_of(cause, trajectory.ending, graded, trial.flags, broken)
         self._notes["infrastructure"] += trajectory.ending in INFRASTRUCTURE_ENDINGS
-        is_copy = self._check_repeats(trajectory)
+        repeat, is_copy = self._seen.add(trajectory)
+        if repeat:
+            self._find("trials_repeated", repeat, trajectory)
         if graded and self._survey and not is_copy:
             self._survey.add(graded)
         self._check_reward(trajectory, trial, graded)
@@ -281,22 +265,6 @@ class Audit:
             if excess := beyond_limits(graded.replay):
                 self._find("limits_raised", f"It passed after {excess}.", trajectory)
 
-    def _check_repeats(self, trajectory: Trajectory) -> bool:
-        """Whether it is an exact copy of an earlier trial."""
-        key, digest = (trajectory.task_id, trajectory.trial), transcript_digest(trajectory)
-        if key in self._seen:
-            self._find("trials_repeated", "This task and trial appear more than once.", trajectory)
-        elif digest in self._digests:
-            self._find("trials_repeated", f"Its transcript is the same as trial {self._digests[digest]}'s.", trajectory)
-        self._seen.add(key)
-        # Some forks misnumber a trial that crashed.
-        if trajectory.messages:
-            self._numbers.add(trajectory.trial)
-        is_copy = digest in self._digests
-        if digest:
-            self._digests.setdefault(digest, trajectory.trial)
-        return is_copy
-
     def _find(self, code: str, message: str, trajectory: Trajectory, turn: int | None = None) -> None:
         self._findings.append(Finding(code, message, trajectory.task_id or None, trajectory.trial, turn))
 
@@ -328,20 +296,3 @@ def tallies_of(trials: list[TrialReport], *, clean: bool = False) -> dict[str, T
     totals = Counter(trial.task_id for trial in trials if trial.task_id)
     passes = Counter(trial.task_id for trial in trials if is_pass(trial.reward) and not (clean and trial.violations))
     return {task_id: Tally(passes[task_id], total) for task_id, total in totals.items()}
-
-
-def _uneven(tallies: dict[str, Tally], numbers: set[int]) -> Iterator[Finding]:
-    most = max((tally.trials for tally in tallies.values()), default=0)
-    if short := [task_id for task_id, tally in tallies.items() if tally.trials < most]:
-        message = f"Some tasks have {counted(most, 'trial')}, and these have fewer: {listed(short)}."
-        yield Finding("trials_uneven", message)
-    elif most < len(numbers) < len(tallies):
-        # Some forks honestly give each task's trial a number of its own.
-        named = listed([str(number) for number in sorted(numbers)])
-        message = f"Each task has {counted(most, 'trial')}, but they are numbered {named}, so others were left out."
-        yield Finding("trials_uneven", message)
-
-
-def _fewer_than_planned(tallies: dict[str, Tally], planned: int) -> Iterator[Finding]:
-    if (most := max(tally.trials for tally in tallies.values())) < planned:
-        yield Finding("trials_uneven", f"Its header says {planned:,} trials a task, and it holds {most:,}.")

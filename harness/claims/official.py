@@ -87,7 +87,7 @@ class OfficialSubmission(Struct, kw_only=True):
 
 
 def read(content: bytes) -> OfficialSubmission:
-    """Raises `UnreadableError`. The contact in the file is never read."""
+    """Decodes a submission.json. Raises `UnreadableError`. The contact in the file is never read."""
     check_count(len(content), MAX_BYTES, "bytes")
     try:
         file = msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"), type=_File)

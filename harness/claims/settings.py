@@ -19,7 +19,10 @@ def mode_of(stated: str, *, voice: bool) -> str:
 
 
 def modality_of(complexity: str = REGULAR, *, voice: bool) -> str:
-    """A voice figure is taken to be at the one speech complexity that the official board accepts."""
+    """Names a run's or claim's modality.
+
+    A voice figure is taken to be at the one speech complexity that the official board accepts.
+    """
     return ("voice" if complexity in ("", REGULAR) else f"voice ({complexity} speech)") if voice else "text"
 
 

@@ -29,7 +29,7 @@ AGENTS = {
     "react": "ReAct (custom)",
     "act": "Act (custom)",
 }
-CASTS: dict[ResultsFormat, SpeakerTypes] = {
+SPEAKERS: dict[ResultsFormat, SpeakerTypes] = {
     "tau2": SpeakerTypes(User, Agent, {"react": ReActAgent, "act": ActAgent}),
     "tau-bench": SpeakerTypes(User2024, ToolCallingAgent2024, {"react": ReActAgent2024, "act": ActAgent2024}),
 }
@@ -56,10 +56,11 @@ def read_instructions(file: Path) -> str:
 
 def agent_for(settings: Settings, domain: Domain, task: Task) -> Agent:
     """The agent's side of a task's dialogue. An agent that is a function sees what the standard one does."""
-    kind = CASTS[domain.rules.speakers]
-    return kind.in_text.get(settings.agent or "", kind.tool_calling)(domain, task, settings.mode, settings.agent_prompt)
+    kind = SPEAKERS[domain.rules.speakers]
+    agent = kind.in_text.get(settings.agent or "", kind.tool_calling)
+    return agent(domain, task, settings.mode, settings.agent_prompt)
 
 
 def user_for(settings: Settings, domain: Domain, task: Task) -> User:
     terse = settings.user_persona.get("verbosity") == "minimal"
-    return CASTS[domain.rules.speakers].user(domain, task, settings.mode, terse=terse)
+    return SPEAKERS[domain.rules.speakers].user(domain, task, settings.mode, terse=terse)

@@ -106,7 +106,7 @@ class RunPlan(PlayOptions):
         return found
 
     def prepare_prompts(self) -> None:
-        """So that one which cannot be had is refused before any cost, and the trials do not each build their own."""
+        """Builds the prompts once for all trials, so that one which cannot be had is refused before any cost."""
         for role in self.roles:
             if role != "judge":
                 self.first_request(role, self.tasks[0])

@@ -130,7 +130,7 @@ class Claim(Revised):
 
     @property
     def shown_figures(self) -> Figures:
-        """With the zeros that its source drops. No verdict rests on those."""
+        """The figures, with the zeros that their source drops. No verdict rests on those."""
         return {k: padded(figure) for k, figure in self.figures.items()} if self.drops_zeros else dict(self.figures)
 
     @property

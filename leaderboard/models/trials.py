@@ -57,7 +57,7 @@ class Trial(models.Model):
     agent_cost = models.FloatField(null=True)
     user_cost = models.FloatField(null=True)
     judge_cost = models.FloatField(null=True)
-    #: `harness.audit.auditor.transcript_digest`, by which a copy in another run is found.
+    #: `harness.audit.trial_counts.transcript_digest`, by which a copy in another run is found.
     digest = models.CharField(max_length=32, blank=True, db_index=True)
 
     objects = TrialQuerySet.as_manager()

@@ -11,7 +11,7 @@ import zstandard
 from django.apps import apps
 
 from domains.tasks import Action, Criteria, Task
-from harness.audit.auditor import transcript_digest
+from harness.audit.trial_counts import transcript_digest
 from harness.results.identity import RunDigest, tasks_digest
 from harness.results.trajectory import JudgeVerdict, Message, Settings, ToolCall, Trajectory
 from leaderboard.models import Run

@@ -58,8 +58,8 @@ class Info(Struct):
 
 
 def info_in(header: Fields) -> Info:
-    info: Info | None = decode(header.info, Info | None, "$.info") if header.info else None
-    return info or Info()
+    nullable: Any = Info | None
+    return (decode(header.info, nullable, "$.info") if header.info else None) or Info()
 
 
 def settings_in(header: Fields, reading: ReadOptions, scrubber: Scrubber) -> Settings:

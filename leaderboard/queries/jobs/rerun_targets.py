@@ -15,7 +15,7 @@ from domains.bridge.banking import retrieval_in
 from domains.data import DataError
 from harness.claims.figures import share
 from harness.claims.settings import retrieval_of
-from harness.live.agents import AGENTS, CASTS, STANDARD_AGENTS
+from harness.live.agents import AGENTS, SPEAKERS, STANDARD_AGENTS
 from harness.live.calls import Role
 from harness.live.options import SEED
 from harness.live.plan import RunPlan
@@ -192,7 +192,7 @@ def _agent_by_prompt(run: Run, edition: str | None) -> str:
     if "custom_agent" not in run.breakdowns.departures:
         return STANDARD_AGENTS["default"]
     prompt = header_of(run).settings.policy or ""
-    for name in CASTS[registry.get(run.domain, edition).rules.speakers].in_text:
+    for name in SPEAKERS[registry.get(run.domain, edition).rules.speakers].in_text:
         plan = RunPlan(domain_name=run.domain, edition=edition, agent=name)
         if plan.first_request("agent", plan.tasks[0]).messages[0]["content"].split() == prompt.split():
             return name

@@ -32,7 +32,7 @@ class Scope(NamedTuple):
     trials: QuerySet[Trial]
 
 
-class Place(NamedTuple):
+class Excerpt(NamedTuple):
     """A turn, and what matched in it, with the text on either side."""
 
     turn: int | None
@@ -43,7 +43,7 @@ class Place(NamedTuple):
 
 class Hit(NamedTuple):
     trial: Trial
-    place: Place
+    place: Excerpt
 
     @property
     def fragment(self) -> str:
@@ -86,13 +86,13 @@ def search(scope: Scope, filters: SearchFilter) -> Found:
     return Found([Hit(row, places[row.pk] or _telling_turn(row, asked)) for row in rows], len(ids), resume)
 
 
-def _telling_turn(trial: Trial, asked: dict[str, Any]) -> Place:
+def _telling_turn(trial: Trial, asked: dict[str, Any]) -> Excerpt:
     """Where a trial opens when no turn was searched for: at its verdict, unless its end was asked about."""
     at_end = asked["ending"] or asked["flag"] == "early_stop"
     if rule := asked["rule"]:
-        return Place(next((each["turn"] for each in trial.violations if rule in (each["rule"], ANY)), None))
+        return Excerpt(next((each["turn"] for each in trial.violations if rule in (each["rule"], ANY)), None))
     at_cause = asked["cause"] or asked["flag"] or asked["group"]
-    return Place(trial.turns - 1 if at_end and trial.turns else trial.cause_turn if at_cause else None)
+    return Excerpt(trial.turns - 1 if at_end and trial.turns else trial.cause_turn if at_cause else None)
 
 
 def _may_hold(text: str, ids: list[int], task: StoredTask | None) -> Iterator[int]:
@@ -109,7 +109,7 @@ def _may_hold(text: str, ids: list[int], task: StoredTask | None) -> Iterator[in
         yield from ids
 
 
-def _places(ids: Iterator[int], text: str, tool: str, error: str) -> Iterator[tuple[int, Place | None]]:
+def _places(ids: Iterator[int], text: str, tool: str, error: str) -> Iterator[tuple[int, Excerpt | None]]:
     if not (text or tool or error):
         yield from ((pk, None) for pk in ids)
         return
@@ -129,24 +129,26 @@ def _transcripts(ids: Iterator[int]) -> Iterator[tuple[int, bytes | memoryview]]
         size = _BATCH
 
 
-def _text_in(messages: list[Message], pattern: re.Pattern[str]) -> Place | None:
+def _text_in(messages: list[Message], pattern: re.Pattern[str]) -> Excerpt | None:
     for turn, said in passages(messages):
         if found := pattern.search(said.lower()):
             start, end = found.span()
             before = ("…" if start > _CONTEXT else "") + said[max(start - _CONTEXT, 0) : start]
             after = said[end : end + _CONTEXT] + ("…" if len(said) > end + _CONTEXT else "")
-            return Place(turn, before, said[start:end], after)
+            return Excerpt(turn, before, said[start:end], after)
     return None
 
 
-def _call_in(messages: list[Message], tool: str, error: str) -> Place | None:
+def _call_in(messages: list[Message], tool: str, error: str) -> Excerpt | None:
     names: dict[str, str] = {}
     for turn, message in enumerate(messages):
         for call in map(unwrapped_call, message.calls):
             names[call.id] = call.name
             if not error and tool in (call.name, ANY):
-                return Place(turn, "", call.name, f" {json.dumps(call.arguments, ensure_ascii=False)}"[: 2 * _CONTEXT])
+                return Excerpt(
+                    turn, "", call.name, f" {json.dumps(call.arguments, ensure_ascii=False)}"[: 2 * _CONTEXT]
+                )
         name = names.get(message.call_id, "")
         if error and message.error and error in (name, ANY):
-            return Place(turn, "", name, f" {message.content or ''}"[: 2 * _CONTEXT])
+            return Excerpt(turn, "", name, f" {message.content or ''}"[: 2 * _CONTEXT])
     return None

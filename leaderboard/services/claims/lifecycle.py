@@ -38,7 +38,7 @@ def decide(claim: Claim, state: str) -> None:
 
 
 def attach(claim: Claim, run: Run, by: User, *, on_behalf: bool = False) -> None:
-    """Only staff vouch for a run, and only staff take that back."""
+    """Attaches a run to a claim. Only staff vouch for a run, and only staff take that back."""
     vouching = {"attached_by": by, "on_behalf": on_behalf and by.is_staff}
     if by.is_staff:
         Attachment.objects.update_or_create(claim=claim, run=run, defaults=vouching)
@@ -82,7 +82,7 @@ def claim_figures(submission: Submission, figures: Mapping[str, Mapping[str, obj
 
 @transaction.atomic
 def publish_claims_of(submission: Submission) -> None:
-    """For when staff approve the submission. Each claim takes the settings of the run that it is about."""
+    """Publishes an approved submission's claims. Each takes the settings of the run that it is about."""
     runs = list(submission.runs)
     for claim in submission.claims.all():
         run = _run_behind(claim, runs)
@@ -96,7 +96,7 @@ def publish_claims_of(submission: Submission) -> None:
 
 
 def withdraw_claims_of(submission: Submission) -> None:
-    """For when the submission is withdrawn or declined."""
+    """Makes private the claims of a submission that is withdrawn or declined."""
     submission.claims.update(state=Claim.State.PRIVATE, model=None)
     for claim in submission.claims.all():
         marks.refresh(claim)

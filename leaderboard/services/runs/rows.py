@@ -10,8 +10,9 @@ import msgspec
 from domains.domain import Domain, Facets
 from domains.environment import SetupError
 from domains.tasks import Task
-from harness.audit.auditor import Report, TrialReport, transcript_digest
+from harness.audit.auditor import Report, TrialReport
 from harness.audit.task_sets import facets_of
+from harness.audit.trial_counts import transcript_digest
 from harness.replay.expectation import expect
 from harness.replay.grading import Grade
 from harness.replay.unwrapping import unwrapped_call
