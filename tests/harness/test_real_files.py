@@ -83,6 +83,7 @@ def test_exports_verify_the_same(shared):
         with suppress(UnreadableError):
             if isinstance(results, Refusal):
                 continue
+            results.trials = list(results.trials)
             original = audit(results)
             exported = verify(b"".join(export_with_checks(results)), domain=results.settings.domain)
             assert verdict(exported) == verdict(original), results.name

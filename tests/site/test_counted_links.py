@@ -52,7 +52,10 @@ def counted_links(path, page):
             yield kind, urljoin(path, html.unescape(address)), int(count[1])
 
 
-def test_every_counted_link_opens_as_many_as_it_says(shared, store, admin_client):
+def test_every_counted_link_opens_as_many_as_it_says(shared, store, admin_client, monkeypatch):
+    # Only the total of each of hundreds of searches is read, and drawing its hits and menus is most of its cost.
+    monkeypatch.setattr("leaderboard.queries.runs.search.PAGE_SIZE", 1)
+    monkeypatch.setattr("leaderboard.views.search._menus", lambda *_: [])
     built_in.load()
     runs = [store(path) for path in sorted((shared / "results").glob("*.json.gz"))]
     # Staff see these two in every list, and no board counts them.

@@ -5,7 +5,6 @@ from copy import deepcopy
 from http.cookies import SimpleCookie
 from typing import NamedTuple
 
-import pytest
 from django.contrib import admin
 from django.db import transaction
 from django.test import Client
@@ -133,8 +132,16 @@ class Visitor:
         self.person = person
         self.client = Client(raise_request_exception=False)
         self.seen = {}
+        self._answers = {}
 
     def ask(self, address, post=None):
+        """An address that several scenes share is asked once."""
+        key = address.removesuffix("?"), repr(post)
+        if key not in self._answers:
+            self._answers[key] = self._answer(address, post)
+        return self._answers[key]
+
+    def _answer(self, address, post):
         client = self.client
         client.cookies, client.defaults = SimpleCookie(), {}
         if self.person and address.startswith("/api/"):
@@ -157,9 +164,16 @@ def test_every_route_has_its_line():
     assert {pattern.name or str(pattern.pattern) for pattern, in_admin in routes() if not in_admin} == set(ROUTES)
 
 
-@pytest.mark.parametrize("name", VISITORS)
-def test_each_visitor_gets_what_is_theirs_and_no_more(store, name):
+def test_each_visitor_gets_what_is_theirs_and_no_more(store, subtests):
     site = world.build(store)
+    for name in VISITORS:
+        with subtests.test(name):
+            walk(site, name)
+    with subtests.test("admin"):
+        walk_the_admin(site)
+
+
+def walk(site, name):
     visitor, wrong = Visitor(site.people.get(name)), []
     for route_name, route in ROUTES.items():
         for scene, statuses in route.statuses.items():
@@ -186,8 +200,8 @@ def variants(route, path, address):
         yield f"{address}&format=csv"
 
 
-def test_the_admin_is_for_staff_and_each_of_its_pages_opens(store):
-    site = world.build(store)
+def walk_the_admin(site):
+    """It is for staff, and each of its pages opens."""
     named = [each for each, in_admin in routes() if in_admin and each.name not in (None, "login", "logout", "app_list")]
     addresses = [reverse(f"admin:{each.name}", args=["1"] * each.pattern.regex.groups) for each in named]
     for model in admin.site._registry:
