@@ -33,6 +33,15 @@ WRAPPED = {
     "wrapped list": lambda trials: list(map(wrap, trials)),
     "wrapped simulations": lambda trials: {"simulations": list(map(wrap, trials))},
     "under a key": lambda trials: {"summary": {"tokens": [1, 2]}, "results": trials},
+    "settings apart": lambda trials: {"metadata": {"domain": "airline"}, "simulations": trials},
+    "by task": lambda trials: {"tasks": [{"task_id": each["task_id"], "trials": [each]} for each in trials]},
+    "a script's own names": lambda trials: lines(
+        {
+            "trajectory": each["messages"],
+            "metadata": {"task_id": each["task_id"], "reward": bool(each["reward_info"]["reward"])},
+        }
+        for each in trials
+    ),
     "by id": lambda trials: {"env": {each["id"]: each for each in trials}},
 }
 

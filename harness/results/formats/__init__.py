@@ -132,7 +132,11 @@ class _Direct(NamedTuple):
 def _as_object(document: Document, header: Fields, data: bytes, reading: ReadOptions) -> _Direct:
     read_run = partial(tau2.read_object, document, header, data, reading)
     if header.simulations and not header.info and bytes(memoryview(header.simulations)[:1]) == b"[":
-        return _Direct(read_run, is_sure=_are_bare(_samples(trial_entries(header.simulations, "$.simulations"))))
+        are_bare = _are_bare(_samples(trial_entries(header.simulations, "$.simulations")))
+        is_wrapper = not header.domain and any(
+            fields_of(each).domain for each in (header.config, header.metadata) if each
+        )
+        return _Direct(read_run, is_sure=are_bare and not is_wrapper)
     if header.simulations or document.parts or header.messages or header.ticks:
         return _Direct(read_run, is_sure=True)
     if header.info and header.tasks:

@@ -19,10 +19,14 @@ def in_reference_form(raw: bytes) -> bytes | None:
     if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
         return None
     rewritten = trial | {"messages": [_message(message) for message in messages]}
-    if trial.get("termination_reason") is None and messages and _is_stop(rewritten["messages"][-1]):
-        rewritten["termination_reason"] = "user_stop"
     if trial.get("reward_info") is None and "reward" in trial:
         rewritten["reward_info"] = {"reward": trial["reward"]}
+    if trial.get("termination_reason") is None and messages:
+        if _is_stop(rewritten["messages"][-1]):
+            rewritten["termination_reason"] = "user_stop"
+        elif isinstance(said := rewritten.get("reward_info"), dict) and said.get("reward") == 0:
+            # A trial that was cut off fails, whichever limit it met.
+            rewritten["termination_reason"] = "reason not recorded"
     return msgspec.json.encode(rewritten) if rewritten != trial else None
 
 

@@ -44,6 +44,9 @@ class Fields(msgspec.Struct):
     domain: Raw = Raw()
     agent: Raw = Raw()
     model: Raw = Raw()
+    # Where a script keeps the settings.
+    config: Raw = Raw()
+    metadata: Raw = Raw()
     # In a lone trial of either format.
     messages: Raw = Raw()
     ticks: Raw = Raw()

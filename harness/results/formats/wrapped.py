@@ -41,6 +41,8 @@ _OF_RUN = {
 _TYPES = {"agent_args": dict, "user_args": dict, "max_steps": int, "max_errors": int}
 #: NeMo Gym's copy of the dialogue, in a provider's own form.
 _PROVIDERS_FORM = ("response", "responses_create_params")
+#: What scripts call a trial's `messages`.
+_DIALOGUES = ("trajectory", "conversation", "history")
 encode = msgspec.json.encode
 
 
@@ -114,7 +116,7 @@ class TrialFinder:
                 # The entries of a top-level list are as lines, and the first may be a header.
                 self.in_value(entry, f"{where}[{index}]", around or [self._header], depth + 1, is_line=not around)
             return
-        fields = _object(raw)
+        fields = _under_usual_names(_object(raw))
         if _has(fields, "simulations") and _has(_object(fields.get("info")), "environment_info"):
             self.runs[where.encode()] = FoundRun(whole=raw)
         elif _is_trial(fields, around):
@@ -123,7 +125,9 @@ class TrialFinder:
             self._header = _Place(fields, "")
         else:
             for key, value in fields.items():
-                if key not in ("task", "tasks", "config", "messages", *_PROVIDERS_FORM):
+                if key not in ("task", "config", "messages", *_PROVIDERS_FORM) and (
+                    key != "tasks" or _holds_trials(value)
+                ):
                     self.in_value(value, f"{where}.{key[:50]}", [*around, _Place(fields, key)], depth + 1)
 
     def _count_visit(self) -> None:
@@ -135,7 +139,7 @@ class TrialFinder:
         self._trials += 1
         check_count(self._trials, MAX_TRIALS, "trials or more")
         nearest_first = [trial, *(place.fields for place in reversed(around))]
-        settings = _settings([each for fields in nearest_first for each in (fields, _object(fields.get("config")))])
+        settings = _settings([each for fields in nearest_first for each in (fields, *_beside(fields))])
         infos = (fields["info"] for fields in nearest_first if "environment_info" in _object(fields.get("info")))
         info, is_2024 = next(infos, None), "traj" in trial
         # Arguments are left out, as they may hold each trial's seed or the address of the server that played it.
@@ -164,6 +168,26 @@ def _refuse(why: str) -> bytes:
 
 def _object(raw: Raw | None) -> Object:
     return fields_in(raw) if raw else {}
+
+
+def _beside(fields: Object) -> list[Object]:
+    """The objects in which a script keeps what it knows of a trial or a run."""
+    return [_object(fields.get(name)) for name in ("config", "metadata")]
+
+
+def _under_usual_names(fields: Object) -> Object:
+    """With its dialogue as `messages`, and the task, number and reward that only its `metadata` gives."""
+    key = next((each for each in _DIALOGUES if _is_dialogue(fields.get(each))), None)
+    # A copy of the dialogue may stand beside the trial itself, which says more.
+    if key and "messages" not in fields and not any(map(_holds_trials, fields.values())):
+        fields = {"messages" if name == key else name: value for name, value in fields.items()}
+    if "messages" in fields and "task_id" not in fields:
+        fields = {name: value for name, value in _object(fields.get("metadata")).items() if name in _OF_TRIAL} | fields
+    return fields
+
+
+def _is_dialogue(raw: Raw | None) -> bool:
+    return bool(raw and re.match(rb"\[\s*{", memoryview(raw)) and "role" in _object(trial_entries(raw, "$")[0]))
 
 
 def _has(fields: Object, name: str) -> bool:
@@ -211,6 +235,7 @@ def _unwrapped(trial: Object, wrapper: _Place) -> bytes:
         fields["task_id"] = task_id
     if "traj" not in trial and "reward" in fields:
         reward = fields.pop("reward")
+        reward = {b"true": 1, b"false": 0}.get(bytes(reward), reward)
         fields["reward_info"] = fields["reward_info"] if _has(fields, "reward_info") else {"reward": reward}
     dropped = (wrapper.key, "task", "messages", *_PROVIDERS_FORM)
     if rest := {name: value for name, value in said.items() if name not in dropped and not _holds_trials(value)}:
