@@ -89,7 +89,7 @@ ROUTES = {
     **dict.fromkeys(["api-root", "api-schema", "api-docs"], page()),
     **dict.fromkeys(["api-boards", "api-overview", "api-board-ranking", "api-board-reliability"], listing()),
     **dict.fromkeys(["api-board-breakdown", "api-board-faults", "api-board-cost", "api-board-modes"], listing()),
-    "api-board-tasks": listing(),
+    **dict.fromkeys(["api-board-tasks", "overall", "api-overall"], listing()),
     **dict.fromkeys(["api-runs", "api-models", "api-submissions", "api-claims", "api-claim-gaps"], listing("")),
     **dict.fromkeys(["api-run", "api-run-breakdown"], scores()),
     **dict.fromkeys(["api-run-findings", "api-run-tasks", "api-run-causes", "api-run-faults"], contents()),
