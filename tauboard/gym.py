@@ -94,7 +94,7 @@ class TauEnv(gymnasium.Env[list[Chat], Any]):
         task = (options or {}).get("task")
         if task is None:
             task = self._tasks(drawn) if callable(self._tasks) else self._tasks[drawn % len(self._tasks)]
-        keywords = {"seed": users_seed} | self._keywords
+        keywords: dict[str, Any] = {"seed": users_seed} | self._keywords
         self._is_open = False
         self.episode = Episode(self._domain, task, **keywords)
         self._task_id, self._is_open = task.id if isinstance(task, Task) else str(task), True

@@ -159,7 +159,7 @@ def _as_json(job: Job) -> dict[str, Any]:
     report = audit_run(results_of(run), task_set=run.task_set).report_for(run)
     about = {"id": run.pk, "page": settings.TAUBOARD_URL + run.get_absolute_url(), "name": run.label or None}
     spent = {"tokens": job.tokens, "cost": None if job.unpriced_replies else job.spent}
-    return about | {"tags": run.tags} | spent | msgspec.to_builtins(report)
+    return about | {"tags": run.tags} | spent | dict(msgspec.to_builtins(report))
 
 
 def _job_of(run_id: int) -> Job:
