@@ -20,6 +20,7 @@ from harness.explain.call_sentences import (
 from harness.explain.early_stops import left_while_accepting
 from harness.explain.expected_calls import Match, Matching, match_actions, records_of
 from harness.explain.field_writers import states_of
+from harness.explain.violations import defects_of
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step, last_turn
 from harness.results.trajectory import FUNCTION_FAILED, INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Trajectory
@@ -115,7 +116,11 @@ def _state(grade: Grade) -> Cause:
             causes.append(extra_write(step, [match for match in unmet if match.status == "missing"], grade, matching))
     if causes:
         return min(causes, key=lambda cause: cause.turn or 0)
-    return missing_write(grade, unmet[0], others=len(unmet) - 1) if unmet else _wrong_order(grade, matching)
+    if not unmet:
+        return _wrong_order(grade, matching)
+    # A write that the policy forbids is the last that an agent should be told it left out.
+    forbidden = {each.step.turn for each in defects_of(grade.expectation) if not each.rule.argument}
+    return missing_write(grade, min(unmet, key=lambda match: match.number in forbidden), others=len(unmet) - 1)
 
 
 def _wrong_order(grade: Grade, matching: Matching) -> Cause:

@@ -79,6 +79,7 @@ def _demanded_breach(grade: Grade, broken: list[Breach]) -> str | None:
         return None
     matching = match_actions(grade)
     unmet = [match for match in matching.matches if match.writes and match.status != "matched"]
+    kept = []
     for match in unmet:
         arguments = {change.path[0] for change in match.differences}
         went_wrong = match.step and (
@@ -86,9 +87,9 @@ def _demanded_breach(grade: Grade, broken: list[Breach]) -> str | None:
         )
         if match.number not in defects or went_wrong or len(arguments) > 1:
             return None
-        if (argument := defects[match.number].argument) and arguments != {argument}:
-            return None
-    return defects[unmet[0].number].name if unmet and not matching.extra_writes else None
+        if not (rule := defects[match.number]).argument or arguments == {rule.argument}:
+            kept.append(rule.name)
+    return kept[0] if kept and not matching.extra_writes else None
 
 
 def fixes_of(trials: Iterable[tuple[str, FailureGroup | None]]) -> list[Fix]:

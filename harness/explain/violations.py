@@ -160,5 +160,5 @@ def task_defects(expectation: Expectation) -> list[str]:
         if rule.needs_step:
             sentences.append(f"The expected actions leave out the step that {name} asks for before {action}.")
         else:
-            sentences.append(f"Expected {action}, breaks {name}. {facts}")
+            sentences.append(f"Expected {action}, breaks {name}. An agent that makes it is told: “{facts}”")
     return sentences + expectation.domain.known_faults(expectation.task)

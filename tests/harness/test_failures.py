@@ -90,6 +90,12 @@ def test_a_task_that_overcharges_for_bags_answers_only_for_their_price(bags, bla
     assert played("airline", "33", change).blame == blame
 
 
+def test_an_agent_is_not_told_to_make_the_write_that_the_policy_forbids():
+    """The task first cancels NQNU5R, which has flown, and then upgrades M20IZO."""
+    trial = played("airline", "37", lambda _: [])
+    assert (trial.blame, trial.group) == ("agent", "update_reservation_flights left out")
+
+
 def test_a_wrong_argument_is_named_at_its_turn():
     def more_bags(calls):
         calls[-1][2]["total_baggages"] = 7
