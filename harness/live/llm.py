@@ -4,6 +4,7 @@ import gc
 import os
 import threading
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, partial
@@ -21,7 +22,10 @@ _SEARCHES_FOR_A_PRICE = 5
 #: By a model's name and address: how many replies with tokens have had no price, and which have ever had one.
 _misses: Counter[tuple[str, str]] = Counter()
 _priced: set[tuple[str, str]] = set()
-_wants_price = ContextVar("wants_price", default=True)
+#: LiteLLM spends nearly half of each call looking again for a price that it lacks, and a quarter of the rest on a
+#: record for its callbacks, even with none.
+_PRICING, _LOGGING = "response_cost_calculator", "success_handler"
+_skipped: ContextVar[Collection[str]] = ContextVar("skipped", default=())
 _loading = threading.Lock()
 
 
@@ -56,22 +60,31 @@ def _configured() -> Any:
     # As in the reference: a provider that has no `seed` or `temperature` is not sent one.
     litellm.drop_params = True
     litellm.suppress_debug_info = True
-    _make_pricing_optional(litellm)
+    for method in (_PRICING, _LOGGING):
+        _make_optional(litellm, method)
     return litellm
 
 
-def _make_pricing_optional(litellm: Any) -> None:
-    """LiteLLM does not remember that it has no price for a model, and spends nearly half of each call looking again.
-
-    Other code's calls are left as they are. If a LiteLLM lacks this method, calls are only slower.
-    """
+def _make_optional(litellm: Any, method: str) -> None:
+    """Lets a call of ours skip a step of LiteLLM's bookkeeping. If a LiteLLM lacks the step, calls are only slower."""
     with suppress(AttributeError):
-        calculate = litellm.Logging.response_cost_calculator
+        step = getattr(litellm.Logging, method)
 
-        def response_cost_calculator(*arguments: Any, **options: Any) -> Any:
-            return calculate(*arguments, **options) if _wants_price.get() else 0.0
+        def unless_skipped(*arguments: Any, **options: Any) -> Any:
+            return 0.0 if method in _skipped.get() else step(*arguments, **options)
 
-        litellm.Logging.response_cost_calculator = response_cost_calculator
+        setattr(litellm.Logging, method, unless_skipped)
+
+
+def _needless_steps(litellm: Any, spec: ModelSpec) -> set[str]:
+    model = spec.name, spec.base_url
+    has_no_price = model not in _priced and _misses[model] >= _SEARCHES_FOR_A_PRICE
+    has_listener = litellm.callbacks or litellm.success_callback or litellm.max_budget
+    needless = {
+        _PRICING: bool(spec.own_price) or has_no_price,
+        _LOGGING: not has_listener and not any("callback" in name for name in spec.arguments),
+    }
+    return {step for step, is_needless in needless.items() if is_needless}
 
 
 def _send(spec: ModelSpec, request: Request) -> answers.Answer:
@@ -79,9 +92,7 @@ def _send(spec: ModelSpec, request: Request) -> answers.Answer:
     arguments = {"timeout": TIMEOUT_SECONDS} | spec.arguments | spec.connection() | {"max_retries": 0, "num_retries": 0}
     # A copy, since some providers' code edits the schemas and messages that it is given.
     arguments |= msgspec.json.decode(msgspec.json.encode({k: v for k, v in request._asdict().items() if v is not None}))
-    model = spec.name, spec.base_url
-    may_have_price = model in _priced or _misses[model] < _SEARCHES_FOR_A_PRICE
-    asked = _wants_price.set(may_have_price and not spec.own_price)
+    skipping = _skipped.set(_needless_steps(litellm, spec))
     try:
         response = litellm.completion(model=spec.name, **arguments)
     except Exception as error:
@@ -94,11 +105,11 @@ def _send(spec: ModelSpec, request: Request) -> answers.Answer:
             is_overflow=isinstance(error, litellm.ContextWindowExceededError),
         ) from None
     finally:
-        _wants_price.reset(asked)
+        _skipped.reset(skipping)
     usage = {name: getattr(getattr(response, "usage", None), name, None) for name in _USAGE}
     # It is 0 for a model that LiteLLM has no price for.
     if cost := response._hidden_params.get("response_cost") or None:
-        _priced.add(model)
+        _priced.add((spec.name, spec.base_url))
     elif any(usage.values()) and not spec.own_price:
-        _misses[model] += 1
+        _misses[spec.name, spec.base_url] += 1
     return answers.Answer([choice.model_dump(warnings=False) for choice in response.choices], usage, cost)

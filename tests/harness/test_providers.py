@@ -1,6 +1,7 @@
 """Each provider's own replies and errors, from a local server that speaks its wire format."""
 
 import sys
+import threading
 
 import pytest
 
@@ -152,6 +153,13 @@ def test_a_provider_that_fails_in_the_middle_of_a_reply_is_asked_again(ask):
         ("deepseek/deepseek-chat", "insufficient_system_resource"),
     ]:
         assert ask(name, says("H") | {"finish_reason": finish}, says("Hi")).content == "Hi"
+
+
+def test_a_callers_own_litellm_callback_still_hears_of_each_call(ask, monkeypatch):
+    heard = threading.Event()
+    monkeypatch.setattr(llm.load(), "success_callback", [lambda *_, **__: heard.set()])
+    ask(CLAUDE, claude("end_turn", {"type": "text", "text": "Hi"}))
+    assert heard.wait(20)
 
 
 def test_only_a_model_that_has_never_had_a_price_is_no_longer_looked_up(ask, monkeypatch):

@@ -12,7 +12,7 @@ from harness.explain.flags import FLAGS
 from leaderboard.models import Trial
 from leaderboard.queries.boards import published
 from leaderboard.queries.boards.listing import NAME_HELP, board_named
-from leaderboard.queries.runs.trials import with_outcome
+from leaderboard.queries.runs.outcomes import with_outcome
 
 ANY = "any"
 _OFFERED = ("cause", "tool", "error", "ending", "flag", "rule", "persona", "issue", "subtasks", "fault")

@@ -3,16 +3,13 @@
 from typing import NamedTuple
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
-from django.db.models.functions import Coalesce
 
 from harness.explain.reviews import ModelReview
 from leaderboard.models import Run, Trial, TrialReview
 from leaderboard.models.runs import Viewer
+from leaderboard.queries.runs.outcomes import with_outcome
 from leaderboard.queries.runs.tasks import same_tasks
 
-#: A run that cannot be replayed has only the rewards that it claims.
-REWARD = Coalesce("reward", "claimed_reward", 0.0)
-PASSED = Q(known_reward__range=(1 - 1e-6, 1 + 1e-6))
 MAX_SIBLINGS = 50
 
 
@@ -33,10 +30,6 @@ def whole_trials(viewer: Viewer) -> QuerySet[Trial]:
 def reviews_of(trial: Trial) -> list[ModelReview]:
     """Those that the site asked for, of one of the `whole_trials`. Most have none, and cost no query."""
     return [row.review for row in trial.reviews.all()] if vars(trial)["is_reviewed"] else []
-
-
-def with_outcome(trials: QuerySet[Trial], *, passed: bool) -> QuerySet[Trial]:
-    return trials.alias(known_reward=REWARD).filter(PASSED if passed else ~PASSED)
 
 
 def neighbours_of(trial: Trial, viewer: Viewer) -> Neighbours:

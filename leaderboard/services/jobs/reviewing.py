@@ -13,8 +13,8 @@ from harness.live.trial import ReplySource
 from harness.report.reviews import case_of
 from harness.results.formats.stored import pack
 from leaderboard.models import Play, Run, Trial, TrialReview
+from leaderboard.queries.runs.outcomes import with_outcome
 from leaderboard.queries.runs.stories import story_of
-from leaderboard.queries.runs.trials import with_outcome
 from leaderboard.services.jobs import database_threads
 
 
