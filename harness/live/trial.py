@@ -11,7 +11,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from harness.live.budget import Ledger, MemoryLedger
-from harness.live.calls import Ask, CallError, Reply, Request, Role, total_cost
+from harness.live.calls import ROLES, Ask, CallError, Reply, Request, Role, total_cost
 from harness.live.dialogue import Dialogue
 from harness.live.governor import Governor
 from harness.live.judge import TRIES, NoVerdictsError, judged, needs_judge
@@ -74,6 +74,11 @@ class LiveModels:
 
 class SimulatorError(CallError):
     """The user's or the judge's model gives no usable reply. The trial has no result, as the agent is not at fault."""
+
+
+def blamed_role(error: str) -> Role | None:
+    """Whose model it was, if these are the words of a `SimulatorError`."""
+    return next((role for role in ROLES if role != "agent" and error.startswith(_WHO[role])), None)
 
 
 class _RestartError(Exception):

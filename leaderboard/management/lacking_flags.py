@@ -17,7 +17,7 @@ _INSTEAD = {
     ),
     "--reasoning-effort": """Use --agent-llm-args '{"reasoning_effort": "high"}'.""",
     "--verbose-logs --llm-log-mode": "Each message is on its trial's page and in --save-to. Use --log-level for more.",
-    "--auto-review --review-mode --review-model": "Leave it out: the run's pages give the cause of each failed trial.",
+    "--auto-review --review-mode --review-model": "Give the finished run to `tauboard review RUN --model MODEL`.",
 }
 
 

@@ -26,7 +26,9 @@ def test_a_user_that_keeps_failing_leaves_the_run_unscored_and_a_resumed_one_tri
     job = failing("user", says(""), 12 + 3)
     assert (job.state, job.run.status, job.run.pass_k, job.restarts) == ("stopped", "incomplete", {}, 3)
     assert "the user's fault and not the agent's" in job.reason
-    assert "3 restarts of a trial" in client.get(job.run.get_absolute_url()).text
+    page = client.get(job.run.get_absolute_url()).text
+    assert "3 restarts of a trial" in page
+    assert "The user’s model gave no usable reply" in page
     control.resume(job)
     job = work(job)
     assert (job.run.pass_k, job.restarts) == ({"1": 1}, 4)
@@ -35,12 +37,14 @@ def test_a_user_that_keeps_failing_leaves_the_run_unscored_and_a_resumed_one_tri
     assert client.get(job.run.trials.get().get_absolute_url()).text.count("gave an empty reply") == 4
 
 
-def test_a_trial_that_is_stopped_between_restarts_repeats_no_call_and_gains_no_restart(failing):
-    job = failing("agent", Failure(403, "It requires moderation."), 1000, budget=1.5 * CALL_COST)
+def test_a_trial_that_is_stopped_between_restarts_repeats_no_call_and_gains_no_restart(failing, provider):  # noqa: F811
+    solver, asked = provider.answer, count()
+    # The user's first call after the restart stops the run.
+    provider.answer = lambda each: Failure(401) if next(asked) == 1 else solver(each)
+    job = failing("agent", Failure(403, "It requires moderation."), 1000)
     assert (job.state, job.restarts) == ("stopped", 1)
-    job.budget = 5
     control.resume(job)
     job = work(job)
-    assert (job.state, job.run.pass_k, job.restarts, len(failing.requests)) == ("done", {"1": 0}, 3, 4 * (1 + 3))
+    assert (job.state, job.run.pass_k, job.restarts, len(failing.requests) - 1) == ("done", {"1": 0}, 3, 4 * 4)
     assert "kept refusing 1 of 1 trial" in job.run.findings.get(code="provider_refused").message
     assert "provider kept refusing" in job.run.trials.get().explanation

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.db.models import Case, Count, Q, QuerySet, When
 from django.utils import timezone
 
+from harness.live.trial import blamed_role
 from leaderboard.models import Claim, Job, Play, RerunOutcome, Run, Trial
 from leaderboard.models.jobs import may_spend
 from leaderboard.models.runs import Viewer
@@ -69,6 +70,8 @@ class Panel(NamedTuple):
     progress: Progress | None
     latest: list[Trial]
     failures: list[Play]
+    #: The roles whose models left trials unfinished. Anyone may know that, and only staff the providers' words.
+    at_fault: list[str]
     #: The first of the plays in which the agent's function raised, for the run's owner and staff.
     crashes: list[Play]
     reruns: list[ShownRerun]
@@ -93,6 +96,7 @@ def panel_of(run: Run, viewer: Viewer) -> Panel:
     failures = None
     if job and progress and progress.failed:
         failures = job.plays.filter(state=Play.State.FAILED).exclude(error__startswith=Play.RAISED)
+    errors = failures.values_list("error", flat=True).distinct() if failures is not None else ()
     is_trusted = viewer.is_staff or (run.owner_id is not None and run.owner_id == viewer.pk)
     # A result is as visible as the entry that it tests, but the two runs need not be equally so.
     is_its_own = Q(rerun__job__run=run, is_inherited=False)
@@ -107,6 +111,7 @@ def panel_of(run: Run, viewer: Viewer) -> Panel:
         progress=progress,
         latest=list(trials.order_by("-pk")[:TRIALS_SHOWN]) if is_unfinished else [],
         failures=list(failures[:TRIALS_SHOWN]) if failures is not None and viewer.is_staff else [],
+        at_fault=sorted(filter(None, set(map(blamed_role, errors)))),
         crashes=list(crashes_of(job)[:TRIALS_SHOWN]) if job and job.agent_function and is_trusted else [],
         reruns=[ShownRerun(each, visible.get(each.rerun.job.run_id)) for each in related if each.run_id == run.pk],
         repeats=repeats,
