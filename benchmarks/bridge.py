@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -37,13 +38,13 @@ def _with_searches(content: dict[str, Any]) -> dict[str, Any]:
     return content
 
 
-def main() -> None:
+def main(trials: int) -> None:
     if not registry.editions("banking_knowledge"):
         print(f"Left out: {VARIABLE} names no installation that has banking_knowledge.")
         return
     content = json.loads(gzip.decompress((SHARED / "vectors/banking.json.gz").read_bytes()))
     numbers: defaultdict[str, Iterator[int]] = defaultdict(count)
-    repeated = renumbered(content["simulations"], TRIALS)
+    repeated = renumbered(content["simulations"], trials)
     content["simulations"] = [each | {"trial": next(numbers[each["task_id"]])} for each in repeated]
     offline = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_OFFLINE_MODE": "true"}
     offline["PYTHONPYCACHEPREFIX"] = str(data.cache_dir() / "bridge/compiled")
@@ -58,8 +59,8 @@ def main() -> None:
             assert tauboard.verify(path)[0]["status"] in ("nonstandard", "doubtful"), "it did not replay"
             ratio = theirs.seconds / mine.seconds
             measured = f"{mine.seconds:.1f} s, ref. {theirs.seconds:.0f} s: {ratio:.1f}x"
-            show(f"bridge: banking, {TRIALS} trials, {what}", measured, f"{TARGET}x", ratio >= TARGET)
+            show(f"bridge: banking, {trials} trials, {what}", measured, f"{TARGET}x", ratio >= TARGET)
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if sys.argv[1:] else TRIALS)

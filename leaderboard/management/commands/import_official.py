@@ -106,8 +106,8 @@ class Command(SiteCommand):
         self._say(f"Imported {counted(runs.total(), 'run')} and {counted(new, 'new claim')}. Claims: {standing}.")
         if unchecked := runs[Run.Status.UNCHECKED]:
             self._say(
-                f"Kept unchecked: {counted(unchecked, 'run')}. For banking, set TAUBOARD_TAU2 to the Python of a tau2 "
-                "installation, and run `tauboard reverify --unchecked`."
+                f"Kept unchecked: {counted(unchecked, 'run')}. For banking, set TAUBOARD_TAU2 to the Python of the "
+                "tau2 release that played it, and run `tauboard reverify --unchecked`."
             )
         return refused
 
