@@ -14,7 +14,7 @@ from django.utils.safestring import SafeString
 
 from harness.audit.auditor import Report, TrialReport
 from harness.audit.findings import Finding
-from harness.explain.fixes import BLAMES, Fix
+from harness.explain.fixes import BLAMES, FailureGroup, Fix
 from harness.explain.reviews import ModelReview
 from harness.report.recorded import ShownRun, ShownTask
 from harness.report.story import TrialStory
@@ -61,7 +61,7 @@ def report_of_run(report: Report, stories: Iterable[tuple[int, TrialStory]]) -> 
         by_code[finding.code].append(finding)
     rules = Counter(rule for trial in report.trials for rule in sorted({each.rule for each in trial.violations}))
     fixes = [
-        LinkedFix(fix, "" if fix.blame == "agent" else BLAMES[fix.blame], by_group[fix.blame, fix.group])
+        LinkedFix(fix, "" if fix.blame == "agent" else BLAMES[fix.blame], by_group[FailureGroup(fix.blame, fix.group)])
         for fix in report.fixes
     ]
     return _page(

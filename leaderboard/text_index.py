@@ -69,7 +69,7 @@ def remove(entries: Iterable[Entry]) -> None:
     """Takes the entries as they were added."""
     rows = _with_terms(entries) if connection.vendor == "sqlite" else ([pk] for pk, _, _ in entries)
     with connection.cursor() as cursor:
-        cursor.executemany(_dialect().remove.format(TABLE), rows)
+        cursor.executemany(_dialect().remove.format(TABLE), rows)  # type: ignore[arg-type]
 
 
 def may_hold(text: str, first: int, last: int, task_key: str | None, limit: int) -> list[int] | None:

@@ -17,7 +17,7 @@ def identify(apps: Apps, schema_editor: object) -> None:
         digest = RunDigest(header.settings, header.tasks)
         for packed in transcripts.filter(trial__run=pk).values_list("packed", flat=True):
             digest.add(unpack(packed, Trajectory))
-        identity = f"{old.partition(':')[0]}:{digest.hexdigest()}"
+        identity = f"{str(old).partition(':')[0]}:{digest.hexdigest()}"
         # Where one file had already become two runs, both stay, and the file finds the first.
         if not runs.filter(identity=identity).exists():
             runs.filter(pk=pk).update(identity=identity)

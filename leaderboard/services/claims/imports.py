@@ -115,8 +115,9 @@ def link_transcripts(statements: Sequence[Statement]) -> None:
     """Gives stored claims the transcripts that their statements list. A copy of the same file replaces no link."""
     links = {_identity(each): storable(each.transcripts_url) for each in statements if each.transcripts_url}
     for identity, old in Claim.objects.filter(identity__in=links).values_list("identity", "transcripts_url"):
-        if old.rpartition("/trajectories/")[2] != links[identity].rpartition("/trajectories/")[2]:
-            Claim.objects.filter(identity=identity).update(transcripts_url=links[identity])
+        link = links[str(identity)]
+        if old.rpartition("/trajectories/")[2] != link.rpartition("/trajectories/")[2]:
+            Claim.objects.filter(identity=identity).update(transcripts_url=link)
 
 
 def claim_stating(statement: Statement) -> Claim:

@@ -87,7 +87,9 @@ class PlayLedger:
         charge = [reply.cost or 0, reply.tokens, int(reply.cost is None), self._job_id]
         own = [self._lease.pk, self._lease.token]
         # The charge comes first: a worker that dies before it has saved the reply pays again.
-        statements = deque([(_CHARGE.format(role), charge), (_SAVE, [self._count, role, pack(reply), *own])])
+        statements: deque[tuple[str, list[Any]]] = deque(
+            [(_CHARGE.format(role), charge), (_SAVE, [self._count, role, pack(reply), *own])]
+        )
         if self._is_holding:
             statements.append((_HOLD, [*NOTHING, *own]))
         database_threads.run_statement(self._write, statements)
