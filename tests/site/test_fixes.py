@@ -18,6 +18,8 @@ def run_that_cancels(model, *keys):
     for at, each in enumerate(content["simulations"]):
         if each["task_id"] in keys:
             content["simulations"][at] = scripted.simulation(AIRLINE, AIRLINE.tasks[each["task_id"]], wrong, reward=0.0)
+        # Or a site takes one model's passes for copies of another's.
+        content["simulations"][at]["messages"][1]["content"] += "".join(f" {model * size}" for size in range(1, 30))
     return content
 
 
