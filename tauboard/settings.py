@@ -11,7 +11,8 @@ from csp.constants import NONE, SELF, UNSAFE_INLINE
 from django.utils.functional import SimpleLazyObject
 
 from tauboard.address import host_of, public_address
-from tauboard.home import PAGES, secret_key, static_version
+from tauboard.home import PAGES as PAGES
+from tauboard.home import secret_key, static_version
 
 env = environ.Env()
 
