@@ -57,7 +57,7 @@ def prepare_broker(*private: str) -> None:
         return
     from kombu.transport.sqlalchemy import Transport
 
-    Transport.drain_events = _poll_once
+    Transport.drain_events = _poll_once  # type: ignore[method-assign, assignment]
     app.conf.broker_transport_options = {"connect_args": {"timeout": 30}}
     with (settings.TAUBOARD_HOME / ".broker").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

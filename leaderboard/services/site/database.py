@@ -36,7 +36,8 @@ def create_tables(executor: MigrationExecutor) -> None:
     """
     database, recorder = executor.connection, executor.recorder
     with database.schema_editor() as editor:
-        for model in (recorder.Migration, *apps.get_models()):
+        editor.create_model(recorder.Migration)
+        for model in apps.get_models():
             if model._meta.can_migrate(database):
                 editor.create_model(model)
         applied = (recorder.Migration(app=app, name=name) for app, name in executor.loader.disk_migrations)
