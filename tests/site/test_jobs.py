@@ -352,7 +352,7 @@ def test_judging_an_upload_again_moves_its_score_and_accuses_nobody(start, store
 
 
 def test_baselines_mark_each_board_once(monkeypatch, admin_client):
-    monkeypatch.setattr(registry, "names", lambda: ["airline"])
+    monkeypatch.setattr(registry, "names", lambda **_: ["airline"])
     baselines.load()
     base = Run.objects.published().filter(
         origin="baseline", edition="2025", split="base", status="verified", model=None

@@ -60,7 +60,7 @@ def test_a_file_with_a_prompt_of_its_own_is_not_taken_for_an_official_agent(shar
 
 
 def test_it_gets_its_baselines(shared, monkeypatch):
-    monkeypatch.setattr(registry, "names", lambda: ["airline"])
+    monkeypatch.setattr(registry, "names", lambda **_: ["airline"])
     baselines.load()
     floor, ceiling = Run.objects.published().filter(origin="baseline", edition="2024", status="verified").order_by("pk")
     assert 0 < floor.score(1) < ceiling.score(1) == 1
