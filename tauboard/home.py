@@ -7,9 +7,11 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
-#: Holds templates/ and static/. They are at the top of a checkout, and the wheel carries them inside this package.
-PAGES = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+def pages_folder() -> Path:
+    """Holds templates/ and static/: the top of a checkout, or this package where the wheel has put them inside it."""
+    package = Path(__file__).parent
+    return package if (package / "templates").is_dir() else package.parent
 
 
 def secret_key(home: Path) -> str:
@@ -28,6 +30,6 @@ def secret_key(home: Path) -> str:
 
 def static_version() -> str:
     digest = hashlib.sha256(" ".join(map(version, ("django", "plotly", "drf-spectacular-sidecar"))).encode())
-    for path in sorted((PAGES / "static").rglob("*.*")):
+    for path in sorted((pages_folder() / "static").rglob("*.*")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:10]

@@ -11,11 +11,11 @@ from csp.constants import NONE, SELF, UNSAFE_INLINE
 from django.utils.functional import SimpleLazyObject
 
 from tauboard.address import host_of, public_address
-from tauboard.home import PAGES as PAGES
-from tauboard.home import secret_key, static_version
+from tauboard.home import pages_folder, secret_key, static_version
 
 env = environ.Env()
 
+PAGES: Path = pages_folder()
 _DATA_HOME = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
 TAUBOARD_HOME = Path(env.str("TAUBOARD_HOME", "") or _DATA_HOME / "tauboard").expanduser().resolve()
 #: The public address, such as https://tau.example.org. Without one, the site answers on loopback only.
