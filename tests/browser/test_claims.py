@@ -78,7 +78,7 @@ def test_a_vendors_transcripts_decide_its_claim(served, page, staff, tmp_path, m
     page.get_by_role("button", name="Sign out").click()
     page.goto(f"{served.url}/claims/")
     row = page.get_by_role("region", name="Claimed against measured").get_by_role("row").filter(has_text=model)
-    expect(row.get_by_role("cell").nth(2)).to_have_text(gap)
+    expect(row.locator("td[data-label=Gap]")).to_have_text(gap)
     row.get_by_role("link", name=model).click()
     expect(page.locator("#verdict")).to_contain_text(verdict)
     expect(page.locator(".answer")).to_contain_text("its own transcripts give")

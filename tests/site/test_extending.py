@@ -60,7 +60,7 @@ def test_generated_tasks_run_in_private_and_show_their_faults_once_public(site, 
     site.shell("TaskSet.objects.update(is_private=False)")
     assert is_shown() == (True, True)
     for task, trial in zip(tasks, get(site, trials).json()["results"], strict=True):
-        checklist = re.search(r'<ul class="faults">.*?</ul>', get(site, trial["page"]).text, re.S)[0]
+        checklist = re.search(r'<ul class="faults" data-only="all">.*?</ul>', get(site, trial["page"]).text, re.S)[0]
         assert all(fault.label in checklist for fault in MANUAL.faults(task))
         assert checklist.count("fixed by the") == (0 if task is tasks[0] else 3)
     site.shell("TaskSet.objects.update(is_private=True)")
