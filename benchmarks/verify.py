@@ -9,7 +9,7 @@ from benchmarks.inputs import repeated
 from benchmarks.measure import TAUBOARD, Usage, reference, run, show
 
 AIRLINE = "airline-claude-sonnet-4-5"
-FULL_SIZE = [(AIRLINE, 200, 100), ("retail-gpt-4.1-test-split", 456, 100), ("telecom-gpt-4.1", 456, 20)]
+FULL_SIZE = [(AIRLINE, 200, 300), ("retail-gpt-4.1-test-split", 456, 300), ("telecom-gpt-4.1", 456, 40)]
 
 
 def ours(path: Path, repeats: int) -> Usage:
