@@ -20,7 +20,8 @@ def prepare_database() -> None:
     with (settings.TAUBOARD_HOME / ".migrating").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         executor = MigrationExecutor(connection)
-        if not connection.introspection.table_names():
+        # On a server, Django's own migrations give three ids a wider type than its models do.
+        if connection.vendor == "sqlite" and not connection.introspection.table_names():
             create_tables(executor)
         elif executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
