@@ -245,7 +245,7 @@ def test_thousands_are_small_and_share_nothing():
         assert list(pool.map(play, range(1000))) == [1, 0] * 500
 
 
-def test_the_user_and_the_judge_can_be_models():
+def test_the_user_and_the_judge_can_be_models(shared):
     task = next(each for each in tauboard.tasks("retail") if each.judged_assertions)
     solver = Solver([task])
     with Provider(solver) as provider:

@@ -15,7 +15,7 @@ def user(messages, tools):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("given", [{"domain": "airline"}, {"domain": "telecom", "tasks": generated_telecom}])
 def test_it_passes_gymnasiums_check(given):
-    check_env(gymnasium.make("tauboard.gym:Tauboard-v0", user=user, **given).unwrapped)
+    check_env(gymnasium.make("tauboard.gym:Tauboard-v0", user=user, edition="2025", **given).unwrapped)
 
 
 def test_the_last_step_gives_partial_credit_and_the_cause():
@@ -41,7 +41,7 @@ def test_generated_tasks_do_not_run_out_or_repeat():
 
 
 def test_it_runs_as_a_vector_and_a_limit_truncates():
-    both = gymnasium.make_vec("Tauboard-v0", 2, domain="airline", tasks=["0"], user=user, max_steps=4)
+    both = gymnasium.make_vec("Tauboard-v0", 2, domain="airline", edition="2025", tasks=["0"], user=user, max_steps=4)
     both.reset(seed=0)
     _, rewards, terminated, _, info = both.step(("Bye.", "Hm."))
     assert (list(rewards), list(terminated), info["idle_passes"][0]) == ([1, 0], [True, False], True)

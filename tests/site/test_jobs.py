@@ -289,7 +289,7 @@ def test_a_rerun_under_a_real_name_on_a_server_of_ones_own_stays_private(start, 
 def test_a_rerun_of_a_claim(start, provider, admin_client, edition, verdict):
     provider.answer.idle_on = set(AIRLINE.tasks)
     stated = {"domain": "airline", "edition": edition, "split": "test", "figures": {"1": "90"}, "trials": 4}
-    claim = Claim.objects.create(model_name="agent", source="A post", state="approved", **stated)
+    claim = Claim.objects.create(model_name="agent", source="A post", date="2025-09-01", state="approved", **stated)
     address = admin_client.post("/admin/leaderboard/claim/", {"action": "rerun", "_selected_action": claim.pk}).url
     outcome = work(start(address, edition="2025")).rerun.outcomes.get()
     assert (outcome.claim, outcome.verdict, outcome.score) == (claim, verdict, 0.3)
