@@ -1,6 +1,7 @@
 from leaderboard.models import accounts
 from leaderboard.models.catalogue import LanguageModel, ModelAlias, Organisation
 from leaderboard.models.claims import Attachment, Claim
+from leaderboard.models.hosting import HostedRun
 from leaderboard.models.jobs import Endpoint, Job, Play, SavedReply
 from leaderboard.models.model_reviews import TrialReview
 from leaderboard.models.official import OfficialRun
@@ -19,6 +20,7 @@ __all__ = [
     "Endpoint",
     "Finding",
     "Heartbeat",
+    "HostedRun",
     "Job",
     "LanguageModel",
     "ModelAlias",

@@ -89,6 +89,7 @@ class Job(Leased):
 
     class Kind(models.TextChoices):
         PLAY = "play", "Play"
+        HOST = "host", "Host"
         JUDGE = "judge", "Judge again"
         REVIEW = "review", "Review"
 
@@ -200,6 +201,9 @@ class Play(Leased):
         DONE = "done"
         #: For infrastructure. Resuming its job carries on from its last reply.
         FAILED = "failed"
+        #: An episode of a hosted run, before its agent starts it, and whenever it is that agent's turn.
+        UNSTARTED = "unstarted"
+        WITH_AGENT = "with_agent"
 
     #: How `error` begins where it is a traceback of the agent's function. Such a play is done, and its trial failed.
     RAISED = "Raised:\n"
@@ -216,6 +220,10 @@ class Play(Leased):
     reserved_tokens = models.PositiveBigIntegerField(default=0)
     #: In judging again: the transcript with its new verdicts and, once the job is done, the one that it replaced.
     other_transcript = models.BinaryField(null=True)
+    #: In a hosted run: when the agent's time for its reply runs out.
+    due = models.DateTimeField(null=True)
+    #: The step that each MCP request of the present connection took, so that one sent again takes none.
+    steps_by_request = models.JSONField(default=dict)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["job", "position"], name="one_play_per_position")]
@@ -230,7 +238,7 @@ class Play(Leased):
 
 
 class SavedReply(models.Model):
-    """A model's reply, kept from the moment it arrives until its trial's transcript is stored."""
+    """A reply, kept from the moment it arrives until its trial's transcript is stored. A hosted run's are kept on."""
 
     play = models.ForeignKey(Play, models.CASCADE, related_name="replies", db_index=False)
     number = models.PositiveIntegerField()

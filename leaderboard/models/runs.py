@@ -33,7 +33,9 @@ def may_open(viewer: Viewer, run: str = "") -> Q:
     """Who may see a run's tasks, transcripts, findings and seed as well."""
     if viewer.is_staff:
         return Q()
-    return may_see(viewer, run) & (Q(**{f"{run}task_set": None}) | Q(**{f"{run}task_set__is_private": False}))
+    has_open_tasks = Q(**{f"{run}task_set": None}) | Q(**{f"{run}task_set__is_private": False})
+    is_being_hosted = Q(**{f"{run}origin": Run.Origin.HOSTED, f"{run}status": Run.Status.INCOMPLETE})
+    return may_see(viewer, run) & has_open_tasks & ~is_being_hosted
 
 
 class RerunVerdict(models.TextChoices):
@@ -77,6 +79,7 @@ class Run(Revised):
         UPLOAD = "upload", "Uploaded"
         IMPORT = "import", "Imported by the operator"
         HARNESS = "harness", "Run by this site"
+        HOSTED = "hosted", "Played on this site by an outside agent"
         BASELINE = "baseline", "Baseline, computed with no model"
 
     origin = models.CharField(max_length=20, choices=Origin)
@@ -117,6 +120,8 @@ class Run(Revised):
     cleared = models.DateTimeField(null=True, blank=True)
     #: What its reruns say, which `services.jobs.marks` alone writes. Empty until one is done.
     rerun_verdict = models.CharField(max_length=20, choices=RerunVerdict, blank=True, editable=False)
+    #: For a hosted run: how many its owner has started on its board. `services.hosting.starts` alone writes it.
+    hosted_starts = models.PositiveIntegerField(default=0, editable=False)
     #: Recomputed, by k as text.
     pass_k = models.JSONField(default=dict)
     #: pass^1, counting only passes that broke no rule of the policy. Null where the rules cannot all be checked.
@@ -158,6 +163,11 @@ class Run(Revised):
     @property
     def is_baseline(self) -> bool:
         return self.origin == self.Origin.BASELINE
+
+    @property
+    def witnessed(self) -> bool:
+        """Whether an outside agent played it on this site, to its end. No file can give a run that origin."""
+        return self.origin == self.Origin.HOSTED and self.status != self.Status.INCOMPLETE
 
     @property
     def is_own_play(self) -> bool:
