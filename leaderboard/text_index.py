@@ -17,6 +17,7 @@ from harness.results.trajectory import Trajectory
 TABLE = "leaderboard_text_index_1"
 #: Its name until it holds every stored transcript.
 DRAFT = f"{TABLE}_draft"
+_TRIALS = "leaderboard_trial"
 #: More terms rule out little more, and each takes time.
 MAX_TERMS = 32
 #: A trial's id, its task's id in the benchmark, and its packed transcript.
@@ -29,6 +30,7 @@ class _Dialect(NamedTuple):
     create: tuple[str, ...]
     add: str
     remove: str
+    remove_all: str
     match: str
     both: str
     order: str
@@ -40,6 +42,7 @@ _DIALECTS = {
         add="INSERT INTO {0} (terms, rowid) VALUES (%s, %s)",
         # A table with no content must be told the terms to forget, and only of a row that it has.
         remove="INSERT INTO {0} ({0}, rowid, terms) SELECT 'delete', id, %s FROM {0}_docsize WHERE id = %s",
+        remove_all="INSERT INTO {0} ({0}) SELECT 'delete-all'",
         match="{0} MATCH %s",
         both=" AND ",
         order="rowid",
@@ -52,6 +55,7 @@ _DIALECTS = {
         add="INSERT INTO {0} (terms, rowid) VALUES (%s::tsvector, %s) "
         "ON CONFLICT (rowid) DO UPDATE SET terms = excluded.terms",
         remove="DELETE FROM {0} WHERE rowid = %s",
+        remove_all="DELETE FROM {0}",
         match="terms @@ %s::tsquery",
         both=" & ",
         # Or, under a LIMIT, the planner would walk the ids and test each row in place of using GIN.
@@ -70,6 +74,13 @@ def remove(entries: Iterable[Entry]) -> None:
     rows = _with_terms(entries) if connection.vendor == "sqlite" else ([pk] for pk, _, _ in entries)
     with connection.cursor() as cursor:
         cursor.executemany(_dialect().remove.format(TABLE), rows)  # type: ignore[arg-type]
+
+
+def empty_if_no_trials(**_: object) -> None:
+    """Follows Django's `flush`, which empties only the tables of models, and then gives out their ids again."""
+    if {TABLE, _TRIALS} <= set(connection.introspection.table_names()):
+        with connection.cursor() as cursor:
+            cursor.execute(f"{_dialect().remove_all.format(TABLE)} WHERE NOT EXISTS (SELECT 1 FROM {_TRIALS})")
 
 
 def may_hold(text: str, first: int, last: int, task_key: str | None, limit: int) -> list[int] | None:

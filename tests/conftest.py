@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from domains import data
 from harness.results import formats
-from tests import databases, scripted
+from tests import databases, isolation, scripted
 from tests.processes import Site, installed_hotel
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -45,8 +45,7 @@ def _without_skips(report, config):
 
 def pytest_itemcollected(item):
     """Marks the tests whose database TAUBOARD_TEST_POSTGRES would change, so that `-m database` picks them."""
-    in_process = item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
-    if in_process or (_starts_sites(item) and "postgres" not in item.fixturenames):
+    if _uses_djangos_database(item) or (_starts_sites(item) and "postgres" not in item.fixturenames):
         item.add_marker("database")
 
 
@@ -56,8 +55,23 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not _starts_sites(item))
 
 
+def _uses_djangos_database(item):
+    return bool(item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames))
+
+
 def _starts_sites(item):
     return "site" in item.fixturenames or getattr(item.module, "Site", None) is Site
+
+
+@pytest.fixture(autouse=True)
+def _nothing_outlives_the_test(request):
+    if not _uses_djangos_database(request.node):
+        yield
+        return
+    request.getfixturevalue("db")
+    isolation.require_empty_database()
+    yield
+    isolation.forget_the_site()
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,8 @@ sys.dont_write_bytecode = False
 # No test may download the 2024 or 2026 tasks: they come from ../shared, or the test is skipped.
 os.environ["TAUBOARD_2024_URL"] = os.environ["TAUBOARD_2026_URL"] = "file:///absent"
 
-os.environ["TAUBOARD_HOME"] = tempfile.mkdtemp(prefix="tauboard-tests-")
-atexit.register(shutil.rmtree, os.environ["TAUBOARD_HOME"], ignore_errors=True)
+os.environ["TAUBOARD_HOME"] = scratch_home = tempfile.mkdtemp(prefix="tauboard-tests-")
+atexit.register(shutil.rmtree, scratch_home, ignore_errors=True)
 for name in ("DATABASE_URL", "CELERY_BROKER_URL", "TAUBOARD_URL", "TAUBOARD_S3_BUCKET"):
     os.environ.pop(name, None)
 if server := os.environ.get("TAUBOARD_TEST_POSTGRES"):
@@ -25,3 +25,5 @@ from tauboard.settings import ALLOWED_HOSTS, DATABASES, TAUBOARD_HOME  # noqa: E
 ALLOWED_HOSTS = [*ALLOWED_HOSTS, "testserver"]
 DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}" if server else str(TAUBOARD_HOME / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Longer than the suite, so that in this process no lease lapses under load, and no thread wakes to renew one.
+TAUBOARD_LEASE_SECONDS = 24 * 3600

@@ -1,5 +1,7 @@
 import pytest
 from django.contrib.auth.models import AnonymousUser
+from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 
 from harness.results.formats.stored import pack
 from leaderboard import text_index
@@ -124,6 +126,16 @@ def test_the_index_follows_what_is_stored(client, store):
     assert (indexed("Geneva"), indexed("Zürich tag")) == ([], [tagged[2].pk])
     Run.objects.all().delete()
     assert indexed("help") == []
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_flush_empties_the_index_and_a_migration_does_not(store):
+    tagged = store(viewing.booking_run()).trials.get(number=1)
+    emit_post_migrate_signal(0, False, "default")
+    assert indexed("Zürich tag") == [tagged.pk]
+    call_command("flush", interactive=False)
+    phoned = store(viewing.phone_run())
+    assert (indexed("Zürich tag"), indexed("help")) == ([], sorted(phoned.trials.values_list("pk", flat=True)))
 
 
 def test_a_site_with_no_index_is_given_one_even_if_that_is_interrupted(client, store, monkeypatch):
