@@ -45,8 +45,10 @@ def test_a_read_only_home_is_named(tmp_path, monkeypatch, command):
 
 
 @pytest.fixture
-def on_a_full_disk():
+def on_a_full_disk(monkeypatch):
     """Calls a function while the system refuses to write past 2 KB of any file."""
+    # Python would keep the cut bytecode of a module that is first imported here, and fail on it ever after.
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
 
     def call(function, *arguments):
         before = resource.getrlimit(resource.RLIMIT_FSIZE)
