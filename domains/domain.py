@@ -85,6 +85,11 @@ class Domain:
         """Whether the options given to `with_retrieval` changed the configuration."""
         return False
 
+    @property
+    def unrepeatable_tools(self) -> list[str]:
+        """Those whose outputs do not follow from the calls before them."""
+        return []
+
     def prepare_play(self) -> None:
         """Raises `DataError` if a live agent could not use every tool, so that a run is refused before any cost."""
 

@@ -21,6 +21,10 @@ class BridgedDomain(Domain):
         self.name, self.edition, self.answerer = name, edition, answerer
         self.remote = BridgedCalls(answerer)
 
+    @property
+    def unrepeatable_tools(self) -> list[str]:
+        return list(self.answerer.description.unrepeatable)
+
     @cached_property
     def agent_tools(self) -> type[Toolkit]:  # type: ignore[override]
         return self._toolkit("assistant")

@@ -23,7 +23,7 @@ from harness.explain.field_writers import states_of
 from harness.explain.violations import defects_of
 from harness.replay.grading import Grade
 from harness.replay.transcript import Step, last_turn
-from harness.results.trajectory import FUNCTION_FAILED, INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Trajectory
+from harness.results.trajectory import FORFEITED, FUNCTION_FAILED, INFRASTRUCTURE_ENDINGS, SCORING_ENDINGS, Trajectory
 from harness.wording import clipped, contrast, listed, shown
 
 CAUSES = {
@@ -70,7 +70,7 @@ def cause_of_ending(trajectory: Trajectory) -> Cause:
     if trajectory.ending in INFRASTRUCTURE_ENDINGS:
         error = (trajectory.error or "").strip().partition("\n")[0]
         kind, sentence = "infrastructure", f"The run itself failed{f': {clipped(error, 200)}' if error else '.'}"
-    elif (trajectory.error or "").startswith(FUNCTION_FAILED):
+    elif (trajectory.error or "").startswith((FUNCTION_FAILED, FORFEITED)):
         sentence = clipped(trajectory.error or "", 200)
     elif trajectory.refused:
         kind, sentence = "infrastructure", "The agent's provider kept refusing or filtering its reply."

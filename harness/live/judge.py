@@ -36,19 +36,23 @@ def needs_judge(task: Task, ending: str) -> bool:
 
 def judged(trajectory: Trajectory, assertions: list[str], ask: Ask) -> Trajectory:
     """The trial with new verdicts. Raises `NoVerdictsError` if the judge does not give them."""
-    conversation = "\n".join(f"{message.role}: {message.content}" for message in trajectory.messages)
-    system, question = judge_prompts(conversation, assertions)
-    request = Request([{"role": "system", "content": system}, {"role": "user", "content": question}])
+    request = judge_request(trajectory, assertions)
     replies: list[Reply] = []
     for _ in range(TRIES):
         replies.append(ask("judge", lambda: request))
-        if verdicts := _verdicts(replies[-1].content or "", assertions):
+        if verdicts := verdicts_in(replies[-1].content or "", assertions):
             return msgspec.structs.replace(trajectory, verdicts=verdicts, judge_cost=total_cost(replies))
     asked = counted(len(assertions), "assertion")
     raise NoVerdictsError(f"In {TRIES} tries, the judge gave no verdict on each of {asked}.")
 
 
-def _verdicts(answer: str, assertions: list[str]) -> list[JudgeVerdict] | None:
+def judge_request(trajectory: Trajectory, assertions: list[str]) -> Request:
+    conversation = "\n".join(f"{message.role}: {message.content}" for message in trajectory.messages)
+    system, question = judge_prompts(conversation, assertions)
+    return Request([{"role": "system", "content": system}, {"role": "user", "content": question}])
+
+
+def verdicts_in(answer: str, assertions: list[str]) -> list[JudgeVerdict] | None:
     results: list[_Result] = []
     with suppress(ValueError, RecursionError, msgspec.ValidationError):
         parsed, _ = json.JSONDecoder(strict=False).raw_decode(answer[answer.index("{") :])

@@ -135,3 +135,15 @@ class RunLimits(OptionGroup):
     token_cap: int | None = option(
         int, None, "Token cap", "A budget in tokens. Needed if a model's price is unknown.", bounds=(1, 10**15)
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostingLimits(OptionGroup):
+    """How long the agent of a hosted run has. Time in which the site or its simulator is away does not count."""
+
+    expiry_days: float = option(
+        float, 7, "Expires after", "In days. Episodes that are not over by then fail.", bounds=(0.00001, 366)
+    )
+    step_minutes: float = option(
+        float, 30, "Time for a step", "In minutes. An episode fails if its agent takes longer.", bounds=(0.001, 10_000)
+    )

@@ -76,6 +76,10 @@ class SimulatorError(CallError):
     """The user's or the judge's model gives no usable reply. The trial has no result, as the agent is not at fault."""
 
 
+def kept_failing(role: Role, fault: str) -> str:
+    return f"{_WHO[role]} {fault}, {TRIES} times in a row."
+
+
 def blamed_role(error: str) -> Role | None:
     """Whose model it was, if these are the words of a `SimulatorError`."""
     return next((role for role in ROLES if role != "agent" and error.startswith(_WHO[role])), None)
@@ -133,13 +137,13 @@ class Referee:
         while True:
             for _ in range(TRIES):
                 reply = self._source.ask(role, request)
-                reply = reply if is_agent else _without_thinking(reply)
-                if not (fault := self._fault(role, reply)):
+                reply = reply if is_agent else without_thinking(reply)
+                if not (fault := fault_in(role, reply, strict=self._strict)):
                     self._kept.append(reply)
                     return reply
                 self.discarded.append(reply)
                 log.debug("%s %s.", _WHO[role], fault)
-            reason = f"{_WHO[role]} {fault}, {TRIES} times in a row. {reply.error or ''}".strip()
+            reason = f"{kept_failing(role, fault)} {reply.error or ''}".strip()
             if self._used[is_agent] < self._max_restarts:
                 self._used[is_agent] += 1
                 self.restarts.append(Restart(role, reason))
@@ -163,20 +167,22 @@ class Referee:
                     raise
                 self._discard(TRIES)
 
-    def _fault(self, role: Role, reply: Reply) -> str | None:
-        if role == "agent":
-            return _FAULTS["filtered"] if reply.fault == "filtered" else None
-        if reply.fault:
-            return _FAULTS[reply.fault]
-        if self._strict and reply.calls and (reply.content or "").strip():
-            return "gave both text and calls"
-        return "gave an empty reply" if reply.is_empty else None
-
     def _discard(self, count: int) -> None:
         self.discarded += [self._kept.pop() for _ in range(count)]
 
 
-def _without_thinking(reply: Reply) -> Reply:
+def fault_in(role: Role, reply: Reply, *, strict: bool) -> str | None:
+    """What is wrong with a reply that the agent need not answer for. `strict` forbids text beside calls."""
+    if role == "agent":
+        return _FAULTS["filtered"] if reply.fault == "filtered" else None
+    if reply.fault:
+        return _FAULTS[reply.fault]
+    if strict and reply.calls and (reply.content or "").strip():
+        return "gave both text and calls"
+    return "gave an empty reply" if reply.is_empty else None
+
+
+def without_thinking(reply: Reply) -> Reply:
     """Moves reasoning out of a reply's text. Where a chat template opens the block, only its closing tag is there."""
     content = reply.content or ""
     if "think>" not in content or not (found := _THINKING.match(content)):

@@ -20,6 +20,8 @@ AGENT_MODES: dict[str, Mode] = {
 IN_PLACE_OF = " in place of "
 #: How a trial's `error` begins when its agent is a function that failed to play it.
 FUNCTION_FAILED = "The agent's function"
+#: The same for an episode of a hosted run that was lost outside its dialogue.
+FORFEITED = "The episode was forfeited"
 GREETING = "Hi! How can I help you today?"
 SCORING_ENDINGS = ("user_stop", "agent_stop")
 INFRASTRUCTURE_ENDINGS = ("infrastructure_error", "unexpected_error")

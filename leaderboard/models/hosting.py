@@ -44,6 +44,9 @@ class HostedRun(models.Model):
     organisation = models.CharField(max_length=200, blank=True, help_text="Who makes the agent.")
     trials = models.PositiveIntegerField("trials a task", default=1)
     notes = models.TextField(blank=True, max_length=2000, help_text="For staff, who decide what the site pays for.")
+    publish = models.BooleanField(
+        default=True, help_text="Show its score to everyone. Otherwise you can publish it once you have seen it."
+    )
     #: Why staff declined it.
     answer = models.TextField(blank=True)
 
@@ -66,6 +69,8 @@ class HostedRun(models.Model):
     watched = models.DateTimeField(null=True, blank=True)
     #: When its first episode began.
     started = models.DateTimeField(null=True, blank=True)
+    #: Staff made its run private, so its owner cannot publish it again.
+    is_taken_down = models.BooleanField(default=False)
 
     objects = HostedRunQuerySet.as_manager()
 

@@ -222,6 +222,8 @@ class Play(Leased):
     other_transcript = models.BinaryField(null=True)
     #: In a hosted run: when the agent's time for its reply runs out.
     due = models.DateTimeField(null=True)
+    #: A key of `harness.live.hosted.FORFEITS`, if it was given up or ran out of time.
+    forfeit = models.CharField(max_length=20, blank=True)
     #: The step that each MCP request of the present connection took, so that one sent again takes none.
     steps_by_request = models.JSONField(default=dict)
 

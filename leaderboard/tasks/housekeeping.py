@@ -15,6 +15,7 @@ from django.db import close_old_connections
 
 from leaderboard import queues
 from leaderboard.models import Job
+from leaderboard.services.hosting import clocks
 from leaderboard.services.jobs import control, workers
 from leaderboard.services.submissions import uploads
 
@@ -69,6 +70,8 @@ def _chores(served: list[str]) -> Iterator[Callable[[], None]]:
             yield uploads.sweep
         if queues.calls_models(queue):
             yield partial(control.sweep, queue)
+        if queue == queues.MODELS:
+            yield clocks.sweep
         if queue.startswith(queues.PRIVATE):
             yield partial(_leave_if_orphaned, queue)
     yield queues.delete_delivered

@@ -8,6 +8,7 @@ from harness.results.formats.stored import pack, unpack
 from harness.results.trajectory import Trajectory
 from harness.wording import counted
 from leaderboard.models import Job, Play, Run
+from leaderboard.queries.hosting.episodes import trajectories_of
 from leaderboard.queries.runs.transcripts import results_of
 from leaderboard.services.jobs import control, leases, marks
 from leaderboard.services.runs.storing import BATCH, audit_run, save_run
@@ -35,6 +36,8 @@ def _conclude(job: Job, lease: leases.Lease) -> None:
         lease.update(state=Job.State.DONE, reason="")
         return
     results = results_of(job.run)
+    if job.kind == Job.Kind.HOST:
+        results.trials = trajectories_of(job)
     rejudged = list(job.plays.exclude(other_transcript=None))
     if rejudged:
         results.trials = trials = list(results.trials)

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 
 import msgspec
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
@@ -21,10 +21,17 @@ from leaderboard.services.runs.rows import storable
 
 PLAY_TASK = "play_trial"
 CONCLUDE_TASK = "conclude_job"
+_OPEN = [state for state in Play.State if state != Play.State.DONE]
 
 
 def unfinished() -> QuerySet[Job]:
     return Job.objects.exclude(state__in=[Job.State.DONE, Job.State.CANCELLED])
+
+
+def lock(job_id: int) -> None:
+    """Holds a job until the transaction ends. In SQLite, the transaction does that itself."""
+    if connection.features.has_select_for_update:
+        Job.objects.select_for_update().filter(pk=job_id).exists()
 
 
 @transaction.atomic
@@ -33,17 +40,17 @@ def advance(job_id: int) -> None:
     job = unfinished().select_for_update().filter(pk=job_id).first()
     if job is None:
         return
-    open_plays = job.plays.filter(state__in=[Play.State.WAITING, Play.State.ACTIVE, Play.State.FAILED])
-    counts = dict(open_plays.values_list("state").annotate(Count("pk")))
+    counts = dict(job.plays.filter(state__in=_OPEN).values_list("state").annotate(Count("pk")))
     active, failed = counts.get(Play.State.ACTIVE, 0), counts.get(Play.State.FAILED, 0)
-    if not counts:
+    if not (total := sum(counts.values())):
         transaction.on_commit(partial(queues.send, CONCLUDE_TASK, job.pk, queue=job.queue))
     elif job.state != Job.State.RUNNING:
         return
-    elif failed == sum(counts.values()) or job.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+    # A hosted run's failures are tried again by its clocks, since its player cannot resume it.
+    elif job.kind != Job.Kind.HOST and (failed == total or job.failures_in_a_row >= MAX_FAILURES_IN_A_ROW):
         last = job.plays.filter(state=Play.State.FAILED).latest("lease_until")
         stop(job.pk, f"{counted(failed, 'trial')} could not be finished. The last error: {last.error}")
-    elif (room := _trials_at_once(job, sum(counts.values()) - failed) - active) > 0:
+    elif Play.State.WAITING in counts and (room := _trials_at_once(job, total - failed) - active) > 0:
         waiting = job.plays.filter(state=Play.State.WAITING).order_by("position")
         admitted = list(waiting.values_list("pk", flat=True)[:room])
         Play.objects.filter(pk__in=admitted).update(state=Play.State.ACTIVE, announced=timezone.now())

@@ -44,6 +44,11 @@ class Journal:
             built = request()
         return self._models.ask(role, lambda: built)
 
+    def take_saved(self) -> list[Reply]:
+        """All the saved replies at once, so that each `ask` from here on goes to a model."""
+        saved, self._saved = list(self._saved), deque()
+        return saved
+
     def restarting(self, delay: float) -> None:
         database_threads.run_statement(Job.objects.filter(pk=self._job_id).update, restarts=F("restarts") + 1)
         self._wait(delay)

@@ -2,15 +2,13 @@
 
 import logging
 from collections.abc import Callable
-from datetime import datetime
-from functools import lru_cache, partial
-from typing import NamedTuple
+from functools import partial
+from typing import Any
 
 from django.db.models import F
 
 from domains import registry
 from domains.data import DataError
-from domains.tasks import Task
 from harness.audit.auditor import TrialReport, audit
 from harness.audit.editions import CustomTasks
 from harness.live import trial as live
@@ -18,14 +16,15 @@ from harness.live.agent_functions import FunctionDriver, load_function
 from harness.live.calls import CallError, FatalError
 from harness.live.dialogue import Dialogue
 from harness.live.specs import SpecError
-from harness.replay.expectation import expect
 from harness.replay.grading import Grade, grade
 from harness.replay.recordings import with_recording
 from harness.results.formats.stored import pack
-from harness.results.trajectory import Results, Settings, Trajectory
+from harness.results.trajectory import Results, Trajectory
 from leaderboard import queues
-from leaderboard.models import Job, Play, Run, StoredTask, TaskSet, Trial
-from leaderboard.queries.runs.transcripts import expectation_of, header_of
+from leaderboard.models import Job, Play, Run, StoredTask, Trial
+from leaderboard.queries.jobs.setups import RunSetup, setup_of
+from leaderboard.queries.runs.transcripts import expectation_of
+from leaderboard.services.hosting.answering import answer_agent
 from leaderboard.services.jobs import control, crashes, database_threads, leases
 from leaderboard.services.jobs.journal import Journal, warming
 from leaderboard.services.jobs.ledger import HaltedError
@@ -37,14 +36,6 @@ from leaderboard.services.runs.storing import save_tasks, save_trials
 log = logging.getLogger(__name__)
 #: Writes a trial's result, in the transaction that marks its work as done.
 Store = Callable[[], object]
-
-
-class _RunSetup(NamedTuple):
-    """What the trials of one run share."""
-
-    settings: Settings
-    tasks: dict[str, Task]
-    task_set: TaskSet | None
 
 
 def play_trial(play_id: int) -> None:
@@ -60,15 +51,18 @@ def play_trial(play_id: int) -> None:
 
 
 def _work(lease: leases.Lease) -> None:
-    play = database_threads.run(Play.objects.select_related("job__run").get, pk=lease.pk)
+    play = database_threads.run_statement(Play.objects.select_related("job__run", "job__hosting").get, pk=lease.pk)
 
-    def settle(state: Play.State, store: Store | None = None, error: str = "") -> None:
-        database_threads.run(_settle, play, lease, state, store, error)
+    def settle(state: Play.State, store: Store | None = None, error: str = "", **fields: Any) -> None:
+        database_threads.run(_settle, play, lease, store, fields | {"state": state, "error": storable(error)})
 
     try:
-        journal = database_threads.run(Journal, play, lease)
-        work = {Job.Kind.PLAY: _play, Job.Kind.JUDGE: _judge_again, Job.Kind.REVIEW: review_play}
-        settle(Play.State.DONE, work[Job.Kind(play.job.kind)](play, journal))
+        journal = database_threads.run_statement(Journal, play, lease)
+        if play.job.kind == Job.Kind.HOST:
+            settle(**answer_agent(play, _setup(play), journal))
+        else:
+            work = {Job.Kind.PLAY: _play, Job.Kind.JUDGE: _judge_again, Job.Kind.REVIEW: review_play}
+            settle(Play.State.DONE, work[Job.Kind(play.job.kind)](play, journal))
     except HaltedError:
         settle(Play.State.WAITING)
     except (FatalError, DataError, registry.UnknownDomainError) as error:
@@ -82,12 +76,16 @@ def _work(lease: leases.Lease) -> None:
         settle(Play.State.FAILED, error=f"Something went wrong in the worker ({type(error).__name__}). See its log.")
 
 
-def _settle(play: Play, lease: leases.Lease, state: Play.State, store: Store | None, error: str) -> None:
-    lease.update(state=state, error=storable(error))
+def _settle(play: Play, lease: leases.Lease, store: Store | None, fields: dict[str, Any]) -> None:
+    is_hosted = play.job.kind == Job.Kind.HOST
+    if is_hosted:
+        control.lock(play.job_id)
+    lease.update(**fields)
     if store:
         store()
-    job = Job.objects.filter(pk=play.job_id)
-    if state == Play.State.DONE:
+    job, state = Job.objects.filter(pk=play.job_id), fields["state"]
+    # A hosted run stores no trial until it is over, and its player may send any step again.
+    if state == Play.State.DONE and not is_hosted:
         play.replies.all().delete()
         job.update(failures_in_a_row=0)
     elif state == Play.State.FAILED:
@@ -98,13 +96,16 @@ def _settle(play: Play, lease: leases.Lease, state: Play.State, store: Store | N
         control.advance(play.job_id)
 
 
+def _setup(play: Play) -> RunSetup:
+    return database_threads.run_statement(setup_of, play.job.run_id, play.job.created)
+
+
 def _play(play: Play, journal: Journal) -> Store:
-    run = play.job.run
-    settings, tasks, task_set = database_threads.run(_run_setup, run, run.created)
+    settings, tasks, task_set = setup = _setup(play)
     with warming:
-        domain, task = registry.get(settings.domain, settings.edition), tasks[play.task_key]
-        expectation = expect(domain, task)
+        expectation = setup.expectation(play.task_key)
         driver = _function_driver(play.job, journal)
+    domain, task = expectation.domain, tasks[play.task_key]
     trajectory = live.play_trial(settings, expectation, play.number, journal, driver or Dialogue.play)
     rows: list[tuple[Trial, bytes]] = []
 
@@ -153,10 +154,3 @@ def _judge_again(play: Play, journal: Journal) -> Store:
     if before.awaits_judge or old.claimed_reward == before.reward:
         new.claimed_reward = grade(new, expectation, solo=solo).reward
     return partial(Play.objects.filter(pk=play.pk).update, other_transcript=pack(new))
-
-
-@lru_cache(maxsize=16)
-def _run_setup(run: Run, created: datetime) -> _RunSetup:
-    """Reads what a run's trials share, once. `created` tells a run from an earlier one that had its id."""
-    header = header_of(run)
-    return _RunSetup(header.settings, {task.id: task for task in header.tasks}, run.task_set)

@@ -11,6 +11,7 @@ from harness.live.plan import RunPlan
 from harness.live.specs import ModelSpec, SpecError, SpecsByRole
 from harness.results.formats.stored import Header, pack
 from harness.results.model_names import model_key
+from harness.results.trajectory import Settings
 from leaderboard import queues
 from leaderboard.models import Job, ModelAlias, Play, Run, RunHeader, TaskSet, Trial
 from leaderboard.services.jobs import control
@@ -27,18 +28,23 @@ def start_run(
     prepare(job, specs)
     plan.expectations()
     plan.prepare_prompts()
-    settings = plan.settings(specs)
     run = Run(origin=Run.Origin.HARNESS, owner=job.started_by, task_set=task_set)
+    plays = [Play(task_key=task.id, number=number) for number in range(plan.trials) for task in plan.tasks]
+    return open_run(job, run, plan, plan.settings(specs), plays, publish=publish)
+
+
+@transaction.atomic
+def open_run(job: Job, run: Run, plan: RunPlan, settings: Settings, plays: list[Play], *, publish: bool) -> Job:
+    """Saves a run that has no trial yet, and starts its prepared job on these plays, in this order."""
     run.edition, run.split, run.task_count = plan.domain.edition, plan.whole_split or "", len(plan.tasks)
     describe(run, settings)
-    order = [(task.id, number) for number in range(plan.trials) for task in plan.tasks]
-    with transaction.atomic():
-        run.save()
-        RunHeader.objects.create(run=run, packed=pack(Header(settings, plan.tasks)))
-        if publish:
-            publishing.publish(run)
-        plays = [Play(position=position, task_key=key, number=number) for position, (key, number) in enumerate(order)]
-        return _launch(job, run, plays)
+    run.save()
+    RunHeader.objects.create(run=run, packed=pack(Header(settings, plan.tasks)))
+    if publish:
+        publishing.publish(run)
+    for position, play in enumerate(plays):
+        play.position = position
+    return _launch(job, run, plays)
 
 
 def start_judging(job: Job, run: Run, judge: ModelSpec) -> Job:

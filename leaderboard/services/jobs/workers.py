@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.utils import timezone
@@ -16,6 +16,8 @@ from leaderboard.models import Heartbeat
 
 #: Set in a worker that has been told to stop, so that its trials start no new call.
 stopping = threading.Event()
+#: Stands for a queue in the web server's heartbeat.
+_WEB = "web"
 _PROVIDER_VARIABLE = re.compile(r"_API_(KEY|BASE|TOKEN|VERSION)$|_BASE_URL$|^(AWS|AZURE|VERTEX|VERTEXAI)_")
 
 
@@ -23,6 +25,18 @@ def beat(served: Iterable[str]) -> None:
     names = [name for name in served if name in queues.THREADS]
     if queues.MODELS in names:
         names += _key_marks()
+    _note_alive(names)
+
+
+def beat_for_web() -> None:
+    _note_alive([_WEB])
+
+
+def web_last_seen() -> datetime | None:
+    return Heartbeat.objects.filter(queue=_WEB).values_list("seen", flat=True).first()
+
+
+def _note_alive(names: list[str]) -> None:
     beats = [Heartbeat(queue=name, seen=timezone.now()) for name in names]
     Heartbeat.objects.bulk_create(beats, update_conflicts=True, unique_fields=["queue"], update_fields=["seen"])
 

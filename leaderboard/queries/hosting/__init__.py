@@ -1,0 +1,1 @@
+"""What players and staff are told of hosted runs."""

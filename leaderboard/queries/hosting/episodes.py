@@ -1,0 +1,107 @@
+"""A hosted episode, rebuilt from its saved replies, and the part of it that its player may know."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, NamedTuple, cast
+
+from django.db import connection
+from msgspec.structs import replace
+
+from harness.live.calls import Reply
+from harness.live.hosted import Forfeit, HostedTrial
+from harness.replay.grading import grade
+from harness.results.formats.stored import unpack
+from harness.results.trajectory import Trajectory
+from leaderboard.models import HostedRun, Job, Play, SavedReply
+from leaderboard.models.runs import Viewer
+from leaderboard.queries.jobs.setups import RunSetup, setup_of
+from leaderboard.queries.missing import NotFoundError
+
+EpisodeState = Literal["unstarted", "your_turn", "waiting", "done"]
+#: While an episode is in one of these, the simulated user or the judge has yet to speak.
+SITES_TURN = (Play.State.WAITING, Play.State.ACTIVE, Play.State.FAILED)
+_STATES: dict[str, EpisodeState] = {
+    Play.State.UNSTARTED: "unstarted",
+    Play.State.WITH_AGENT: "your_turn",
+    Play.State.DONE: "done",
+}
+# Read at every step, where the ORM would take longer than the step.
+_REPLIES = f"SELECT packed FROM {SavedReply._meta.db_table} WHERE play_id = %s ORDER BY number"
+
+
+class HostedEpisode(NamedTuple):
+    """An episode as it stood when it was read."""
+
+    hosted: HostedRun
+    play: Play
+    trial: HostedTrial
+
+    @property
+    def number(self) -> int:
+        return self.play.position + 1
+
+    @property
+    def state(self) -> EpisodeState:
+        if self.trial.is_over:
+            return "done"
+        state = state_of(self.play.state)
+        # Its replies are read after its row, so they may be ahead of it.
+        return "waiting" if state == "your_turn" and self.trial.awaits != "agent" else state
+
+    @property
+    def due(self) -> datetime | None:
+        return self.play.due if self.state == "your_turn" else None
+
+    def again(self) -> "HostedEpisode":
+        return episode_of(self.hosted, self.number)
+
+
+def state_of(state: str) -> EpisodeState:
+    return _STATES.get(state, "waiting")
+
+
+def played_by(player: Viewer, run_id: int) -> HostedRun:
+    """A hosted run, for its player alone. Nobody else is told that there is one, not even staff."""
+    try:
+        return HostedRun.objects.select_related("job").get(run=run_id, owner=player.pk or 0, job__isnull=False)
+    except HostedRun.DoesNotExist:
+        raise NotFoundError("This account has no hosted run at this address.") from None
+
+
+def job_of(hosted: HostedRun) -> Job:
+    assert hosted.job is not None
+    return hosted.job
+
+
+def episode_of(hosted: HostedRun, number: int) -> HostedEpisode:
+    job = job_of(hosted)
+    try:
+        play = Play.objects.get(job=job, position=number - 1)
+    except Play.DoesNotExist:
+        raise NotFoundError(f"This run has no episode {number}.") from None
+    return HostedEpisode(hosted, play, rebuilt(setup_of(job.run_id, job.created), play, saved_replies(play)))
+
+
+def trajectories_of(job: Job) -> list[Trajectory]:
+    """The trials of a hosted run whose episodes are all over, each with the reward that the site gives it."""
+    setup, found = setup_of(job.run_id, job.created), []
+    for play in job.plays.order_by("position"):
+        trajectory = rebuilt(setup, play, saved_replies(play)).trajectory()
+        graded = grade(trajectory, setup.expectation(play.task_key), solo=setup.settings.solo)
+        found.append(replace(trajectory, claimed_reward=graded.reward))
+    return found
+
+
+def saved_replies(play: Play) -> list[Reply]:
+    with connection.cursor() as cursor:
+        cursor.execute(_REPLIES, [play.pk])
+        return [unpack(packed, Reply) for (packed,) in cursor.fetchall()]
+
+
+def rebuilt(setup: RunSetup, play: Play, replies: Iterable[Reply]) -> HostedTrial:
+    trial = HostedTrial(setup.settings, setup.expectation(play.task_key), play.number)
+    for reply in replies:
+        trial.take(reply)
+    if play.forfeit:
+        trial.forfeit = cast(Forfeit, play.forfeit)
+    return trial
