@@ -5,6 +5,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
 REMOVED = "[removed]"
 
 _SECRET_NAME = re.compile(
@@ -47,7 +49,14 @@ _KEY_HINTS = (
     *(b"ya29.", b"tgp_v1_", b"github_pat_", b"ABSK", b"eyJ", b"Bearer ", b"PRIVATE KEY"),
 )
 _FIELD_HINTS = (b'key"', b'api_base"', b'uthorization"')
+_HINTS = (*_KEY_HINTS, *_FIELD_HINTS)
+# The library uses vector instructions only for many patterns, matched leftmost, so one search serves every caller.
+_HINT_SEARCH = BytesAhoCorasick(_HINTS, matchkind=MatchKind.LeftmostFirst)
+_SEARCHED_AT_ONCE, _LONGEST_HINT = 2**20, max(map(len, _HINTS))
 _FIELD = re.compile(r'"[\w-]{0,30}(?:api.key|access_key|api_base|authorization)"\s{0,4}:\s{0,4}"[^"]', re.I)
+#: What to look for around each hint.
+_IN_TEXT = dict.fromkeys(_KEY_HINTS, _KEY)
+_IN_JSON = dict.fromkeys(_FIELD_HINTS, _FIELD) | {b"sk-": _KEY}
 
 
 class Scrubber:
@@ -96,7 +105,7 @@ class Scrubber:
 
     def finds_in(self, text: str) -> bool:
         """Whether `text` would change this, at a fraction of its cost."""
-        return any(secret in text for secret in self.known) or _near(text.encode(), _KEY_HINTS, _KEY)
+        return any(secret in text for secret in self.known) or _near(text.encode(), _IN_TEXT)
 
 
 @lru_cache(maxsize=1024)
@@ -120,15 +129,19 @@ def held_in_environment() -> list[str]:
 
 def is_named_in(raw: bytes) -> bool:
     """Whether JSON holds the commonest kinds of secret. It only decides a note, on parts that are dropped anyway."""
-    return _near(raw, _FIELD_HINTS, _FIELD) or _near(raw, _KEY_HINTS[:1], _KEY)
+    return _near(raw, _IN_JSON)
 
 
-def _near(raw: bytes, hints: tuple[bytes, ...], pattern: re.Pattern[str]) -> bool:
-    for hint in hints:
-        position = raw.find(hint)
-        while position >= 0:
-            window = raw[max(0, position - 48) : position + 400].decode("latin-1").replace("\\n", "  ")
-            if pattern.search(window):
-                return True
-            position = raw.find(hint, position + 200)
+def _near(raw: bytes, patterns: dict[bytes, re.Pattern[str]]) -> bool:
+    seen_up_to: dict[bytes, int] = {}
+    # In parts, since the library lists every hit.
+    for start in range(0, len(raw), _SEARCHED_AT_ONCE):
+        part = raw[start : start + _SEARCHED_AT_ONCE + _LONGEST_HINT]
+        for index, offset, _ in _HINT_SEARCH.find_matches_as_indexes(part):
+            hint, position = _HINTS[index], start + offset
+            if hint in patterns and position >= seen_up_to.get(hint, 0):
+                window = raw[max(0, position - 48) : position + 400].decode("latin-1").replace("\\n", "  ")
+                if patterns[hint].search(window):
+                    return True
+                seen_up_to[hint] = position + 200
     return False

@@ -2,6 +2,7 @@ import pytest
 
 from harness.results import formats
 from harness.results.formats.export import export
+from harness.results.secrets import Scrubber
 from tests import scripted
 from tests.harness.auditing import codes, verify
 
@@ -100,3 +101,8 @@ def test_ordinary_settings_and_talk_are_left_alone(run, tmp_path):
     assert verify(run).findings == []
     [results] = formats.read(scripted.write(tmp_path / "run.json", run))
     assert results.settings.agent_args == {"temperature": 0.0} | arguments
+
+
+def test_a_key_is_found_wherever_the_search_parts_a_long_text():
+    assert all(Scrubber().finds_in(" " * (2**20 + shift) + KEY) for shift in range(-20, 20))
+    assert not Scrubber().finds_in("task-" * 1000)
