@@ -31,7 +31,7 @@ def all_are_large(patch):
     patch.setattr(shelving, "_SHORTEST_SHELVED", 1)
 
 
-@given(st.lists(TRICKY), st.integers(1, 9), st.sampled_from([None, 1]))
+@given(st.lists(TRICKY), st.integers(1, 9) | st.just(1000), st.sampled_from([None, 1]))
 def test_each_dialogue_is_shelved_whole_wherever_the_blocks_end(dialogue, size, indent):
     document = json.dumps({"ticks": dialogue, "last": 1}, indent=indent).encode()
     with pytest.MonkeyPatch.context() as patch:

@@ -12,11 +12,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO
 
+import msgspec
 import zstandard
 
 from harness.results.limits import MAX_HELD_BYTES, MAX_TRIALS, LimitError, too_much_at_once
 
 _DIALOGUE = re.compile(rb'"(?:ticks|messages)"\s{0,8}:\s{0,8}(?=\[[\s\S])')
+_TRAILING = re.compile(r"trailing characters \(byte (\d+)\)")
 _LONGEST_KEY = 32
 _SHORTEST_SHELVED = 2048
 _FIRST_STEP, _LONGEST_STEP = 2**14, 2**18
@@ -33,7 +35,7 @@ class Shelf:
         self._ticket = re.compile(rb'\["%b (\d+)"\]' % self._mark)
         #: For each dialogue: where it begins in the file, its size there, and its own size.
         self._places: list[tuple[int, int, int]] = []
-        self._compressor = zstandard.ZstdCompressor(level=1)
+        self._compressor = zstandard.ZstdCompressor(level=-5)
 
     def outline(self, blocks: Iterable[bytes]) -> bytes:
         """The document, with tickets for its dialogues. It is on disk until it is known to be within the limit."""
@@ -117,7 +119,22 @@ class _Stream:
 
     def list_at_hand(self) -> Iterator[bytes]:
         """The JSON list that begins here, in pieces. One that is cut off ends with the file, or its JSON line."""
-        # Only a very large file needs numpy, which takes longer to load than a small one takes to verify.
+        if self.left < _LONGEST_STEP:
+            self.refill()
+        size = self._size_of_sound_list()
+        return iter([self.take(size)]) if size else self._list_by_brackets()
+
+    def _size_of_sound_list(self) -> int:
+        """Of one that is valid JSON and ends in this block, as most do. msgspec says where what follows it begins."""
+        try:
+            msgspec.json.decode(memoryview(self.block)[self.at :], type=msgspec.Raw)
+        except (msgspec.DecodeError, RecursionError) as error:
+            if trailing := _TRAILING.search(str(error)):
+                return self.block.rindex(b"]", self.at, self.at + int(trailing[1]) - 1) + 1 - self.at
+        return 0
+
+    def _list_by_brackets(self) -> Iterator[bytes]:
+        # Few files need numpy, which takes longer to load than a small one takes to verify.
         import numpy as np
 
         depth = in_string = 0
