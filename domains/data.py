@@ -8,7 +8,7 @@ import zipfile
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from domains import source2024
 from domains.files import replacing
@@ -98,7 +98,12 @@ def wheel_file(name: str) -> bytes:
 
 
 def domain_file(domain: str, name: str) -> bytes:
-    return wheel_file(f"data/tau2/domains/{domain}/{name}")
+    with open_domain_file(domain, name) as file:
+        return file.read()
+
+
+def open_domain_file(domain: str, name: str) -> IO[bytes]:
+    return _wheel().open(f"tau2/data/tau2/domains/{domain}/{name}")
 
 
 def user_guidelines(*, with_tools: bool = False) -> str:

@@ -54,7 +54,7 @@ class EditionRules:
 
     def user_ends(self, said: str, *, is_opening: bool = False) -> bool:
         """Whether a message in which the user calls no tool ends the trial."""
-        return (self.opening_can_stop or not is_opening) and any(token in said for token in self.user_stops)
+        return (self.opening_can_stop or not is_opening) and any(map(said.__contains__, self.user_stops))
 
 
 RULES_2024 = EditionRules(

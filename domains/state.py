@@ -55,7 +55,7 @@ class State:
     record to write to, until the next `commit`.
     """
 
-    __slots__ = ("_base", "_large", "_open", "_written", "in_sync", "position", "work")
+    __slots__ = ("_base", "_large", "_open", "_written", "in_sync", "position", "unsynced", "work")
 
     def __init__(self, base: Database) -> None:
         self._base = base
@@ -66,6 +66,8 @@ class State:
         self.work = 0
         #: A domain may set this when it has brought the two sides in line. Any write clears it.
         self.in_sync = False
+        #: But not an edit of this record, which the domain may name as one that has no part in that.
+        self.unsynced: RecordKey | None = None
         #: In a domain whose calls run elsewhere: which of the states there this one is.
         self.position: Any = None
 
@@ -74,7 +76,7 @@ class State:
         return self._base[table].get(key) if written is None else written
 
     def __getitem__(self, address: RecordKey) -> Record:
-        record = self.get(*address)
+        record = self._written.get(address) or self.get(*address)
         if record is None:
             raise KeyError(address)
         return record
@@ -88,10 +90,12 @@ class State:
         return iter(self._base)
 
     def edit(self, table: str, key: str) -> Record:
-        self.in_sync = False
-        if (table, key) not in self._open:
-            self.put(table, key, self[table, key])
-        return self._written[table, key]
+        address = table, key
+        in_sync = self.in_sync and address == self.unsynced
+        if address not in self._open:
+            self.put(table, key, self[address])
+        self.in_sync = in_sync
+        return self._written[address]
 
     def put(self, table: str, key: str, record: Record) -> Record:
         """Store a copy of `record`, and return that copy for further writes."""
@@ -137,7 +141,7 @@ class State:
         """An independent state with the same contents. Call it between commits."""
         twin = State(self._base)
         twin._written, twin.work, twin.position = dict(self._written), self.work, self.position
-        twin.in_sync = self.in_sync
+        twin.in_sync, twin.unsynced = self.in_sync, self.unsynced
         return twin
 
     def compare(self, other: "State") -> list[Edit]:

@@ -6,6 +6,8 @@ from typing import Any
 
 from domains.changes import Change
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -16,7 +18,7 @@ def clipped(text: str, width: int = 80) -> str:
 
 
 def shown(value: Any, width: int = 80) -> str:
-    return clipped(json.dumps(value, ensure_ascii=False), width)
+    return clipped(_as_json(value), width)
 
 
 def listed(items: Sequence[str], most: int = 5) -> str:

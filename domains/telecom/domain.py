@@ -2,11 +2,13 @@
 
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import msgspec
 
+from domains.data import open_domain_file
 from domains.domain import Facets, Fault, merged
 from domains.official import OfficialDomain
 from domains.state import Database, State, same
@@ -18,10 +20,8 @@ from domains.telecom.staging import CarrierKit, PhoneKit
 from domains.telecom.sync import synchronise
 
 _VPN_SERVER = {"server_address": "192.168.1.1", "protocol": "OpenVPN", "server_performance": "excellent"}
-
-
-class _Named(msgspec.Struct):
-    id: str
+#: How each task begins in tasks.json, whose bytes are pinned.
+_TASK_START = b'\n  {\n    "id": "'
 
 
 class Telecom(OfficialDomain):
@@ -38,15 +38,19 @@ class Telecom(OfficialDomain):
         return schema.carrier_tables(carrier) | {"phone": phone}
 
     def tasks_among(self, ids: Iterable[str]) -> dict[str, Task]:
-        """A run plays a few of the 2,285 tasks, so only those are decoded."""
+        """A run plays a few of the 2,285 tasks, whose 14 MB are neither decoded nor held."""
         if "tasks" in vars(self):
             return super().tasks_among(ids)
-        return {key: msgspec.json.decode(self._undecoded[key], type=Task) for key in ids if key in self._undecoded}
-
-    @cached_property
-    def _undecoded(self) -> dict[str, msgspec.Raw]:
-        entries = msgspec.json.decode(self.file("tasks.json"), type=list[msgspec.Raw])
-        return {msgspec.json.decode(entry, type=_Named).id: entry for entry in entries}
+        wanted, found, rest = set(ids), {}, b""
+        with open_domain_file(self.folder, "tasks.json") as file:
+            file.read(len(b"[" + _TASK_START))
+            # The last task is ended as the others are, by the start of another.
+            for block in chain(iter(partial(file.read, 2**16), b""), [_TASK_START]):
+                *entries, rest = (rest + block).split(_TASK_START)
+                for entry in entries:
+                    if (key := entry[: entry.find(b'"')].decode()) in wanted:
+                        found[key] = _TASK_START + entry.rstrip(b",]\n")
+        return {key: msgspec.json.decode(entry, type=Task) for key, entry in found.items()}
 
     def policy(self, solo: bool = False) -> str:
         main = self.file("main_policy_solo.md" if solo else "main_policy.md").decode()
@@ -59,7 +63,7 @@ class Telecom(OfficialDomain):
     def sync(self, db: State) -> None:
         if not db.in_sync:
             synchronise(db)
-            db.in_sync = True
+            db.in_sync, db.unsynced = True, schema.DEVICE
 
     def merge_data(self, db: State, side: Side, data: dict[str, Any]) -> None:
         """Lays the phone's data over its records. Each list in the carrier's data replaces a whole table."""

@@ -21,7 +21,7 @@ def transcript_digest(trajectory: Trajectory) -> str | None:
     marks = ids or [message.timestamp for message in messages if message.timestamp]
     if not marks:
         return None
-    said = [(message.role, message.content or None, calls_content(message.calls)) for message in messages]
+    said = [(each.role, each.content or None, each.calls and calls_content(each.calls)) for each in messages]
     return hashlib.sha256(canonical([trajectory.task_id, marks, said])).hexdigest()[:32]
 
 

@@ -13,6 +13,8 @@ from domains.environment import Environment, Outcome, SetupError
 from domains.state import canonical
 from domains.tasks import FunctionCall, InitialData, InitialState, Task
 from domains.telecom import MANUAL, WORKFLOW
+from domains.telecom.domain import Telecom
+from domains.telecom.sync import synchronise
 
 LINE = {"customer_id": "C1001", "line_id": "L1002"}
 OVERDUE = "[service_issue]overdue_bill_suspension[PERSONA:Easy]"
@@ -256,3 +258,19 @@ def test_no_calls_touch_the_shared_database_or_break_the_checklist(calls):
         assert _TOOLS[name].kind == "write" or not outcome.edits
         assert all(type(fault.is_fixed(env.state)) is bool for fault in MANUAL.faults(task))
     assert canonical(MANUAL.database) == before
+
+
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(list(_TOOLS)).flatmap(_calls), min_size=10, max_size=30))
+def test_a_sync_is_skipped_only_where_it_would_change_nothing(calls):
+    env = Environment.for_task(MANUAL, MANUAL.tasks[OVERDUE], solo=True)
+    for name, arguments in calls:
+        if not env.call("assistant", name, arguments).error:
+            again = env.state.fork()
+            synchronise(again)
+            assert not again.commit()
+
+
+def test_tasks_that_are_picked_from_the_file_are_those_that_are_decoded():
+    assert Telecom("2025").tasks_among([*MANUAL.tasks, "", "unknown"]) == MANUAL.tasks
+    assert list(Telecom("2025").tasks_among([OVERDUE])) == [OVERDUE]

@@ -185,9 +185,14 @@ def decode(raw: Raw | bytes, kind: type[T], where: str) -> T:
     return decoded
 
 
+@cache
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)
+
+
 def _decode(raw: Raw | bytes, kind: Any, where: str) -> Any:
     try:
-        return msgspec.json.decode(raw, type=kind)
+        return _decoder(kind).decode(raw)
     except RecursionError:
         raise too_deep() from None
     except UnicodeError:

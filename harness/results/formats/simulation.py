@@ -201,5 +201,6 @@ def _response(raw: Raw) -> _Response | None:
 
 
 def _reasoning(response: _Response) -> str | None:
-    blocks = (text(block.get("thinking")) for block in response.thinking_blocks or [])
-    return text(response.reasoning_content) or "\n\n".join(filter(None, blocks)) or None
+    if (reasoning := text(response.reasoning_content)) or not response.thinking_blocks:
+        return reasoning
+    return "\n\n".join(filter(None, (text(block.get("thinking")) for block in response.thinking_blocks))) or None
