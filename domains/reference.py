@@ -5,8 +5,6 @@ from enum import Enum
 from functools import cache
 from typing import Any, Literal, NamedTuple, Optional, Union
 
-import pydantic
-
 from domains import data
 from domains.syntax import parse_module
 from domains.tasks import Side
@@ -77,6 +75,9 @@ class Module:
             case ast.BinOp(left=left, op=ast.BitOr(), right=right):
                 return self._value(left) | self._value(right)
             case ast.Call(func=ast.Name(id="Field"), args=arguments, keywords=keywords):
+                # Loaded late: only what is sent to a model needs it.
+                import pydantic
+
                 options = {str(each.arg): self._value(each.value) for each in keywords}
                 return pydantic.Field(*map(self._value, arguments), **options)
             case ast.ClassDef():
@@ -84,6 +85,8 @@ class Module:
         raise ValueError(f"The reference has a type that cannot be read: {node and ast.unparse(node)}")
 
     def _class(self, node: ast.ClassDef) -> Any:
+        import pydantic
+
         bases = {ast.unparse(base) for base in node.bases}
         if "Enum" in bases:
             assigned = [each for each in node.body if isinstance(each, ast.Assign)]

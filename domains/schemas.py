@@ -6,9 +6,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, get_type_hints
 
-import docstring_parser
-import pydantic
-
 from domains.domain import Domain
 from domains.edition2024 import Domain2024
 from domains.official import OfficialDomain
@@ -72,6 +69,10 @@ def _official(domain: Domain, side: Side) -> Iterator[Signature]:
 
 
 def schema_of(signature: Signature) -> Schema:
+    # Loaded late: only what is sent to a model needs them.
+    import docstring_parser
+    import pydantic
+
     doc = docstring_parser.parse(signature.docstring)
     described = {parameter.arg_name: parameter.description for parameter in doc.params}
     # Under an alias, since a parameter may have a name that pydantic keeps for itself.

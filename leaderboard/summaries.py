@@ -1,16 +1,18 @@
 """What is worked out once, when a run is stored, so that no page has to count its trials."""
 
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from harness.explain.fixes import Fix
 from harness.results.voice import Interaction
 from harness.scoring.pass_k import Tally
 from harness.scoring.statistics import Estimate
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 Facet = Literal["persona", "issue", "subtasks"]
 FACETS: tuple[Facet, ...] = ("persona", "issue", "subtasks")
@@ -44,7 +46,10 @@ class Scores(Struct, eq=False, dict=True):
         return list(map(Tally, self.passes, self.trials))
 
     @cached_property
-    def rates(self) -> NDArray[np.float64]:
+    def rates(self) -> "NDArray[np.float64]":
+        # Loaded late: it would add a tenth of a second to every command.
+        import numpy as np
+
         return np.array(self.passes, dtype=np.float64) / np.array(self.trials, dtype=np.float64)
 
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from django.db import connection
 
 from harness.report.sought_text import passages
-from harness.report.text_terms import terms_of
 from harness.results.formats.stored import unpack
 from harness.results.trajectory import Trajectory
 
@@ -85,7 +84,7 @@ def empty_if_no_trials(**_: object) -> None:
 
 def may_hold(text: str, first: int, last: int, task_key: str | None, limit: int) -> list[int] | None:
     """The first ids in this range of trials that may hold the text. None for a text too short to have a term."""
-    if not (terms := terms_of(text).split()):
+    if not (terms := _terms_of(text).split()):
         return None
     terms = terms[-MAX_TERMS:] + ([] if task_key is None else [_task_term(task_key)])
     dialect = _dialect()
@@ -129,7 +128,14 @@ def _with_terms(entries: Iterable[Entry]) -> Any:
 
 def _terms(task_key: str, packed: bytes | memoryview) -> str:
     said = dict.fromkeys(text for _, text in passages(unpack(packed, Trajectory).messages))
-    return terms_of("\n".join(said)) + _task_term(task_key)
+    return _terms_of("\n".join(said)) + _task_term(task_key)
+
+
+def _terms_of(text: str) -> str:
+    # Loaded late: NumPy would add a tenth of a second to every command.
+    from harness.report.text_terms import terms_of
+
+    return terms_of(text)
 
 
 def _task_term(task_key: str) -> str:

@@ -62,8 +62,10 @@ def _exports_a_file(arguments: list[str]) -> bool:
 
 
 def _run_in_django(name: str) -> None:
-    # Most of what a command makes, it keeps: modules and parsed data. The collector would walk them over and over.
+    # Most of what a command makes, it keeps: modules and parsed data. The collector would walk them over and over,
+    # and several times more as the process ends.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
     import django
     from django.core.management import CommandError, execute_from_command_line

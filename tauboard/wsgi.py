@@ -8,6 +8,8 @@ from domains import data, registry
 from leaderboard.services.site.supervisor import end_with_parent
 
 end_with_parent()
+# All that is loaded here lives for good. Walking it would slow the start, and later stall a request now and then.
+gc.disable()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tauboard.settings")
 application = get_wsgi_application()
 # Views and databases are loaded before the server forks, so that no request pays for them.
@@ -16,5 +18,5 @@ if data.cached(data.WHEEL):
     for name in registry.BUILT_IN:
         for domain in registry.editions(name):
             domain.database  # noqa: B018
-# What is loaded by now lives for good. Left to the collector, walking it would stall a request now and then.
 gc.freeze()
+gc.enable()

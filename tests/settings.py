@@ -9,6 +9,8 @@ import tempfile
 # The tests start hundreds of processes. Where bytecode is not kept, each would compile the project again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# NumPy would start a thread for each core in each of them, and those spin before they sleep.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # No test may download the 2024 or 2026 tasks: they come from ../shared, or the test is skipped.
 os.environ["TAUBOARD_2024_URL"] = os.environ["TAUBOARD_2026_URL"] = "file:///absent"
 

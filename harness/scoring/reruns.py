@@ -9,8 +9,6 @@ from math import sqrt
 from statistics import NormalDist, fmean
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from harness.scoring.pass_k import Tally
 
 RerunVerdict = Literal["reproduced", "not_reproduced", "inconclusive"]
@@ -134,6 +132,9 @@ def best_extension(measure: Measure, tasks: Collection[str], so_far: Tallies, or
     It plays extensions out, on chances of passing drawn from what the trials so far allow. The entry's own results by
     task, where it has any, count for half a trial, since they are what is in question.
     """
+    # Loaded late: it would add a tenth of a second to every command.
+    import numpy as np
+
     random, score, unplayed = np.random.default_rng(0), _score(so_far.values()), Tally(0, 0)
     weights = []
     for task in tasks:

@@ -10,8 +10,6 @@ from math import comb, gcd, hypot, lcm, sqrt
 from statistics import NormalDist
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
 from harness.scoring.pass_k import MAX_K, Tally
 
 ALPHA = 0.05
@@ -162,6 +160,9 @@ def _sign_flip_test(margins: Counter[int]) -> float:
     observed, most = observed // step, sum(sizes)
     if most > _MOST_SUMS:
         return 2 * NormalDist().cdf(-observed / most / sqrt(sum((size / most) ** 2 for size in sizes)))
+    # Loaded late: it would add a tenth of a second to every command.
+    import numpy as np
+
     # chances[s] is the chance that the tasks won add up to s, which makes the total margin 2s - most.
     chances = np.ones(1)
     for size, count in Counter(sizes).items():

@@ -21,3 +21,9 @@ def test_a_new_database_is_the_same_as_a_migrated_one(tmp_path):
         described = new.shell(DESCRIBE)
         assert "leaderboard_play" in described
         assert described.splitlines() == migrated.shell(DESCRIBE).splitlines()
+
+
+def test_opening_a_site_loads_nothing_heavy(site):
+    loaded = set(site.shell("import sys; print(*sys.modules)").split())
+    assert "leaderboard.services.site.database" in loaded
+    assert not loaded & {"celery", "litellm", "numpy", "pydantic", "sqlalchemy"}
