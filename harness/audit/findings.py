@@ -36,6 +36,8 @@ CODES: dict[str, Status] = {
     "retrieval_trusted": "verified",
     "secrets_removed": "verified",
 }
+#: The departures that touch only the agent. It alone is sent the policy, so a changed one is a changed prompt.
+_OF_THE_AGENT = {"custom_agent", "policy_changed"}
 _RANK = {code: rank for rank, code in enumerate(CODES)}
 
 
@@ -51,6 +53,12 @@ class Finding(Struct):
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: _RANK[finding.code])
+
+
+def only_agent_differs(codes: Iterable[str]) -> bool:
+    """Whether findings with these codes make a run nonstandard for its agent or its prompt, and for nothing else."""
+    departures = {code for code in codes if CODES[code] not in ("verified", "doubtful")}
+    return bool(departures) and departures <= _OF_THE_AGENT
 
 
 def status_of(findings: Iterable[Finding]) -> Status:

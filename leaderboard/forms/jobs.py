@@ -148,7 +148,7 @@ class RerunForm(SpendingForm):
         plan = self.target.plan
         initial: dict[str, Any] = {"trials": plan.trials, "edition": plan.edition}
         initial |= self.target.likely_endpoints()
-        last = next((each for each in source.outcomes.all() if each.is_open), None)
+        last = next((each for each in source.outcomes.all() if each.is_open and not each.rerun.is_witnessed), None)
         super().__init__(data, initial=initial | (_extending(last) if last else {}))
         if last:
             advice = f"With the same models, this extends the inconclusive rerun. {last.outlook}"

@@ -13,7 +13,10 @@ from leaderboard.models.runs import RerunVerdict, Run
 
 
 class Rerun(models.Model):
-    """This site's own try at a run or a claim. It outlives that entry, so that deleting one hides no result."""
+    """This site's own try at a run or a claim, or a hosted run that backs a claim.
+
+    It outlives that entry, so that deleting one hides no result.
+    """
 
     job = models.OneToOneField(Job, models.CASCADE, related_name="rerun")
     original = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="reruns")
@@ -32,7 +35,11 @@ class Rerun(models.Model):
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        return f"Rerun of {self.entry or 'a deleted entry'}"
+        return f"{'Witnessed run for' if self.is_witnessed else 'Rerun of'} {self.entry or 'a deleted entry'}"
+
+    @property
+    def is_witnessed(self) -> bool:
+        return self.job.kind == Job.Kind.HOST
 
     @property
     def entry(self) -> Run | Claim | None:
@@ -112,12 +119,13 @@ class RerunOutcome(Revised):
     def remarks(self) -> list[str]:
         """What else a reader must know to weigh it."""
         rerun, found = self.rerun, []
+        noun = "witnessed run" if rerun.is_witnessed else "rerun"
         if self.is_inherited:
             found.append("It tested an earlier form of this entry, which was since renamed, withdrawn or sent again.")
         if self.pooled > 1:
-            found.append(f"These figures pool {self.pooled} reruns.")
+            found.append(f"These figures pool {self.pooled} {noun}s.")
         if self.is_superseded:
-            found.append("A later rerun extends it, and gives the verdict.")
+            found.append(f"A later {noun} extends it, and gives the verdict.")
         if rerun.declaration:
             staff, day = rerun.job.started_by or "a former member", f"{rerun.job.created:%Y-%m-%d}"
             served = " and ".join(dict.fromkeys(rerun.declared.values()))

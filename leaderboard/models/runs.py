@@ -7,7 +7,7 @@ from django.db import models, transaction
 from django.db.models import Q
 from django.urls import reverse
 
-from harness.audit.findings import CODES
+from harness.audit.findings import CODES, only_agent_differs
 from harness.results.formats.stored import unpack
 from harness.results.model_names import model_key, short_name
 from harness.results.trajectory import AGENT_MODES
@@ -199,6 +199,17 @@ class Run(Revised):
     @property
     def ranks(self) -> bool:
         return self.is_public and self.standing == self.Status.VERIFIED and not self.is_baseline
+
+    @property
+    def differs_only_in_agent(self) -> bool:
+        """Whether it belongs among custom agents. Signs of unreal play or a rerun may still keep it unranked."""
+        may_differ = self.status in (self.Status.NONSTANDARD, self.Status.DOUBTFUL) and not self.is_baseline
+        return may_differ and only_agent_differs(self.breakdowns.departures)
+
+    @property
+    def stands_among_custom(self) -> bool:
+        """Whether it is ranked among custom agents, or will be once it is public."""
+        return self.differs_only_in_agent and self.standing == self.Status.NONSTANDARD and not self.failed_rerun
 
     @property
     def name(self) -> str:

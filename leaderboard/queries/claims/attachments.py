@@ -13,10 +13,11 @@ def speaks_for_claimant(account: User, claim: Claim) -> bool:
 def attachable_by(account: User, claim: Claim) -> QuerySet[Run]:
     """The runs that an account may attach to a claim.
 
-    A private run has no model yet. If it is published as another, it counts for nothing.
+    A private run has no model yet. If it is published as another, it counts for nothing. A hosted run is
+    attached to no claim, since its owner could choose it from many.
     """
     runs = Run.objects.visible_to(account).filter(domain=claim.domain, task_set=None)
-    runs = runs.exclude(origin=Run.Origin.BASELINE).exclude(status=Run.Status.INCOMPLETE)
+    runs = runs.exclude(origin__in=[Run.Origin.BASELINE, Run.Origin.HOSTED]).exclude(status=Run.Status.INCOMPLETE)
     if claim.model_id:
         runs = runs.filter(Q(model=claim.model_id) | Q(is_public=False))
     return runs if account.is_staff else runs.filter(owner=account)

@@ -12,11 +12,19 @@ from leaderboard.models import Claim, RerunOutcome, Run
 from leaderboard.models.runs import RerunVerdict
 from leaderboard.queries.claims import settings
 
-Kind = Literal["transcripts", "rerun", "run", "figure"]
-_ORIGINS: dict[str, str] = {Run.Origin.HARNESS: "This site", Run.Origin.IMPORT: "An imported run"}
+Kind = Literal["transcripts", "rerun", "witnessed", "run", "figure"]
+_ORIGINS: dict[str, str] = {
+    Run.Origin.HARNESS: "This site",
+    Run.Origin.IMPORT: "An imported run",
+    Run.Origin.HOSTED: "A witnessed run",
+}
 _OF_RERUNS: dict[str, tuple[Effect, str]] = {
     RerunVerdict.REPRODUCED: ("confirms", "A whole rerun by this site shows it to be less than 10 points too high."),
     RerunVerdict.NOT_REPRODUCED: ("contradicts", "A rerun by this site is lower by more than noise explains."),
+}
+_OF_WITNESSED: dict[str, tuple[Effect, str]] = {
+    RerunVerdict.REPRODUCED: ("confirms", "A witnessed run of its agent shows it to be less than 10 points too high."),
+    RerunVerdict.NOT_REPRODUCED: ("contradicts", "A witnessed run of its agent is lower by more than noise explains."),
 }
 
 
@@ -37,6 +45,8 @@ class Evidence:
     interval: tuple[float, float] | None = None
     confidence: float | None = None
     run: Run | None = None
+    #: For a witnessed run, public or not: how many hosted runs its owner has started on its board.
+    hosted_starts: int | None = None
 
     @property
     def gap(self) -> float | None:
@@ -59,7 +69,8 @@ def own_transcripts(claim: Claim, run: Run, codes: Collection[str]) -> Evidence:
 
 def other_run(claim: Claim, run: Run, *, by_vendor: bool = False) -> Evidence:
     by = _ORIGINS.get(run.origin, "The vendor’s upload" if by_vendor else "An upload")
-    return _of_run(claim, run, "run", by, "It is not the claim’s own, so it decides nothing.")
+    why = "It was not played to back this claim" if run.witnessed else "It is not the claim’s own"
+    return _of_run(claim, run, "run", by, f"{why}, so it decides nothing.")
 
 
 def other_figure(claim: Claim, other: Claim) -> Evidence:
@@ -78,12 +89,15 @@ def other_figure(claim: Claim, other: Claim) -> Evidence:
 
 
 def of_rerun(claim: Claim, outcome: RerunOutcome, run: Run | None) -> Evidence:
-    """What a rerun says of a claim. `run` is the rerun's own, where it is public."""
-    effect, reason = _OF_RERUNS[outcome.verdict] if outcome.decides else ("", outcome.outlook)
+    """What a rerun, or a witnessed run that backs it, says of a claim. `run` is that run, where it is public."""
+    is_witnessed = outcome.rerun.is_witnessed
+    reasons = _OF_WITNESSED if is_witnessed else _OF_RERUNS
+    effect, reason = reasons[outcome.verdict] if outcome.decides else ("", outcome.outlook)
+    by = "This site’s rerun" if outcome.is_whole else "This site’s spot check"
     tested, low, high = outcome.original_score, outcome.gap_low, outcome.gap_high
     return Evidence(
-        kind="rerun",
-        by="This site’s rerun" if outcome.is_whole else "This site’s spot check",
+        kind="witnessed" if is_witnessed else "rerun",
+        by=_ORIGINS[Run.Origin.HOSTED] if is_witnessed else by,
         page=run.get_absolute_url() if run else None,
         score=outcome.score,
         claimed=share(claim.headline[1]) if tested is None else tested,
@@ -93,6 +107,7 @@ def of_rerun(claim: Claim, outcome: RerunOutcome, run: Run | None) -> Evidence:
         comparable=not outcome.obstacle,
         interval=None if low is None or high is None else (low, high),
         confidence=outcome.confidence,
+        hosted_starts=outcome.rerun.job.run.hosted_starts if is_witnessed else None,
         run=run,
     )
 
@@ -111,6 +126,7 @@ def _of_run(claim: Claim, run: Run, kind: Kind, by: str, reason: str, effect: Ef
         differences=mine.differences(theirs),
         comparable=bool(effect or (run.split and not mine.as_usual().conflicts(theirs, DEFINING))),
         run=run,
+        hosted_starts=run.hosted_starts if run.witnessed else None,
     )
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from django.db import connection
 from django.db.models import Q
 
-from leaderboard.models import Attachment, Claim, Organisation, RerunOutcome, Run
+from leaderboard.models import Attachment, Claim, Job, Organisation, Rerun, RerunOutcome, Run
 from leaderboard.models.claims import ClaimQuerySet
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.boards import published
@@ -17,7 +17,8 @@ from leaderboard.queries.missing import NotFoundError
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
-#: Runs, models and organisations are in the stamp of `published`.
+_JOBS, _RERUNS = Job._meta.db_table, Rerun._meta.db_table
+#: Public runs, models and organisations are in the stamp of `published`.
 _STAMP = " UNION ALL ".join(
     f"SELECT COUNT(*), SUM({changing}) FROM {model._meta.db_table} {where}"
     for model, changing, where in (
@@ -25,6 +26,7 @@ _STAMP = " UNION ALL ".join(
         (Attachment, "revision", ""),
         (Organisation.members.through, "id + user_id", ""),
         (RerunOutcome, "revision", ""),
+        (Run, "hosted_starts", f"WHERE id IN (SELECT run_id FROM {_JOBS} WHERE id IN (SELECT job_id FROM {_RERUNS}))"),
     )
 )
 

@@ -45,7 +45,7 @@ class Records:
             self.codes[run].add(code)
         outcomes = RerunOutcome.objects.filter(Q(claim__in=claims) | Q(run__in=own)).exclude(verdict="")
         #: Newest first.
-        self.outcomes = list(outcomes.select_related("rerun__job__started_by"))
+        self.outcomes = list(outcomes.select_related("rerun__job__started_by", "rerun__job__run"))
         self._involved.update(each.rerun.job.run_id for each in self.outcomes)
 
     def hold_for(self, runs: Mapping[int, Run]) -> bool:
@@ -70,5 +70,8 @@ class Records:
                 (self.own if self._is_own(attachment, claim, run) else self.offered)[claim.pk].append(run.pk)
 
     def _is_own(self, attachment: Attachment, claim: Claim, run: Run) -> bool:
+        # It decides only the claim that it was granted to back, and then as a rerun does.
+        if run.origin == Run.Origin.HOSTED:
+            return False
         accounts = (attachment.attached_by_id, run.owner_id)
         return attachment.on_behalf or all(self.speaks_for(account, claim.claimant) for account in accounts)

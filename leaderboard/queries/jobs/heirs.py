@@ -69,6 +69,10 @@ def _copies(rerun: Rerun) -> QuerySet[Run]:
 
 
 def _replacements(rerun: Rerun, kind: type[Run] | type[Claim]) -> QuerySet[Run] | QuerySet[Claim]:
+    if rerun.is_witnessed:
+        # Whose they are is for `witnessed.fit_of`.
+        alike = Claim.objects.filter(domain=rerun.job.run.domain, agent=Claim.Agent.CUSTOM)
+        return alike if kind is Claim and _is_withdrawn(rerun) else kind.objects.none()
     if not (rerun.owner_id and _is_withdrawn(rerun)):
         return kind.objects.none()
     later = {"domain": rerun.job.run.domain, "created__gte": rerun.job.created}

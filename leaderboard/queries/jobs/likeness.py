@@ -32,6 +32,15 @@ class RerunDifference(NamedTuple):
     matters: bool
 
 
+class Fit(NamedTuple):
+    """How near a rerun is to an entry."""
+
+    played: Described
+    differences: list[RerunDifference]
+    #: Why it can decide nothing, if it cannot.
+    obstacle: str
+
+
 def described(settings: Settings, edition: str, task_set: int | None, tasks: int, trials: int) -> Described:
     found = {label: getattr(settings, name) for name, label in SETTING_NAMES.items() if name not in _NOT_COMPARED}
     found |= {"domain": settings.domain, "edition": edition or None, "mode": settings.mode, TASKS: tasks}
@@ -49,7 +58,7 @@ def sampling(role: str, arguments: dict[str, Any]) -> Described:
 def differences(stated: Described, played: Described, declared: Mapping[str, str]) -> list[RerunDifference]:
     """Where a rerun departs from an entry. `declared` gives the models that staff say its endpoints serve."""
     if REASONING in stated:
-        played = played | {REASONING: "on" if _reasons(played) else "off"}
+        played = {REASONING: "on" if _reasons(played) else "off"} | played
     found = []
     for name in stated | played:
         theirs, ours = stated.get(name), played.get(name)
@@ -65,9 +74,9 @@ def differences(stated: Described, played: Described, declared: Mapping[str, str
     return found
 
 
-def obstacle_in(found: list[RerunDifference]) -> str:
+def obstacle_in(found: list[RerunDifference], noun: str = "rerun") -> str:
     names = [each.setting for each in found if each.matters]
-    return f"The rerun differs from the entry in its {listed(names)}." if names else ""
+    return f"The {noun} differs from the entry in its {listed(names)}." if names else ""
 
 
 def configuration(played: Described) -> str:

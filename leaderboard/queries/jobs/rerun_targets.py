@@ -133,6 +133,8 @@ def tallies_of(run: Run) -> Tallies:
 
 
 def _of_run(run: Run, edition: str | None) -> RerunTarget:
+    if run.origin == Run.Origin.HOSTED:
+        raise SpecError("A hosted run cannot be rerun: only its owner has its agent.")
     if run.mode == "voice":
         raise SpecError("A voice run cannot be rerun here: Tauboard replays speech, and does not play it.")
     if "retrieval_changed" in run.breakdowns.departures:
@@ -214,7 +216,7 @@ def _obstacle_of(run: Run) -> str:
 
 def _of_claim(claim: Claim, edition: str | None) -> RerunTarget:
     if claim.voice or "1" not in claim.figures:
-        raise SpecError("Only a claim of pass^1 in text can be rerun.")
+        raise SpecError("Only a claim of pass^1 in text can be played here.")
     mode = claim.mode or "default"
     domain = registry.get(claim.domain, edition)
     plan = RunPlan(

@@ -1,12 +1,13 @@
-"""Plays a run or a claim again. What the result says of it is for `marks`."""
+"""Plays a run or a claim again, or has a hosted run back a claim. What the result says of it is for `marks`."""
 
 from django.db import transaction
 
 from harness.live.plan import RunPlan
-from harness.live.specs import SpecsByRole
-from leaderboard.models import Job, Rerun, Run
-from leaderboard.queries.jobs import likeness
-from leaderboard.queries.jobs.rerun_targets import RerunTarget
+from harness.live.specs import SpecError, SpecsByRole
+from leaderboard.models import Claim, Job, Rerun, Run
+from leaderboard.queries.claims.attachments import speaks_for_claimant
+from leaderboard.queries.jobs import likeness, witnessed
+from leaderboard.queries.jobs.rerun_targets import RerunTarget, target_of
 from leaderboard.services.jobs import marks, starting
 
 
@@ -23,6 +24,22 @@ def start_rerun(job: Job, target: RerunTarget, plan: RunPlan, specs: SpecsByRole
     setattr(rerun, "original" if isinstance(source, Run) else "claim", source)
     marks.record_entry(rerun, target)
     marks.refresh(source)
+    return rerun
+
+
+@transaction.atomic
+def back_claim(job: Job, claim: Claim) -> Rerun:
+    """Has a hosted run decide a claim, on staff's word that its player speaks for it. Raises `SpecError`."""
+    run, player = job.run, job.run.owner
+    if claim.state == Claim.State.REJECTED:
+        raise SpecError("The claim was rejected, so no run can back it.")
+    target = target_of(claim, run.edition)
+    if obstacle := witnessed.fit(target, witnessed.HostedPlay.of(run), target.stated).obstacle:
+        raise SpecError(f"This run could not decide the claim. {obstacle}")
+    is_member = bool(player and speaks_for_claimant(player, claim))
+    tested = target.stated | {witnessed.CLAIMANT: claim.claimant, witnessed.BY_MEMBER: is_member}
+    rerun = Rerun.objects.create(job=job, claim=claim, owner_id=claim.proposer_id, tested=tested)
+    marks.refresh(claim)
     return rerun
 
 
