@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('leaderboard', '0009_job_restarts_and_file'),
+        ("leaderboard", "0009_job_restarts_and_file"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='upload',
-            name='passed_over',
+            model_name="upload",
+            name="passed_over",
             field=models.JSONField(blank=True, default=list),
         ),
     ]

@@ -5,35 +5,47 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('leaderboard', '0013_declare_custom_agents'),
+        ("leaderboard", "0013_declare_custom_agents"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='job',
-            name='pace',
+            model_name="job",
+            name="pace",
             field=models.PositiveIntegerField(default=4, editable=False),
         ),
         migrations.AddField(
-            model_name='play',
-            name='reserved_dollars',
+            model_name="play",
+            name="reserved_dollars",
             field=models.FloatField(default=0),
         ),
         migrations.AddField(
-            model_name='play',
-            name='reserved_tokens',
+            model_name="play",
+            name="reserved_tokens",
             field=models.PositiveBigIntegerField(default=0),
         ),
         migrations.AlterField(
-            model_name='job',
-            name='budget',
-            field=models.FloatField(blank=True, help_text='In dollars. No call starts that is likely to exceed it.', null=True, validators=[django.core.validators.MinValueValidator(0)]),
+            model_name="job",
+            name="budget",
+            field=models.FloatField(
+                blank=True,
+                help_text="In dollars. No call starts that is likely to exceed it.",
+                null=True,
+                validators=[django.core.validators.MinValueValidator(0)],
+            ),
         ),
         migrations.AlterField(
-            model_name='job',
-            name='concurrency',
-            field=models.PositiveIntegerField(blank=True, help_text='Calls at once. Leave it empty for as many as the provider allows.', null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(10000)]),
+            model_name="job",
+            name="concurrency",
+            field=models.PositiveIntegerField(
+                blank=True,
+                help_text="Calls at once. Leave it empty for as many as the provider allows.",
+                null=True,
+                validators=[
+                    django.core.validators.MinValueValidator(1),
+                    django.core.validators.MaxValueValidator(10000),
+                ],
+            ),
         ),
     ]

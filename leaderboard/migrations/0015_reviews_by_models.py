@@ -5,29 +5,40 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('leaderboard', '0014_pace_and_reservations'),
+        ("leaderboard", "0014_pace_and_reservations"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='job',
-            name='kind',
-            field=models.CharField(choices=[('play', 'Play'), ('judge', 'Judge again'), ('review', 'Review')], default='play', max_length=10),
+            model_name="job",
+            name="kind",
+            field=models.CharField(
+                choices=[("play", "Play"), ("judge", "Judge again"), ("review", "Review")],
+                default="play",
+                max_length=10,
+            ),
         ),
         migrations.CreateModel(
-            name='TrialReview',
+            name="TrialReview",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('model', models.CharField(max_length=200)),
-                ('reward', models.FloatField(null=True)),
-                ('packed', models.BinaryField()),
-                ('trial', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='reviews', to='leaderboard.trial')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("model", models.CharField(max_length=200)),
+                ("reward", models.FloatField(null=True)),
+                ("packed", models.BinaryField()),
+                (
+                    "trial",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="reviews",
+                        to="leaderboard.trial",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
-                'constraints': [models.UniqueConstraint(fields=('trial', 'model'), name='one_review_per_model')],
+                "ordering": ["id"],
+                "constraints": [models.UniqueConstraint(fields=("trial", "model"), name="one_review_per_model")],
             },
         ),
     ]

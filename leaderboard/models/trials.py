@@ -64,7 +64,8 @@ class Trial(models.Model):
 
     class Meta:
         ordering = ["run_id", "position"]
-        indexes = [models.Index(fields=["task", "run"])]
+        # With the outcome in it, a task's page counts thousands of trials without reading their rows.
+        indexes = [models.Index(fields=["task", "run", "reward", "cause"])]
         constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_trial_per_position")]
 
     def __str__(self) -> str:

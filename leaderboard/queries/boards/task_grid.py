@@ -1,5 +1,6 @@
 """Every task of a board against every run on it, hardest task first."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from harness.scoring.pass_k import Tally
 from leaderboard.models import Run, StoredTask
+from leaderboard.queries.boards.breakdowns import attempt_address
 from leaderboard.queries.boards.choices import Choice
 from leaderboard.queries.boards.listing import Board
 from leaderboard.queries.boards.ranking import entries_of, fits, ranking
@@ -23,6 +25,11 @@ class TaskRow(NamedTuple):
 
     def tally(self, run: Run) -> Tally:
         return Tally(run.scores.passes[self.position], run.scores.trials[self.position])
+
+    def cells(self, named: Iterable[tuple[str, Run]]) -> list[tuple[str, Tally]]:
+        """For each run, the address of its attempt, and its counts."""
+        pk, key = self.task.pk, self.task.key
+        return [(attempt_address(run, pk, key), self.tally(run)) for _, run in named]
 
 
 class Grid(NamedTuple):

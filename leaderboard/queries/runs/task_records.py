@@ -1,7 +1,7 @@
 """How the ranked runs have done on one task. Boards are counted apart, as on their own pages."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
 from functools import lru_cache
 
 from django.db.models import Q
@@ -15,11 +15,11 @@ from leaderboard.queries.boards.published import Snapshot
 @dataclass
 class TaskRecord:
     board: BoardKey
-    runs: int = 0
-    solved_by: int = 0
-    played: int = 0
-    passed: int = 0
-    failures: Counter[str] = field(default_factory=Counter)
+    runs: int
+    solved_by: int
+    played: int
+    passed: int
+    failures: Counter[str]
 
     @property
     def causes(self) -> list[tuple[str, int]]:
@@ -29,22 +29,15 @@ class TaskRecord:
 @lru_cache(maxsize=64)
 def records(snapshot: Snapshot, played: Q) -> list[TaskRecord]:
     """A record for each board whose ranked runs have played the task, the fullest board first."""
-    trials = defaultdict(list)
-    for run, reward, cause in Trial.objects.filter(played).order_by().values_list("run", "reward", "cause"):
-        trials[run].append((is_pass(reward), cause))
-    found = []
-    for board in sorted(boards_of(snapshot), key=lambda board: board.prominence, reverse=True):
-        record = TaskRecord(board.key)
-        for run in trials.keys() & (run.pk for run in board.ranked):
-            passes = sum(passed for passed, _ in trials[run])
-            record.runs += 1
-            record.solved_by += bool(passes)
-            record.played += len(trials[run])
-            record.passed += passes
-            record.failures.update(cause for _, cause in trials[run] if cause)
-        if record.runs:
-            found.append(record)
-    return found
+    trials = list(Trial.objects.filter(played).order_by().values_list("run", "reward", "cause"))
+    players, found = {run for run, _, _ in trials}, []
+    for board in boards_of(snapshot):
+        if runs := players.intersection(run.id for run in board.ranked):
+            own = [trial for trial in trials if trial[0] in runs]
+            passes = [run for run, reward, _ in own if is_pass(reward)]
+            failures = Counter(cause for _, _, cause in own if cause)
+            found.append((board, TaskRecord(board.key, len(runs), len(set(passes)), len(own), len(passes), failures)))
+    return [record for _, record in sorted(found, key=lambda each: each[0].prominence, reverse=True)]
 
 
 def board_key_of(task: StoredTask, found: list[TaskRecord]) -> BoardKey | None:
