@@ -2,9 +2,12 @@ import copy
 import json
 import re
 
+import msgspec
 import pytest
+from msgspec.structs import replace
 
 from domains import prompts, registry
+from harness.audit.auditor import audit
 from harness.audit.signs.bounds import binomial_tail, honest_rate
 from harness.audit.signs.knowledge import answer_ids
 from harness.results import formats
@@ -150,6 +153,29 @@ def test_a_few_passes_copied_under_new_ids_are_doubtful_where_no_failure_repeats
             text = json.dumps(passes[entry["task_id"]] | {"trial": entry["trial"]})
             content[index] = json.loads(re.sub(r'"call_\d{3}', f'"call_{index:03}', text))
     assert signs(verify(content)) == {"repeated_words"}
+
+
+def at_zero(shared, simulator, copies):
+    """Four real trials of each task. `copies` gives the outcome of the sibling that replaces a trial, under new ids."""
+    [results] = formats.read(shared / "results/v1-airline-gpt-4o.json.gz")
+    trials = [each for each in results.trials if int(each.task_id) >= 10]
+    firsts = {(each.task_id, each.claimed_reward): each for each in reversed(trials)}
+    for index, each in enumerate(trials):
+        if (source := firsts.get((each.task_id, copies(each)), each)) is not each:
+            text = re.sub(rb'"call_(?!id)\w{4}', b'"call_%04d' % index, msgspec.json.encode(source))
+            trials[index] = replace(msgspec.json.decode(text, type=type(source)), trial=each.trial)
+    settings = replace(results.settings, user_llm=simulator, user_args={"temperature": 0})
+    return audit(replace(results, settings=settings, trials=trials))
+
+
+@pytest.mark.parametrize("simulator", ["gpt-4.1", "hosted_vllm/scripted-user"])
+def test_long_passes_copied_at_temperature_zero_are_doubtful_where_other_trials_soon_part(shared, simulator):
+    assert signs(at_zero(shared, simulator, lambda each: None if each.claimed_reward else 1)) == {"long_repeat"}
+
+
+def test_long_repeats_are_no_sign_where_failures_repeat_too(shared):
+    report = at_zero(shared, "gpt-4.1", lambda each: each.claimed_reward if each.trial == 3 else None)
+    assert (signs(report), signs(report, "unusual_trials")) == (set(), {"repeated_at_zero"})
 
 
 def slip_in(simulation):

@@ -211,8 +211,43 @@ def test_a_run_that_is_sent_again_with_its_ids_scrubbed_is_not_accused(store, sh
     assert store(content).findings.count() == 0
 
 
-def test_a_whole_run_under_another_models_name_is_doubtful(store, shared):
+def notes_of(run):
+    return set(run.findings.filter(code="unusual_trials").values_list("sign", flat=True))
+
+
+def fitted(content):
+    """Every trial tidied alike, so that no id or timestamp is out of place."""
+    return content | {"simulations": [tidied(each, 1) for each in content["simulations"]]}
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_tidied_copies_are_told_by_their_wording_whichever_run_came_first(store, shared, order):
+    original = real(shared, "airline-claude-sonnet-4-5")
+    copied = fitted(forging.passes_spliced(real(shared, "airline-gpt-4o"), original, spaced))
+    source, copier = order([store(each) for each in order([original, copied])])
+    assert (signs_of(copier), source.findings.count()) == ({"spliced_trial"}, 0)
+    assert "worded like the rest of that run" in copier.findings.first().message
+
+
+@pytest.mark.parametrize("edit", [copy.deepcopy, fitted])
+def test_where_nothing_shows_who_copied_neither_run_is_accused_and_both_say_so(store, shared, edit):
+    original = real(shared, "airline-gpt-4o")
+    copied = edit(copy.deepcopy(original))
+    copied["info"]["agent_info"]["llm"] = scripted.MODEL
+    copier, source = store(copied), sent(Person("owner"), original, public=True)
+    for run, other in ((copier, source), (source, copier)):
+        assert (Run.objects.get(pk=run.pk).status, notes_of(run)) == ("verified", {"shared_trial"})
+        page = Client().get(run.get_absolute_url()).text
+        assert f"in run {other.pk}. Nothing shows which" in page
+        assert "23 of its passes are also in another public run" in " ".join(page.split())
+    publishing.unpublish(copier)
+    assert notes_of(source) == set()
+
+
+@pytest.mark.parametrize("proof", [{"origin": "harness"}, {"created": "2024-12-01T00:00Z"}])
+def test_a_copy_of_what_the_site_played_or_had_before_the_copys_date_is_doubtful(store, shared, proof):
     content = real(shared, "airline-gpt-4o")
     store(copy.deepcopy(content))
+    Run.objects.update(**proof)
     content["info"]["agent_info"]["llm"] = scripted.MODEL
-    assert signs_of(sent(Person("thief"), content)) == {"spliced_trial"}
+    assert signs_of(sent(Person("thief"), fitted(content))) >= {"spliced_words"}

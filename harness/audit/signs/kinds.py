@@ -54,6 +54,8 @@ KINDS = {
     "repeated_words": SignKind(among=125),
     # Among the passes that follow another of their task, in the small real runs that repeat themselves most.
     "repeated_at_zero": SignKind(4, among=10),
+    # Among the long passes that follow another of their task, in the real runs at temperature 0.
+    "long_repeat": SignKind(1, among=90, off_in=_NO_USER),
     "spliced_trial": SignKind(),
     "spliced_words": SignKind(allowance=MANNER),
     "turn_gap": SignKind(off_in=_VOICE, may_be_habit=True),

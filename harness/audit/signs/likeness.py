@@ -3,6 +3,8 @@
 import re
 from functools import cached_property
 from hashlib import blake2b
+from itertools import takewhile
+from operator import eq
 from typing import Literal
 from zlib import crc32
 
@@ -77,6 +79,10 @@ class Outline:
         if overlap >= _RETOUCHED and 4 <= len(self.lines) == len(other.lines) and touched > 0.7 * len(self.lines):
             return "retouched"
         return "words" if overlap >= SAME_WORDS else None
+
+    def lines_in_common(self, other: "Outline") -> int:
+        """How many they say alike before they first differ."""
+        return sum(1 for _ in takewhile(bool, map(eq, self.lines, other.lines)))
 
     def _may_match(self, other: "Outline") -> bool:
         """A quick test, which nearly all honest pairs fail."""

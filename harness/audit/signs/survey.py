@@ -14,6 +14,7 @@ from harness.audit.signs.kinds import KINDS, MANNER, Sign
 from harness.audit.signs.knowledge import Observation
 from harness.audit.signs.likeness import Likeness, Outline, is_cold, may_repeat_exactly
 from harness.audit.signs.records import Seeds, in_records
+from harness.audit.signs.repeats import LONG, Partings
 from harness.replay.grading import Grade
 from harness.results.trajectory import GREETING, Settings, Trajectory
 from harness.wording import shown
@@ -39,7 +40,7 @@ class Survey:
         #: By task, and by whether they passed.
         self._siblings: dict[tuple[str, bool], deque[Outline]] = defaultdict(partial(deque, maxlen=SIBLINGS_KEPT))
         self._stock = speech.StockLines("stock_user", "user"), speech.StockLines("stock_agent", "agent")
-        self._seeds = Seeds()
+        self._seeds, self._partings = Seeds(), Partings()
         self._signs: list[Sign] = []
         self._in_failures: Counter[str] = Counter()
         self._passes = self._later_passes = self._failures = 0
@@ -53,8 +54,7 @@ class Survey:
         found = list(in_records(trajectory))
         if self._reads_content:
             found += self._in_content(graded, task, passed=passed)
-        if passed or not is_cold(self._settings):
-            found += self._in_siblings(trajectory, passed=passed)
+        found += self._in_siblings(trajectory, passed=passed)
         if passed:
             self._passes += 1
             self._signs += (Sign(kind, trajectory.task_id, trajectory.trial, turn, text) for kind, turn, text in found)
@@ -67,10 +67,15 @@ class Survey:
         by_kind = defaultdict(list)
         for sign in (*self._signs, *self._stock[0].signs(), *self._stock[1].signs(), *self._seeds.signs()):
             by_kind[sign.kind].append(sign)
+        if not self._partings.rule_out_long_repeats:
+            by_kind["long_repeat"] = []
         found = []
         for name, kind in KINDS.items():
             if (signs := by_kind[name]) and self._settings.mode not in kind.off_in and kind.explained_by not in codes:
-                if name.startswith("repeated"):
+                if name == "long_repeat":
+                    allowance = MANNER if may_repeat_exactly(self._settings) else 0
+                    beyond = is_beyond_bound(signs, self._partings.long_passes, allowance)
+                elif name.startswith("repeated"):
                     beyond = self._repeats_too_often(signs, by_kind["retouched_copy"])
                 else:
                     beyond = is_beyond_bound(signs, self._passes) and not (kind.may_be_habit and self._is_habit(signs))
@@ -129,7 +134,11 @@ class Survey:
                 trials.setdefault(likeness, each.trial)
             if likeness == "marks":
                 break
+        self._partings.add(outline, siblings, passed=passed, repeats=bool(trials))
         siblings.append(outline)
+        if "words" in trials and is_cold(self._settings) and len(outline.lines) >= LONG:
+            repeat = f"Its {len(outline.lines)} messages are nearly word for word those of trial {trials['words']}"
+            yield "long_repeat", outline.turn, f"{repeat}, though this run's other trials of a task soon part ways."
         for likeness, trial in trials.items():
             kind, message = _COPIES[likeness]
             if likeness == "words" and is_cold(self._settings):

@@ -1,10 +1,11 @@
-"""Finds a run's passes that are copies of passes in a public run."""
+"""Finds the passes that a run shares with a public run, and says which of the two took them, if that shows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from django.contrib.auth.models import AnonymousUser
+from django.utils.timezone import now
 
 from harness.audit.signs.bounds import LEAST_TASKS, TAIL, binomial_tail
 from harness.audit.signs.kinds import Sign
@@ -12,12 +13,15 @@ from harness.audit.signs.likeness import Likeness, Outline, is_cold
 from harness.results.formats.stored import unpack
 from harness.results.trajectory import SCORING_ENDINGS, Settings, Trajectory
 from leaderboard.models import ModelAlias, Run, Trace, Transcript, Trial
-from leaderboard.queries.runs.misfits import are_out_of_place
+from leaderboard.queries.runs.misfits import Holding
 
 #: A pass is compared with this many others, those that share the most traces with it.
 CANDIDATES = 3
 _VALUES_IN_A_QUERY = 900
+#: The note that both runs get when nothing shows which of them took the trials.
+SHARED = "shared_trial"
 _HOW = {"marks": "has the call ids or the timestamps", "retouched": "has nearly the words", "words": "has the words"}
+_WORDED = "are worded like the rest of that run, and unlike the rest of this one"
 
 #: A run's trials in order, each with its packed transcript.
 Packed = Sequence[tuple[Trial, bytes]]
@@ -33,29 +37,26 @@ class _Copy(NamedTuple):
 class _Sharing(NamedTuple):
     other: Run
     copies: list[_Copy]
-    took: bool
-    #: Whether the trials are out of place in the other run alone.
-    was_robbed: bool
+    #: What shows that this run took them, and what shows that the other did. Either may be empty.
+    against_here: str
+    against_there: str
 
 
 def spliced(run: Run, settings: Settings, trials: Packed, traces: dict[int, set[int]]) -> Iterator[Sign]:
     """`traces` are those of its passes, by position. `run` need not be saved yet."""
-    for source, copies, took, _ in _sharings(run, settings, trials, traces):
-        why = "which was here first" if _is_earlier(source, run) else "and is out of place only in this run"
-        for position, other, likeness, turn in copies if took else ():
+    for source, copies, against_here, against_there in _sharings(run, settings, trials, traces):
+        why = f"The shared trials {against_here}." if against_here else "Nothing shows which of the two runs played it."
+        for position, other, likeness, turn in copies if against_here or not against_there else ():
             trial = trials[position][0]
-            message = f"It {_HOW[likeness]} of trial {other.number} in run {source.pk}, {why}."
-            kind = "spliced_words" if likeness == "words" else "spliced_trial"
+            message = f"It {_HOW[likeness]} of trial {other.number} in run {source.pk}. {why}"
+            kind = SHARED if not against_here else "spliced_words" if likeness == "words" else "spliced_trial"
             yield Sign(kind, trial.task_key, trial.number, turn, message)
 
 
-def copiers(run: Run, settings: Settings, trials: Packed, traces: dict[int, set[int]]) -> list[Run]:
-    """The public runs that seem to have taken passes from this one."""
-    return [each.other for each in _sharings(run, settings, trials, traces) if each.was_robbed]
-
-
-def _is_earlier(other: Run, run: Run) -> bool:
-    return not run.pk or other.pk < run.pk
+def sharers(run: Run, settings: Settings, trials: Packed, traces: dict[int, set[int]]) -> list[Run]:
+    """The public runs that took passes from this one, or may have."""
+    sharings = _sharings(run, settings, trials, traces)
+    return [each.other for each in sharings if each.against_there or not each.against_here]
 
 
 def _sharings(run: Run, settings: Settings, trials: Packed, traces: dict[int, set[int]]) -> Iterator[_Sharing]:
@@ -72,12 +73,20 @@ def _sharings(run: Run, settings: Settings, trials: Packed, traces: dict[int, se
         may_be_resent = is_same_model or other.owner_id == run.owner_id
         if not copies or (may_be_resent and not _took_only_passes(trials, other, len(copies))):
             continue
-        # Each run is judged by its own version of the trials, which the other's sender cannot touch.
-        odd_here = are_out_of_place({copy.position for copy in copies}, enumerate(packed for _, packed in trials))
+        here = Holding({copy.position for copy in copies}, enumerate(packed for _, packed in trials))
         theirs = Transcript.objects.filter(trial__run=other).values_list("trial__position", "packed")
-        odd_there = are_out_of_place({copy.source.position for copy in copies}, theirs.iterator())
-        took = _is_earlier(other, run) if odd_here == odd_there else odd_here
-        yield _Sharing(other, copies, took, was_robbed=odd_there and not odd_here)
+        there = Holding({copy.source.position for copy in copies}, theirs.iterator())
+        against_here, against_there = _evidence(here, run, other), _evidence(there, other, run)
+        if not against_here and not against_there:
+            against_here = _WORDED if here.is_worded_like(there) else ""
+            against_there = _WORDED if there.is_worded_like(here) else ""
+        yield _Sharing(other, copies, against_here, against_there)
+
+
+def _evidence(holding: Holding, run: Run, other: Run) -> str:
+    if run.is_own_play:
+        return ""
+    return "were played by this site, in that run" if other.is_own_play else holding.misfit(other.created or now())
 
 
 def _copies(run: Run, trials: Packed, traces: dict[int, set[int]]) -> Iterator[_Copy]:

@@ -7,7 +7,7 @@ from leaderboard.models import Claim, LanguageModel, ModelAlias, Run
 from leaderboard.models.catalogue import slugs_for
 from leaderboard.services.jobs import marks
 from leaderboard.services.runs import signs
-from leaderboard.services.runs.reverifying import reverify, reverify_copiers
+from leaderboard.services.runs.reverifying import reverify, reverify_copiers, reverify_sharers
 
 
 def model_named(name: str) -> LanguageModel:
@@ -63,3 +63,4 @@ def unpublish(run: Run) -> None:
     run.is_public, run.model = False, None
     run.save(update_fields=["is_public", "model"])
     marks.refresh(run)
+    reverify_sharers()
