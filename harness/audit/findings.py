@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 Status = Literal["verified", "nonstandard", "doubtful", "mismatched", "unchecked"]
 #: Raise it when the audit would give a stored run other rows. A site then audits its older runs again.
-AUDIT_VERSION = 6
+AUDIT_VERSION = 7
 
 CODES: dict[str, Status] = {
     "unsupported": "unchecked",
