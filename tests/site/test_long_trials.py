@@ -90,3 +90,21 @@ def test_a_page_cuts_results_short_once_it_has_shown_enough(client, store, monke
     assert "Cut short" not in client.get(address).text
     monkeypatch.setattr("harness.report.dialogue.MAX_SHOWN_OUTPUT", 100)
     assert client.get(address).text.count("Cut short") == 5
+
+
+def test_the_json_grows_with_the_trials_file_where_each_result_repeats_a_growing_record(client, store):
+    airline = registry.get("airline", "2025")
+    booking = airline.database["reservations"]["Z7GOZK"]
+    card = next(key for key in airline.database["users"][booking["user_id"]]["payment_methods"] if "credit" in key)
+
+    def beyond_the_messages(writes):
+        given = {"reservation_id": "Z7GOZK", "payment_id": card}
+        bags = [given | {"total_baggages": count, "nonfree_baggages": count} for count in range(5, 5 + writes)]
+        calls = [("assistant", "update_reservation_baggages", arguments) for arguments in bags]
+        sent = scripted.simulation(airline, airline.tasks["0"], calls, reward=0.0)
+        trial = store(scripted.results(airline, [sent])).trials.get()
+        answer = client.get(f"/api/v1/trials/{trial.pk}/").json()
+        assert [each["content"] for each in answer.pop("messages")] == [each["content"] for each in sent["messages"]]
+        return len(json.dumps(answer))
+
+    assert beyond_the_messages(240) < 2 * beyond_the_messages(120)
