@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import groupby
 
 from harness.audit.auditor import Report
-from harness.audit.findings import CODES, Finding
+from harness.audit.findings import CODES, Finding, only_agent_differs
 from harness.claims.figures import brief, in_order
 from harness.claims.filings import FiledClaim
 from harness.explain.causes import CAUSES
@@ -73,6 +73,8 @@ def print_report(report: Report) -> None:
     tasks = len({trial.task_id for trial in report.trials})
     where = [report.domain, report.edition, report.split and f"{report.split} split", f"{report.mode} mode"]
     line("  run     ", " · ".join(filter(None, [*where, counted(tasks, "task"), counted(len(report.trials), "trial")])))
+    if report.status == "nonstandard" and only_agent_differs(finding.code for finding in report.findings):
+        line("  ranks   ", "among custom agents, since only its agent or its prompt differs")
     if report.pass_k:
         line(
             "  score   ", ("   ".join(f"pass^{k} {value:.1%}" for k, value in list(report.pass_k.items())[:8]), "bold")

@@ -48,7 +48,7 @@ class BoardNameSerializer(Output):
     split = s.CharField(source="key.split")
     mode = s.CharField(source="key.mode")
     variant = s.CharField(source="key.variant", help_text="In voice mode, the speech complexity. Else empty.")
-    page = s.CharField(source="key.page")
+    page = s.CharField()
 
 
 class BoardSerializer(BoardNameSerializer):

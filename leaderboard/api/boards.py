@@ -10,7 +10,7 @@ from leaderboard.api import catalogue, runs
 from leaderboard.api.run_serializers import RunSerializer
 from leaderboard.api.tables import TableView
 from leaderboard.queries.boards import costs, modes, overall, published, ranking, task_grid
-from leaderboard.queries.boards.choices import BoardKeyQuery, BoardQuery, Choice, FacetQuery, OverallQuery
+from leaderboard.queries.boards.choices import BoardQuery, BoardsQuery, Choice, FacetQuery, OverallQuery
 from leaderboard.queries.boards.listing import Board, board_for, boards_fitting
 from leaderboard.queries.boards.overview import overview_of
 
@@ -19,14 +19,14 @@ _MOST_COLUMNS = 50
 _of_a_board = extend_schema(tags=_TAGS, parameters=[BoardQuery])
 
 
-@extend_schema(tags=_TAGS, parameters=[BoardKeyQuery])
+@extend_schema(tags=_TAGS, parameters=[BoardsQuery])
 class Boards(TableView):
     """Each domain, edition, split and mode that has published runs."""
 
     serializer_class = output.BoardSerializer
 
     def rows(self) -> Any:
-        return boards_fitting(published.current(), Choice(**BoardKeyQuery.read(self.request.query_params)))
+        return boards_fitting(published.current(), Choice(**BoardsQuery.read(self.request.query_params)))
 
 
 @extend_schema(tags=_TAGS)
@@ -66,7 +66,7 @@ class _OfBoard(TableView):
     @cached_property
     def board(self) -> Board:
         board = board_for(self.snapshot, self.choice)
-        self.about = str(board.key)
+        self.about = f"{board.key} custom agents" if board.is_custom else str(board.key)
         return board
 
     def open_board(self) -> Board:
@@ -77,7 +77,7 @@ class _OfBoard(TableView):
 
 @_of_a_board
 class Ranking(_OfBoard):
-    """A board's verified runs, ranked by pass^k apart for each user simulator."""
+    """A board's verified runs, or its custom agents, ranked by pass^k apart for each user simulator."""
 
     serializer_class = output.EntrySerializer
 

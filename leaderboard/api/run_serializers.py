@@ -50,6 +50,13 @@ class RunNameSerializer(Output):
     model_label = s.CharField(source="name", help_text="Its name in the catalogue, which pages show.")
     status = s.ChoiceField(Run.Status.values)
     rerun = s.SerializerMethodField(help_text="The verdict of this site's reruns. Null until one is done.")
+    witnessed = s.BooleanField(help_text="Whether an outside agent played it on this site, to its end.")
+    hosted_starts = s.SerializerMethodField(
+        help_text="For a witnessed run, how many hosted runs its owner has started on its board. Else null."
+    )
+
+    def get_hosted_starts(self, run: Run) -> int | None:
+        return run.hosted_starts if run.witnessed else None
 
     @extend_schema_field(s.ChoiceField(RerunVerdict.values, allow_null=True))
     def get_rerun(self, run: Run) -> str | None:

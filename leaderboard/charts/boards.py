@@ -60,11 +60,13 @@ def curves(runs: Sequence[Run], floor: float | None) -> Chart:
         chart = _bars("pass^1 of each run, with 95% intervals", names_of(runs), [("pass^1", scores)], "pass^1")
         return chart._replace(layout=chart.layout | {"shapes": _floor(floor)})
     data = []
+    # Beside a standard agent, a custom one is among the unranked.
+    ranked = [run for run in runs if run.ranks] or [run for run in runs if run.stands_among_custom]
     for index, (name, run) in enumerate(zip(names_of(runs), runs, strict=True)):
         # Side by side, so that intervals do not hide each other.
         nudge = (index - (len(runs) - 1) / 2) * 0.03
         points = [(k + nudge, each[:3], address("run", run.pk)) for k, each in run.scores.estimates.items()]
-        line = {"color": colour(index), "width": 2, "dash": "solid" if run.ranks else "dash"}
+        line = {"color": colour(index), "width": 2, "dash": "solid" if run in ranked else "dash"}
         style = {"mode": "lines+markers", "line": line, "marker": {"size": 8}, "cliponaxis": False}
         data.append(_series(name, points, colour(index)) | style)
     ks = list(range(1, most + 1))

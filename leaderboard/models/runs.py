@@ -7,10 +7,12 @@ from django.db import models, transaction
 from django.db.models import Q
 from django.urls import reverse
 
+from harness.audit import voice_conditions
 from harness.audit.findings import CODES, only_agent_differs
 from harness.results.formats.stored import unpack
 from harness.results.model_names import model_key, short_name
-from harness.results.trajectory import AGENT_MODES
+from harness.results.trajectory import AGENT_MODES, IN_PLACE_OF
+from harness.wording import counted
 from leaderboard import text_index
 from leaderboard.models.catalogue import LanguageModel
 from leaderboard.models.revisions import Revised, RevisedQuerySet
@@ -36,6 +38,10 @@ def may_open(viewer: Viewer, run: str = "") -> Q:
     has_open_tasks = Q(**{f"{run}task_set": None}) | Q(**{f"{run}task_set__is_private": False})
     is_being_hosted = Q(**{f"{run}origin": Run.Origin.HOSTED, f"{run}status": Run.Status.INCOMPLETE})
     return may_see(viewer, run) & has_open_tasks & ~is_being_hosted
+
+
+def witness_mark(starts: int) -> str:
+    return f"witnessed, {counted(starts, 'start')}"
 
 
 class RerunVerdict(models.TextChoices):
@@ -170,6 +176,11 @@ class Run(Revised):
         return self.origin == self.Origin.HOSTED and self.status != self.Status.INCOMPLETE
 
     @property
+    def witness_mark(self) -> str:
+        """The mark in words, with its count of starts. Empty for any other run."""
+        return witness_mark(self.hosted_starts) if self.witnessed else ""
+
+    @property
     def is_own_play(self) -> bool:
         """Whether this site itself called both the agent and the user. No file can give a run these origins."""
         is_standard = self.settings.get("agent") in AGENT_MODES and not self.settings.get("custom")
@@ -219,6 +230,16 @@ class Run(Revised):
     def label(self) -> str:
         """The name that the run itself was given, if any."""
         return str(self.settings.get("name", ""))
+
+    @property
+    def own_agent(self) -> str:
+        """What stands in for the standard agent, in a word or two, for a run among custom agents."""
+        agent = (self.settings.get("agent") or "").partition(IN_PLACE_OF)[0]
+        if self.origin == self.Origin.HOSTED:
+            return "outside agent"
+        if agent and agent not in (*AGENT_MODES, voice_conditions.AGENT):
+            return str(agent)
+        return "declared scaffold" if self.settings.get("custom") else "own prompt"
 
     @property
     def tags(self) -> dict[str, str]:

@@ -61,5 +61,15 @@ def rerun_mark(run: Run) -> SafeString:
 
 
 @register.filter
+def run_evidence(run: Run) -> SafeString:
+    return draw("run_cells", "evidence", run.status, run)
+
+
+@register.filter
+def witness_badge(hosted_starts: int) -> SafeString:
+    return draw("figures", "witness_badge", hosted_starts)
+
+
+@register.filter
 def estimate(run: Run, k: int) -> Estimate | None:
     return run.scores.estimates.get(k)

@@ -46,9 +46,9 @@ def board(request: HttpRequest, tab: str) -> HttpResponse:
     claims = ledger.current() if tab == "home" else None
     snapshot = claims.snapshot if claims else published.current()
     shown, body = _body(snapshot, claims, tab, request.GET.urlencode(), request.user.is_staff)
-    context = {"board": shown, "board_key": shown.key, "body": body, "tab": tab, "title": TABS[tab].title}
+    context = {"board": shown, "board_key": shown, "body": body, "tab": tab, "title": TABS[tab].title}
     context |= {"section": "tasks" if tab == "tasks" else "board"}
-    if tab == "home":
+    if tab == "home" and not shown.is_custom:
         context["overview"] = _overview(snapshot, _OVERVIEW_ROWS)
         context["offers_official"] = request.user.is_staff and all(run.is_baseline for run in snapshot.runs.values())
     return render(request, "leaderboard/boards/board.html", context)
@@ -66,7 +66,7 @@ def _body(
         parameters[part] = value
     context = {"board": shown, "choice": choice, "parameters": parameters, "tab": tab, "tabs": TABS}
     context["neighbours"] = neighbours(snapshot, shown)
-    context["claims"] = lists.of_board(claims, shown.key, _CLAIM_ROWS) if claims else None
+    context["claims"] = lists.of_board(claims, shown, _CLAIM_ROWS) if claims else None
     if tab == "tasks" and shown.is_private and not is_staff:
         return shown, render_to_string("leaderboard/boards/tabs/private.html", context)
     context |= TABS[tab].context(snapshot, shown, choice, parameters)

@@ -64,7 +64,7 @@ def ranking_tab(snapshot: Snapshot, board: Board, choice: Choice, parameters: Qu
 
 def _picker(board: Board, choice: Choice) -> Context:
     chosen = ranking.chosen_runs(board, choice)
-    runs, cautions = chosen[:_MOST_DRAWN], ranking.cautions(chosen[:_MOST_DRAWN])
+    runs, cautions = chosen[:_MOST_DRAWN], ranking.cautions(chosen[:_MOST_DRAWN], board)
     if left_out := breakdowns.names_of(chosen)[_MOST_DRAWN:]:
         cautions.insert(0, f"A chart has room for {_MOST_DRAWN} runs, so it leaves out {listed(left_out)}.")
     offered = dict.fromkeys([*ranking.candidates(board, choice.k)[:_MOST_CANDIDATES], *board.baselines, *runs])

@@ -69,8 +69,9 @@ def group_label(group: str | int) -> str:
 
 
 def names_of(runs: Sequence[Run]) -> list[str]:
-    """Names that tell the runs apart."""
-    names = [f"{run.name} ({run.reasoning_effort})" if run.reasoning_effort else run.name for run in runs]
+    """Names that tell the runs apart, with the mark of any that is witnessed."""
+    remarks = (", ".join(filter(None, (run.reasoning_effort, run.witness_mark))) for run in runs)
+    names = [f"{run.name} ({remark})" if remark else run.name for run, remark in zip(runs, remarks, strict=True)]
     return [f"{name} #{run.pk}" if names.count(name) > 1 else name for name, run in zip(names, runs, strict=True)]
 
 

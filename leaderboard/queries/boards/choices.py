@@ -16,6 +16,7 @@ MODES: tuple[str, ...] = get_args(Mode)
 #: More than a page offers to tick.
 MOST_CHOSEN = 200
 LARGEST_ID = 2**63 - 1
+STANDARD, CUSTOM = "standard", "custom"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Choice:
     split: str = ""
     mode: str = ""
     variant: str = ""
+    agents: str = STANDARD
     k: int = 1
     sort: str = "rank"
     q: str = ""
@@ -32,6 +34,7 @@ class Choice:
     organisation: str = ""
     effort: str = ""
     reproduced: bool = False
+    witnessed: bool = False
     run: tuple[int, ...] = ()
     under: float | None = None
     nonstandard: bool = False
@@ -39,7 +42,7 @@ class Choice:
 
     @property
     def filters(self) -> bool:
-        return any((self.q, self.simulator, self.organisation, self.effort, self.reproduced, self.run))
+        return any((self.q, self.simulator, self.organisation, self.effort, self.reproduced, self.witnessed, self.run))
 
 
 class Query(serializers.Serializer[Any]):
@@ -108,7 +111,15 @@ class OverallQuery(BoardKeyQuery, KQuery):
     simulator = _text("The user's model, in any spelling.")
 
 
-class BoardQuery(BoardKeyQuery, KQuery):
+class BoardsQuery(BoardKeyQuery):
+    agents = serializers.ChoiceField(
+        (STANDARD, CUSTOM),
+        default=STANDARD,
+        help_text="`custom` ranks the runs whose only departure is the agent or its prompt, in place of verified ones.",
+    )
+
+
+class BoardQuery(BoardsQuery, KQuery):
     """Asks for the fullest board that fits, and says how to filter and sort its runs."""
 
     sort = serializers.ChoiceField(list(BY_SORT), required=False)
@@ -117,6 +128,7 @@ class BoardQuery(BoardKeyQuery, KQuery):
     organisation = _text("An organisation's name.")
     effort = _text("A reasoning effort.")
     reproduced = serializers.BooleanField(default=False, help_text="Only runs that a rerun agreed with.")
+    witnessed = serializers.BooleanField(default=False, help_text="Only runs that an outside agent played on the site.")
     run = serializers.ListField(
         child=serializers.IntegerField(), required=False, max_length=MOST_CHOSEN, help_text="Only these runs."
     )

@@ -32,6 +32,11 @@ class Lead(NamedTuple):
         return bool(self.second and self.league.entries[1].rank == 1)
 
     @property
+    def best_witnessed(self) -> RankedRun | None:
+        """In the leader's ranking."""
+        return next((entry for entry in self.league.entries if entry.rank and entry.run.witnessed), None)
+
+    @property
     def margin(self) -> Comparison | None:
         return paired(self.first, self.second, self.k) if self.second else None
 
@@ -49,4 +54,4 @@ def lead_of(board: Board, choice: Choice) -> Lead | None:
 
 
 def _score(entry: RankedRun) -> float:
-    return round(entry.run.score(entry.k) or 0, 9)
+    return round(entry.score or 0, 9)

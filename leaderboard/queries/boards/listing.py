@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 from urllib.parse import urlencode
 
 from django.urls import reverse
@@ -12,7 +12,7 @@ from domains import registry
 from harness.results.voice import REGULAR
 from leaderboard.models import Run, TaskSet
 from leaderboard.models.runs import RerunVerdict, Viewer
-from leaderboard.queries.boards.choices import MODES, Choice
+from leaderboard.queries.boards.choices import CUSTOM, MODES, Choice
 from leaderboard.queries.boards.published import Snapshot
 from leaderboard.queries.missing import NotFoundError
 
@@ -57,6 +57,10 @@ class BoardKey(NamedTuple):
     def page(self) -> str:
         return f"{reverse('home')}?{self.query}"
 
+    @property
+    def custom_query(self) -> str:
+        return f"{self.query}&agents={CUSTOM}"
+
 
 @dataclass(eq=False)
 class Board:
@@ -64,6 +68,21 @@ class Board:
     task_set: TaskSet | None = None
     #: Newest first, whatever their status.
     runs: list[Run] = field(default_factory=list)
+    is_custom: ClassVar[bool] = False
+
+    @cached_property
+    def custom(self) -> "Board":
+        """The same board for custom agents."""
+        runs = [run for run in self.runs if run.is_baseline or run.differs_only_in_agent]
+        return CustomBoard(self.key, self.task_set, runs, standard=self)
+
+    @property
+    def query(self) -> str:
+        return self.key.custom_query if self.is_custom else self.key.query
+
+    @property
+    def page(self) -> str:
+        return f"{reverse('home')}?{self.query}"
 
     @cached_property
     def ranked(self) -> list[Run]:
@@ -132,6 +151,38 @@ class Board:
         return *played, len(self.baselines), split == BASE, self.task_count or 0, edition, -(self.floor or 0)
 
 
+@dataclass(eq=False)
+class CustomBoard(Board):
+    """A board's baselines, and its runs whose only departure is the agent or its prompt."""
+
+    standard: Board = field(kw_only=True)
+    is_custom: ClassVar[bool] = True
+
+    @cached_property
+    def custom(self) -> Board:
+        return self
+
+    @cached_property
+    def ranked(self) -> list[Run]:
+        return [run for run in self.runs if run.stands_among_custom]
+
+    @cached_property
+    def nonstandard(self) -> list[Run]:
+        return []
+
+    @cached_property
+    def not_reproduced(self) -> list[Run]:
+        return [run for run in self.runs if run.failed_rerun and run.standing == Run.Status.NONSTANDARD]
+
+    @cached_property
+    def mismatched(self) -> list[Run]:
+        return []
+
+    @cached_property
+    def reference(self) -> Run | None:
+        return self.standard.reference or next(iter(self.ranked), None)
+
+
 @lru_cache(maxsize=2)
 def boards_of(snapshot: Snapshot) -> list[Board]:
     """Every board that has a published run, in the order in which they are listed."""
@@ -168,7 +219,7 @@ def board_key_of(run: Run) -> BoardKey | None:
 def boards_fitting(snapshot: Snapshot, choice: Choice) -> list[Board]:
     wanted = BoardKey(choice.domain, choice.edition, choice.split, choice.mode, choice.variant)
     return [
-        board
+        board.custom if choice.agents == CUSTOM else board
         for board in boards_of(snapshot)
         if all(part in ("", actual) for part, actual in zip(wanted, board.key, strict=True))
     ]
@@ -185,12 +236,13 @@ def board_for(snapshot: Snapshot, choice: Choice) -> Board:
     if choice.split not in ("", BASE):
         raise NotFoundError("There is no such board.")
     variant = (choice.variant or REGULAR) if choice.mode == "voice" else ""
-    return Board(BoardKey(domain.name, domain.edition, BASE, choice.mode or "default", variant))
+    empty = Board(BoardKey(domain.name, domain.edition, BASE, choice.mode or "default", variant))
+    return empty.custom if choice.agents == CUSTOM else empty
 
 
 def neighbours(snapshot: Snapshot, board: Board) -> dict[str, list[tuple[str, Board]]]:
     """For each part of a board's key, its other values, and the nearest board that has each."""
-    boards = boards_of(snapshot)
+    boards = [each.custom if board.is_custom else each for each in boards_of(snapshot)]
     boards = boards if board in boards else [*boards, board]
 
     def nearness(other: Board) -> tuple[object, ...]:

@@ -12,6 +12,7 @@ from leaderboard.queries.boards.choices import MODES, Choice
 from leaderboard.queries.boards.listing import Board, BoardKey
 from leaderboard.queries.boards.published import Snapshot
 from leaderboard.queries.boards.ranking import fits, paired
+from leaderboard.queries.missing import NotFoundError
 
 _WORKFLOW = "-workflow"
 #: Parts a board's key into the arm that it is, and the setting that the arms share.
@@ -50,6 +51,8 @@ class Contrast(NamedTuple):
 
 
 def board_contrasts(snapshot: Snapshot, board: Board, choice: Choice) -> list[Contrast]:
+    if board.is_custom:
+        raise NotFoundError("Custom agents are not compared across modes, since one name may stand for several agents.")
     tasks = family(board.key.domain), board.key.edition, board.key.split
     runs = [run for run in snapshot.runs.values() if (family(run.domain), run.edition, run.split) == tasks]
     return contrasts([run for run in runs if fits(run, choice)], choice.k)

@@ -1,4 +1,4 @@
-"""Ranks a board's verified runs by pass^k, apart for each user simulator."""
+"""Ranks a board's runs by pass^k, apart for each user simulator."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -29,6 +29,10 @@ class RankedRun:
     rank: int | None = None
     #: The run ranked just before it.
     above: Run | None = None
+
+    @property
+    def score(self) -> float | None:
+        return self.run.score(self.k)
 
     @property
     def behind(self) -> Comparison | None:
@@ -97,6 +101,7 @@ def fits(run: Run, choice: Choice) -> bool:
         and (not choice.organisation or run.maker == choice.organisation)
         and (not choice.effort or run.reasoning_effort == choice.effort)
         and (not choice.reproduced or run.reproduced)
+        and (not choice.witnessed or run.witnessed)
         and (not choice.simulator or (run.simulator or "unknown") == model_key(choice.simulator))
         and (not choice.run or run.pk in choice.run)
     )
@@ -148,10 +153,16 @@ def chosen_runs(board: Board, choice: Choice) -> list[Run]:
     return (leaders or others)[:USUAL_CHOSEN]
 
 
-def cautions(runs: list[Run]) -> list[str]:
+def cautions(runs: list[Run], board: Board) -> list[str]:
     """Why these runs may not be comparable."""
     played = [run for run in runs if not run.is_baseline]
-    found = [f"{run.name} (#{run.pk}) is {run.standing}, and is not ranked." for run in played if not run.ranks]
+    found = [f"{run.name} (#{run.pk}) {_why_unranked(run)}." for run in played if run not in board.ranked]
     if len({run.simulator for run in played}) > 1:
         found.append("These runs met different user simulators, which moves scores by several points.")
     return found
+
+
+def _why_unranked(run: Run) -> str:
+    if run.stands_among_custom:
+        return "is nonstandard, and is ranked only among custom agents"
+    return f"is {run.standing}, and is not ranked"

@@ -6,10 +6,13 @@ from unicodedata import east_asian_width
 from harness.commands.terminal import printable
 from harness.wording import clipped
 from leaderboard.models import Run
+from leaderboard.models.runs import witness_mark
 from leaderboard.queries.claims import settings
 from leaderboard.queries.claims.verdicts import Assessment
 
 _GOOD, _BAD, _WARN, _NEUTRAL = "#166c38", "#b3261e", "#7d5300", "#59626d"
+#: Between a status and the witnessed mark.
+_THEN = " · "
 _COLOURS = {
     **dict.fromkeys(("verified", "reproduced", "confirmed"), _GOOD),
     **dict.fromkeys(("mismatched", "doubtful", "not reproduced", "contradicted"), _BAD),
@@ -23,7 +26,7 @@ class Badge(NamedTuple):
 
     @property
     def colour(self) -> str:
-        return _COLOURS.get(self.status, _NEUTRAL)
+        return _COLOURS.get(self.status.partition(_THEN)[0], _NEUTRAL)
 
     @property
     def widths(self) -> tuple[int, int]:
@@ -33,19 +36,22 @@ class Badge(NamedTuple):
 
 def of_run(run: Run) -> Badge:
     where = ", ".join([f"{run.domain} {run.edition}".strip(), *settings.of_run(run).unusual])
+    if run.witnessed:
+        where += ", custom agent"
     if not run.split and run.pass_k:
         where += f", {run.task_count} tasks"
     score = run.score(1) if run.status != Run.Status.UNCHECKED else None
     figure = "" if score is None else f" · pass^1 {score:.1%}"
-    return Badge(_subject(run.name, where, figure), _standing(run))
+    return Badge(_subject(run.name, where, figure), _THEN.join(filter(None, [_standing(run), run.witness_mark])))
 
 
 def of_claim(assessment: Assessment) -> Badge:
     claim = assessment.claim
     figure = f" · claimed pass^{assessment.k} {assessment.figure}%"
-    return Badge(
-        _subject(claim.name, assessment.subject, figure), assessment.verdict if claim.is_public else claim.state
-    )
+    status: str = assessment.verdict if claim.is_public else claim.state
+    if claim.is_public and assessment.basis and assessment.basis.hosted_starts is not None:
+        status += _THEN + witness_mark(assessment.basis.hosted_starts)
+    return Badge(_subject(claim.name, assessment.subject, figure), status)
 
 
 def _standing(run: Run) -> str:

@@ -15,6 +15,9 @@ class MeasureSerializer(s.Serializer[Any]):
     by = s.CharField()
     page = s.CharField(allow_null=True)
     score = s.FloatField(allow_null=True, help_text="At the claim's `k`, from 0 to 1.")
+    hosted_starts = s.IntegerField(
+        allow_null=True, help_text="For a witnessed run, how many hosted runs its owner has started on its board."
+    )
 
 
 CLAIMS = Table(

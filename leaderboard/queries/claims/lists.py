@@ -14,7 +14,7 @@ from harness.results.voice import REGULAR
 from leaderboard.models import Claim, LanguageModel, Run
 from leaderboard.models.claims import ClaimQuerySet
 from leaderboard.models.runs import Viewer
-from leaderboard.queries.boards.listing import BASE, BoardKey
+from leaderboard.queries.boards.listing import BASE, Board
 from leaderboard.queries.claims.ledger import AssessedClaims, assess
 from leaderboard.queries.claims.verdicts import Assessment, ClaimVerdict
 
@@ -69,8 +69,12 @@ class BoardClaims(NamedTuple):
     has_contradicted: bool
 
 
-def of_board(ledger: AssessedClaims, key: BoardKey, most: int) -> BoardClaims:
-    """A board's highest claims. A claim that states no edition is on each edition's board."""
+def of_board(ledger: AssessedClaims, board: Board, most: int) -> BoardClaims:
+    """A board's highest claims. A claim that states no edition is on each edition's board.
+
+    Among custom agents, they are those that state such an agent.
+    """
+    key = board.key
 
     def is_comparable(each: Assessment) -> bool:
         return each.k == "1" and (each.claim.split or BASE) == key.split
@@ -82,6 +86,7 @@ def of_board(ledger: AssessedClaims, key: BoardKey, most: int) -> BoardClaims:
         and each.claim.edition in ("", key.edition)
         and retrieval_of(each.claim.retrieval) in ("", retrieval_in(key.edition))
         and not each.claim.second_hand
+        and not (board.is_custom and each.claim.agent in ("", Claim.Agent.STANDARD))
         and (not each.claim.voice or key.variant == REGULAR)
     ]
     found.sort(key=lambda each: (not is_comparable(each), -each.score))

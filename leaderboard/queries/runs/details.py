@@ -49,6 +49,7 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     name = django_filters.CharFilter(method="labelled", help_text="The run's own name, whole.")
     tag = _Repeatable(method="with_tags", help_text="`KEY=VALUE`, or `KEY` for any value. Repeatable.")
     reproduced = django_filters.BooleanFilter(method="is_reproduced")
+    witnessed = django_filters.BooleanFilter(method="is_witnessed", widget=BooleanWidget, help_text="Only, or none.")
 
     class Meta:
         model = Run
@@ -63,6 +64,9 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
 
     def is_reproduced(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
         return (runs.filter if wanted else runs.exclude)(rerun_verdict=RerunVerdict.REPRODUCED)
+
+    def is_witnessed(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
+        return (runs.filter if wanted else runs.exclude)(Q(origin=Run.Origin.HOSTED) & ~Q(status=Run.Status.INCOMPLETE))
 
     def is_baseline(self, runs: QuerySet[Run], _: str, wanted: bool) -> QuerySet[Run]:
         return (runs.filter if wanted else runs.exclude)(origin=Run.Origin.BASELINE)
@@ -154,8 +158,9 @@ def of_model(viewer: Viewer, model: LanguageModel) -> list[Run]:
 
 
 def is_open(run: Run, viewer: Viewer) -> bool:
-    """Whether the viewer may see the tasks of a run that they can see. Only one on a task set takes a query."""
-    return not run.task_set_id or Run.objects.open_to(viewer).filter(pk=run.pk).exists()
+    """Whether the viewer may see the tasks of a run that they can see. Most runs take no query."""
+    may_be_closed = run.task_set_id or run.origin == Run.Origin.HOSTED
+    return not may_be_closed or Run.objects.open_to(viewer).filter(pk=run.pk).exists()
 
 
 def settings_of(run: Run, *, with_seeds: bool) -> dict[str, Any]:

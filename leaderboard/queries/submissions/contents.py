@@ -58,8 +58,11 @@ def standing(submission: Submission, runs: list[Run]) -> SubmissionStanding:
     published = Submission.objects.filter(review=Submission.Review.PUBLISHED).order_by("pk")
     others = Counter(run.standing for run in runs if run.standing != Run.Status.VERIFIED)
     told = ", ".join(f"{count:,} {status}" for status, count in others.items())
+    caution = f"{counted(others.total(), 'run')} would not be ranked with verified runs ({told})." if others else ""
+    if custom := sum(run.stands_among_custom for run in runs):
+        caution += f" {counted(custom, 'run')} would be ranked among custom agents."
     return SubmissionStanding(
-        f"{counted(others.total(), 'run')} would not be ranked with verified runs ({told})." if others else "",
+        caution,
         [(run, list(published.holding(run))) for run in runs if run.is_public],
     )
 
