@@ -10,17 +10,18 @@ from typing import BinaryIO
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, drafts: Path | None = None) -> Iterator[BinaryIO]:
     """Gives a draft that takes the place of `path`, with its permissions, if the block ends without an error.
 
-    A link is followed. A pipe or a device, such as /dev/stdout, is written to directly.
+    A link is followed. A pipe or a device, such as /dev/stdout, is written to directly. The draft lies beside the
+    file, or in the folder `drafts`, which must be on the same disk.
     """
     if path.exists() and not path.is_file():
         with path.open("wb") as stream:
             yield stream
         return
     target = path.resolve()
-    draft = target.with_name(f".tauboard-{os.urandom(8).hex()}.partial")
+    draft = (drafts or target.parent) / f".tauboard-{os.urandom(8).hex()}.partial"
     try:
         with draft.open("xb") as file:
             if target.exists():

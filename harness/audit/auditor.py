@@ -32,6 +32,8 @@ from harness.results.voice import Interaction
 from harness.scoring.pass_k import Tally, pass_k
 from harness.wording import counted, shown
 
+_IF_A_FORK = "If a fork of tau2 with other tools played the run, verify it with that fork."
+
 
 class TrialReport(Struct):
     task_id: str
@@ -235,7 +237,8 @@ class Audit:
         if recognition.domain.remote:
             self._notes["retrieval"] += sum(step.outcome.trusted for step in graded.replay.steps)
         for code, message, turn in graded.replay.discrepancies:
-            self._find(code, message, trajectory, turn)
+            may_be_fork = code == "output_differs" and recognition.domain.remote
+            self._find(code, f"{message} {_IF_A_FORK}" if may_be_fork else message, trajectory, turn)
         return graded
 
     def _absent_task(self, recognition: Recognition, trajectory: Trajectory) -> Task | None:

@@ -48,9 +48,14 @@ class FiledClaim(Struct):
 class Filing:
     """A submission.json. The runs in its folder, at any depth, count as its model's."""
 
-    def __init__(self, name: str, submission: official.OfficialSubmission) -> None:
-        self.name, self.submission = name, submission
+    def __init__(self, name: str, content: bytes) -> None:
+        """Raises `UnreadableError`."""
+        self.name, self.content, self.submission = name, content, official.read(content)
         self.runs: list[FiledRun] = []
+
+    def mark(self, settings: Settings) -> None:
+        """Makes a run a custom agent's, if the file says that it is. That must come before its audit."""
+        settings.custom |= self.submission.is_custom
 
     def check(self, statement: Statement) -> FiledClaim:
         """One run that gives the figures confirms them, whatever other runs of the domain give."""
@@ -70,7 +75,7 @@ def find(paths: Mapping[str, Path]) -> tuple[list[Filing], list[Refusal]]:
             for each in documents(path, as_text(name)):
                 if isinstance(each, Document) and PurePath(each.name).name == SUBMISSION:
                     try:
-                        found.append(Filing(each.name, official.read(each.load())))
+                        found.append(Filing(each.name, each.load()))
                     except UnreadableError as error:
                         refusals.append(Refusal(each.name, str(error)))
     return found, refusals

@@ -69,10 +69,12 @@ def json_lines(outcome: Verified) -> list[bytes]:
 
 
 def _audited(results: Results, auditor: Callable[[Results], Report], filed: list[Filing]) -> AuditedRun | Refusal:
+    if filing := filings.nearest(filed, results.name):
+        filing.mark(results.settings)
     try:
         report = auditor(results)
     except UnreadableError as error:
         return Refusal(results.name, str(error))
-    if filing := filings.nearest(filed, results.name):
+    if filing:
         filing.runs.append(FiledRun(results.name, report, results.settings))
     return AuditedRun(report, shortfall(results, report), filing is not None)

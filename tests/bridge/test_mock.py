@@ -75,6 +75,22 @@ def test_a_run_of_another_release_is_not_called_mismatched(tau2, sign):
     assert "another release or fork of mock" in report.findings[0].message
 
 
+def test_a_tool_that_never_answers_as_the_installations_is_a_forks_and_one_edited_call_is_not(tau2):
+    run = baseline(CEILING)
+    created = [each for trial in run["simulations"] for each in trial["messages"] if each["role"] == "tool"]
+    created = [each for each in created if '"pending"' in each["content"]]
+    assert len(created) > 2
+    for index, result in enumerate(created, 1):
+        result["content"] = result["content"].replace('"pending"', '"pending", "priority": 1')
+        if index == len(created) - 1:
+            report = verify(run)
+            assert report.status == "mismatched"
+            assert all("verify it with that fork" in each.message for each in report.findings)
+    report = verify(run)
+    assert (report.status, report.pass_k) == ("unchecked", {})
+    assert "create_task" in report.findings[0].message
+
+
 def test_a_voice_run_of_a_bridged_domain_is_replayed(tau2):
     domain = registry.get("mock")
     run = spoken.as_voice(scripted.results(domain, [scripted.simulation(domain, domain.tasks["create_task_1"])]))

@@ -2,10 +2,12 @@
 
 import shutil
 from io import StringIO
+from pathlib import Path
 
 import pytest
 from django.core.management import call_command
 
+import tauboard
 from leaderboard.models import Claim, Run
 from tests import scripted
 from tests.harness.test_filings import filed, passing
@@ -65,3 +67,23 @@ def test_each_submission_file_names_only_the_runs_beside_it(tmp_path, uploaded):
         "Quill 2": 0.5,
         "scripted-agent": 0.25,
     }
+
+
+@pytest.mark.parametrize("way", ["verify", "import", "import again", "archive", "form"])
+def test_runs_beside_a_submission_that_declares_a_custom_agent_are_marked_so(tmp_path, way):
+    folder = tmp_path / "entry"
+    stated = filed(folder, 75, verification={"modified_prompts": True}) / "submission.json"
+    path = scripted.write(folder / "run.json", passing(15))
+    if way == "verify":
+        [report] = tauboard.verify(folder)
+        assert (report["status"], report["claim"]["verdict"]) == ("nonstandard", "confirmed")
+        return
+    if way == "import again":
+        import_results(path)
+    if way == "archive":
+        Person("owner").submit(as_file(Path(shutil.make_archive(tmp_path / "all", "zip", folder)).read_bytes()))
+    elif way == "form":
+        Person("owner").submit(as_file(path.read_bytes()), as_file(stated.read_bytes(), stated.name))
+    else:
+        assert " confirmed  " in import_results(folder)
+    assert list(Run.objects.get().findings.values_list("code", flat=True)) == ["custom_agent"]

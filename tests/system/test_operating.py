@@ -1,3 +1,5 @@
+import gzip
+import io
 import json
 import re
 import threading
@@ -11,6 +13,8 @@ import requests
 
 from tests import scripted
 from tests.processes import PASSWORD, Site, wait_for
+from tests.site.sending import OFFICIAL
+from tests.site.test_uploads import zipped
 from tests.system.sender import Sender, uploaded_counts
 
 
@@ -18,20 +22,36 @@ def on_sqlite(home, **environment):
     return Site(home, DATABASE_URL="", **environment)
 
 
+def unpacked(content):
+    """The innermost files of an archive."""
+    if not content.startswith(b"PK"):
+        return [gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content]
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return [each for name in archive.namelist() for each in unpacked(archive.read(name))]
+
+
 def test_a_live_site_is_backed_up_and_restored_with_its_files(tmp_path, small_run):
     backup = tmp_path / "site.zip"
     with on_sqlite(tmp_path / "first") as site, on_sqlite(tmp_path / "second") as elsewhere:
         sender = Sender(site.serve("--no-worker"))
-        waiting = sender.send(small_run)
+        keyed = small_run.replace(b'"temperature"', b'"api_key": "hunter2-hunter2", "temperature"')
+        beside = {"submission.json": json.dumps(OFFICIAL), ".env": "KEY=hunter2-hunter2", "cut.json": keyed[:-9]}
+        waiting, unreadable = sender.send(zipped({"a.json": keyed} | beside)), sender.send(keyed[:-9])
         site.run("backup", backup)
+        assert b"hunter2" in keyed
+        assert [b"hunter2" in each for each in unpacked(backup.read_bytes())] == [False] * 4
         assert backup.stat().st_mode & 0o077 == 0
         site.start("worker", "--queue=small-uploads")
         later = sender.send(small_run.replace(b"scripted-agent", b"scripted-later"))
         assert sender.outcome(later)[0] == sender.outcome(waiting)[0] == "done"
+        assert sender.outcome(unreadable)[0] == "refused"
+        told = [sender.file_of(each) for each in (waiting, unreadable)]
 
         replaced = re.search(r"is in (\S+\.zip)", site.run("restore", backup).stdout)[1]
-        assert [each["id"] for each in sender.get("submissions/")["results"]] == [waiting]
+        assert [each["id"] for each in sender.get("submissions/")["results"]] == [unreadable, waiting]
         assert sender.outcome(waiting) == ("done", [("verified", 0.75)])
+        assert sender.get(f"submissions/{waiting}/")["model_name"] == OFFICIAL["model_name"]
+        assert [sender.file_of(each) for each in (waiting, unreadable)] == told
         assert uploaded_counts(site) == [1, 20, 20]
 
         elsewhere.run("restore", replaced)

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from harness.commands.terminal import printable
 from leaderboard.management.base import SiteCommand
 from leaderboard.services.site.backups import back_up
 from leaderboard.services.site.home import whereabouts
@@ -21,7 +22,9 @@ class Command(SiteCommand):
 
     def handle(self, *, file: Path, **_: Any) -> None:
         try:
-            back_up(file)
+            left_out = back_up(file)
         except (OSError, sqlite3.Error) as error:
             raise CommandError(f"Cannot write {file} ({getattr(error, 'strerror', error)}).", returncode=2) from error
+        for name in left_out:
+            self.stderr.write(printable(f"The waiting upload {name} could not be scrubbed, so the backup lacks it."))
         self.stdout.write(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB), from {whereabouts()}.")

@@ -116,6 +116,8 @@ def import_run(
     A run that is stored already takes the labels and is published, unless it `is_settled`. Raises `UnreadableError` and
     `LabelError`.
     """
+    if filing:
+        filing.mark(results.settings)
     in_file = results.settings = labels.of_run.over(results.settings)
     with progress(results.name, len(results.trials)) as advance:
         audited = audit_run(results, progress=advance)

@@ -75,7 +75,9 @@ def _without_official(submission: Submission, files: Sequence["File[Any]"]) -> t
     names: dict[str, str] = {}
     for file in files:
         try:
-            names = labels.fill_from_official(submission, read_official(file))
+            stated = read_official(file)
+            names = labels.fill_from_official(submission, stated)
+            submission.custom |= stated.is_custom
         except UnreadableError as error:
             if file.name == SUBMISSION:
                 raise ValidationError({"file": f"{SUBMISSION}: {error}"}) from error

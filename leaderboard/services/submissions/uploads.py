@@ -25,6 +25,7 @@ from leaderboard.services.runs.rows import storable
 from leaderboard.services.runs.storing import audit_run, create_run
 from leaderboard.services.site import rates
 from leaderboard.services.submissions import labels, review, spool, unsettled
+from leaderboard.services.submissions.scrubbing import SentFile
 
 log = logging.getLogger(__name__)
 TASK = "verify_upload"
@@ -86,7 +87,7 @@ def _outcome(upload: Upload, lease: leases.Lease) -> _Ending | None:
             if not upload.is_large and containers.unpacks_beyond(path, LARGE_BYTES):
                 return None
             refusals = _store_runs(upload, lease, path)
-            kept = unsettled.keep(upload, path, refusals)
+            kept = unsettled.keep(SentFile(path, upload.name, upload.domain, upload.edition), refusals)
     except leases.LeaseLostError:
         raise
     except Exception as error:
@@ -95,7 +96,9 @@ def _outcome(upload: Upload, lease: leases.Lease) -> _Ending | None:
             raise
         log.exception("Upload %s could not be verified.", upload.pk)
         return _Ending(Upload.State.FAILED, f"{_fault(error)}, through no fault of the file. Please tell the operator.")
-    return _Ending(Upload.State.DONE if upload.runs.exists() else Upload.State.REFUSED, _reason(upload, refusals), kept)
+    return _Ending(
+        Upload.State.DONE if upload.runs.exists() else Upload.State.REFUSED, reason_for(upload, refusals), kept
+    )
 
 
 def _fault(error: Exception) -> str:
@@ -106,14 +109,14 @@ def _fault(error: Exception) -> str:
     )
 
 
-def _reason(upload: Upload, refusals: list[Refusal]) -> str:
+def reason_for(upload: Upload, refusals: list[Refusal]) -> str:
     """A file that is read again keeps the refusals of its first reading, since its copy lacks those runs."""
     asking = unsettled.names_in(refusals)
     refusals = sorted(refusals, key=lambda refusal: refusal.name not in asking)
     lines = [reason if name == upload.name else f"{name}: {reason}" for name, reason in refusals[:MAX_REFUSALS_SHOWN]]
     if len(refusals) > len(lines):
         lines.append(f"{len(refusals) - len(lines):,} more files were refused.")
-    return unsettled.in_site_terms("\n".join([*map(storable, lines), *upload.other_refusals]))
+    return unsettled.in_site_terms("\n".join(dict.fromkeys([*map(storable, lines), *upload.other_refusals])))
 
 
 def _finish(upload: Upload, lease: leases.Lease, ending: _Ending) -> None:
@@ -144,6 +147,8 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
             if isinstance(found, Refusal):
                 refusals.append(found)
             else:
+                if filing := filings.nearest(filed, found.name):
+                    filing.mark(found.settings)
                 stored[found.name] = _store_run(upload, lease, found)
         except UnreadableError as error:
             refusals.append(Refusal(found.name, str(error)))
@@ -151,12 +156,15 @@ def _store_runs(upload: Upload, lease: leases.Lease, path: Path) -> list[Refusal
         name: str(run.pk) for name, run in stored.items()
     }
     _fill_from_archive(upload, filed, keys)
-    listed = [
-        {"name": clipped(name.removeprefix(f"{upload.name}/"), 300), "reason": reason}
+    lease.update(passed_over=as_listed(upload, passed_over) or upload.passed_over)
+    return refusals
+
+
+def as_listed(upload: Upload, passed_over: list[PassedOver]) -> list[dict[str, str]]:
+    return [
+        storable({"name": clipped(name.removeprefix(f"{upload.name}/"), 300), "reason": reason})
         for name, reason in containers.abridged(passed_over)
     ]
-    lease.update(passed_over=storable(listed) or upload.passed_over)
-    return refusals
 
 
 def _fill_from_archive(upload: Upload, filed: list[Filing], keys: dict[str, str]) -> None:
