@@ -96,7 +96,8 @@ def main() -> None:
         in_browser(site.url + trial["page"])
 
         site.shell(COPY_TRIAL.format(pk=trial["id"], runs=RUNS, each=TRIALS_OF_A_TASK))
-        for scope, query in (("the run", "run=1"), (f"{RUNS:,} runs of a task", f"task={trial['task']}")):
+        scopes = {"the run": "run=1", f"{RUNS:,} runs of a task": f"task={trial['task']}", "the whole site": ""}
+        for scope, query in scopes.items():
             for what, asked in SEARCHES.items():
                 took = percentile(lambda address=f"/search/?{query}&{asked}": fetch(site, address), 0.5, 7)
                 show(f"Search in {scope}, {what}, median", f"{took:.0f} ms", "under 50 ms", took < 50)

@@ -13,7 +13,7 @@ from harness.report.sought_text import passages
 from harness.results.formats.stored import unpack
 from harness.results.trajectory import Trajectory
 
-TABLE = "leaderboard_text_index_1"
+TABLE = "leaderboard_text_index_2"
 #: Its name until it holds every stored transcript.
 DRAFT = f"{TABLE}_draft"
 _TRIALS = "leaderboard_trial"

@@ -15,17 +15,19 @@ from harness.report.sought_text import EMPHASIS, LOOKALIKES
 _SYMBOLS = 37
 _OWN_SYMBOLS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _EMPHASIS = 255
-#: A term is a number, in one of three ranges: two or three symbols of a word, the joint of two words, or a sign.
-_JOINTS, _SIGNS, _END = _SYMBOLS**3, _SYMBOLS**3 + 2**15, _SYMBOLS**3 + 2**15 + 2**12
+#: A term is a number, in one of three ranges: two or three symbols of a word, a sign, or the joint of two words.
+_SIGNS, _JOINTS = _SYMBOLS**3, _SYMBOLS**3 + 2**12
+#: Joints that share a number make a search read transcripts for nothing, so they are hashed to many.
+_JOINT_BITS = 24
 _DIGITS = np.frombuffer(_OWN_SYMBOLS.encode(), np.uint8)
 
 
 def terms_of(text: str) -> str:
-    """Its distinct terms, each as four letters or digits and a space. The kinds that rule out most come last."""
+    """Its distinct terms, each as five letters or digits and a space. The kinds that rule out most come last."""
     points = np.frombuffer(text.lower().encode("utf-32-le", "surrogatepass"), np.uint32)
     symbol_of, is_sign = _tables()
-    present = np.zeros(_END, bool)
-    present[_SIGNS + points[is_sign.take(points, mode="clip")] % (_END - _SIGNS)] = True
+    present = np.zeros(_JOINTS, bool)
+    present[_SIGNS + points[is_sign.take(points, mode="clip")] % (_JOINTS - _SIGNS)] = True
     symbols = symbol_of.take(points, mode="clip")
     symbols = symbols[symbols != _EMPHASIS]
     in_word = symbols != 0
@@ -37,9 +39,11 @@ def terms_of(text: str) -> str:
     pairs = symbols[:-1] * _SYMBOLS + symbols[1:]
     present[pairs[(symbols[:-1] != 0) & (symbols[1:] != 0)]] = True
     gaps = np.flatnonzero(symbols[3:-3] == 0)
-    joints = triples[gaps].astype(np.uint32) * np.uint32(_JOINTS) + triples[gaps + 4]
-    present[_JOINTS + (joints * np.uint32(2654435761) >> np.uint32(17))] = True
-    return _spellings()[np.flatnonzero(present)].tobytes().decode()
+    joints = triples[gaps].astype(np.uint32) * np.uint32(_SYMBOLS**3) + triples[gaps + 4]
+    hashed = np.sort(joints * np.uint32(2654435761) >> np.uint32(32 - _JOINT_BITS))
+    # Several times quicker than `np.unique`.
+    hashed = np.delete(hashed, np.flatnonzero(hashed[1:] == hashed[:-1]))
+    return _spellings()[np.flatnonzero(present)].tobytes().decode() + _spelt(_JOINTS + hashed).tobytes().decode()
 
 
 @cache
@@ -58,6 +62,10 @@ def _tables() -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
 
 @cache
 def _spellings() -> NDArray[np.bytes_]:
-    spelt = np.full((_END, 5), ord(" "), np.uint8)
-    spelt[:, :4] = _DIGITS[np.arange(_END)[:, None] >> np.array([15, 10, 5, 0]) & 31]
-    return spelt.view("S5").ravel()
+    return _spelt(np.arange(_JOINTS, dtype=np.uint32))
+
+
+def _spelt(terms: NDArray[np.uint32]) -> NDArray[np.bytes_]:
+    spelt = np.full((len(terms), 6), ord(" "), np.uint8)
+    spelt[:, :5] = _DIGITS[terms[:, None] >> np.array([20, 15, 10, 5, 0], np.uint32) & 31]
+    return spelt.view("S6").ravel()

@@ -20,7 +20,9 @@ class HitSerializer(Serializer[Any]):
 
 
 class SearchSerializer(Serializer[Any]):
-    candidates = fields.IntegerField(help_text="How many trials pass the filters, `q` aside.")
+    candidates = fields.IntegerField(
+        allow_null=True, help_text="Trials that pass the filters, `q` aside. Null with no `run` or `task`."
+    )
     next = fields.CharField(allow_null=True, help_text="Follow it to its end: a page may be short, or empty.")
     results = HitSerializer(many=True)
 

@@ -62,13 +62,11 @@ class Search(GenericAPIView[Trial]):
 
     @extend_schema(tags=["trials"], responses=SearchSerializer, filters=True)
     def get(self, request: Request) -> Response:
-        """Trials of a run, or of a task across runs, each with the turn at which it matches."""
+        """Trials of a run, of a task across runs, or of the whole site, each with the turn at which it matches."""
         filters = SearchFilter(request.query_params, self.queryset)
         if not filters.is_valid():
             raise translate_validation(filters.errors)
         run, task = (filters.form.cleaned_data[name] for name in ("run", "task"))
-        if run is None and task is None:
-            raise ValidationError({"run": ["Give a run, a task, or both."]})
         found = search(scope_of(request.user, run, task), filters)
         following = found.resume and replace_query_param(request.build_absolute_uri(), "after", found.resume)
         return Response(

@@ -66,6 +66,35 @@ def test_a_task_is_searched_across_the_runs_that_may_be_seen(client, store):
     assert "scripted-private" not in page
 
 
+@pytest.mark.parametrize(("page_size", "most_read"), [(1, 1), (2, 2000), (30, 2000)])
+def test_the_whole_site_is_searched_as_far_as_the_visitor_may_see(
+    client, admin_client, store, monkeypatch, page_size, most_read
+):
+    monkeypatch.setattr(search, "PAGE_SIZE", page_size)
+    monkeypatch.setattr(search, "MAX_READ", most_read)
+    first, private, last = (store(viewing.booking_run(model=name), public=name != "b").pk for name in "abc")
+    phone = store(viewing.phone_run()).pk
+    store(viewing.booking_run(model="floor"), origin="baseline")
+
+    def runs(query, visitor=client):
+        address, found = f"/api/v1/search/?{query}", []
+        while address:
+            page = visitor.get(address).json()
+            address, found = page["next"], found + [hit["trial"]["run"] for hit in page["results"]]
+        return found
+
+    assert (runs("q=rich+tag"), runs("q=rich+tag", admin_client)) == ([first, last], [first, private, last])
+    assert runs("q=help&domain=telecom") == runs("domain=telecom") == [phone, phone]
+    assert runs("q=e&cause=wrong_argument") == [first, last]
+    assert (runs("q=qqqq"), runs("q=rich+tag&passed=true"), len(runs(""))) == ([], [], 8)
+    # The index cannot rule this out, as it keeps no hyphens.
+    assert runs("q=need-some") == []
+    assert ("searched so far" in client.get("/search/?q=need-some").text) == (most_read == 1)
+    page = client.get("/search/?q=zürich").text
+    assert (f"run {first} ·" in page, f"run {private} ·" in page) == (True, False)
+    assert 'class="hits"' not in client.get("/search/").text
+
+
 def test_a_changed_task_is_as_private_as_its_run(client, store):
     content = viewing.booking_run()
     content["tasks"][0]["user_scenario"]["persona"] = "Secret."
@@ -93,8 +122,6 @@ def test_nonsense_is_refused(client, store):
     for query in nonsense:
         for address in ("/search/", "/api/v1/search/"):
             assert client.get(f"{address}?run={run}&{query}").status_code == 400, query
-    assert client.get("/api/v1/search/").status_code == 400
-    assert f'<option value="{run}">' in client.get("/search/").text
 
 
 def test_the_page_makes_few_queries(client, store, django_assert_max_num_queries):

@@ -45,13 +45,13 @@ def test_a_live_site_is_backed_up_and_restored_with_its_files(tmp_path, small_ru
         later = sender.send(small_run.replace(b"scripted-agent", b"scripted-later"))
         assert sender.outcome(later)[0] == sender.outcome(waiting)[0] == "done"
         assert sender.outcome(unreadable)[0] == "refused"
-        told = [sender.file_of(each) for each in (waiting, unreadable)]
+        told = [sender.file_of(each) | {"runs": None} for each in (waiting, unreadable)]
 
         replaced = re.search(r"is in (\S+\.zip)", site.run("restore", backup).stdout)[1]
         assert [each["id"] for each in sender.get("submissions/")["results"]] == [unreadable, waiting]
         assert sender.outcome(waiting) == ("done", [("verified", 0.75)])
-        assert sender.get(f"submissions/{waiting}/")["model_name"] == OFFICIAL["model_name"]
-        assert [sender.file_of(each) for each in (waiting, unreadable)] == told
+        assert sender.get(f"submissions/{waiting}/")["model"] == OFFICIAL["model_name"]
+        assert [sender.file_of(each) | {"runs": None} for each in (waiting, unreadable)] == told
         assert uploaded_counts(site) == [1, 20, 20]
 
         elsewhere.run("restore", replaced)

@@ -1,8 +1,7 @@
-"""Finds trials within a run or across a task's runs, and the turn at which each one matches."""
+"""Finds trials within a run, across a task's runs or on the whole site, and the turn at which each one matches."""
 
 import json
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -22,6 +21,9 @@ from leaderboard.queries.runs.trial_filters import ANY, SearchFilter
 
 PAGE_SIZE = 30
 _BATCH = 250
+#: A page ends once it has read this many transcripts that the index could not rule out. The next goes on from there.
+MAX_READ = 2000
+_MOST_IDS, _LAST_ID = 900, 2**63 - 1
 _UNSHOWN = ("task__packed", "run__settings", "run__packed_scores", "run__packed_breakdowns")
 _CONTEXT = 60
 
@@ -30,6 +32,10 @@ class Scope(NamedTuple):
     run: Run | None
     task: StoredTask | None
     trials: QuerySet[Trial]
+
+    @property
+    def is_site(self) -> bool:
+        return not (self.run or self.task)
 
 
 class Excerpt(NamedTuple):
@@ -56,10 +62,15 @@ class Hit(NamedTuple):
 
 class Found(NamedTuple):
     hits: list[Hit]
-    #: How many trials pass the filters, text aside.
-    candidates: int
+    #: How many trials pass the filters, text aside. The whole site's are not counted, as that would read them all.
+    candidates: int | None
     #: The `after` of the next page.
     resume: int | None
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether the next page is not known to have a hit."""
+        return self.resume is not None and not (self.hits and self.hits[-1].trial.pk == self.resume)
 
 
 def scope_of(viewer: Viewer, run_id: int | None, task_id: int | None) -> Scope:
@@ -67,23 +78,36 @@ def scope_of(viewer: Viewer, run_id: int | None, task_id: int | None) -> Scope:
     run = None if run_id is None else one_of(Run.objects.open_to(viewer), run_id)
     task = None if task_id is None else visible_task(viewer, task_id)
     trials = Trial.objects.filter(run=run) if run else Trial.objects.visible_to(viewer)
+    if not (run or task):
+        # They are scripts, and would fill the first pages.
+        trials = trials.exclude(run__origin=Run.Origin.BASELINE)
     return Scope(run, task, trials.filter(played(task)) if task else trials)
 
 
 def search(scope: Scope, filters: SearchFilter) -> Found:
     """One page of the trials that pass the filters, which must be valid."""
     asked, trials = filters.form.cleaned_data, filters.filter_queryset(scope.trials)
-    text = asked["q"]
-    ids = list(trials.order_by("pk").values_list("pk", flat=True))
-    remaining = ids[bisect_right(ids, asked["after"] or 0) :]
-    candidates = _may_hold(text, remaining, scope.task) if text else iter(remaining)
-    places = dict(islice(_places(candidates, text, asked["tool"], asked["error"]), PAGE_SIZE + 1))
+    text, after = asked["q"], asked["after"] or 0
+    ids = None if scope.is_site else list(trials.order_by("pk").values_list("pk", flat=True))
+    if ids is None:
+        candidates = _on_site(text, trials, after)
+    else:
+        remaining = [pk for pk in ids if pk > after]
+        candidates = _may_hold(text, remaining, scope.task) if text else iter(remaining)
+    places: dict[int, Excerpt | None] = {}
     resume = None
-    if len(places) > PAGE_SIZE:
-        places.popitem()
-        resume = max(places)
+    for read, (pk, place) in enumerate(_places(candidates, text, asked["tool"], asked["error"]), 1):
+        if place or not text:
+            if len(places) == PAGE_SIZE:
+                resume = max(places)
+                break
+            places[pk] = place
+        elif read >= MAX_READ:
+            resume = pk
+            break
     rows = Trial.objects.filter(pk__in=places).select_related("run__model", "task").defer(*_UNSHOWN).order_by("pk")
-    return Found([Hit(row, places[row.pk] or _telling_turn(row, asked)) for row in rows], len(ids), resume)
+    hits = [Hit(row, places[row.pk] or _telling_turn(row, asked)) for row in rows]
+    return Found(hits, None if ids is None else len(ids), resume)
 
 
 def _telling_turn(trial: Trial, asked: dict[str, Any]) -> Excerpt:
@@ -109,6 +133,18 @@ def _may_hold(text: str, ids: list[int], task: StoredTask | None) -> Iterator[in
         yield from ids
 
 
+def _on_site(text: str, trials: QuerySet[Trial], after: int) -> Iterator[int]:
+    """As `_may_hold`, for too many trials to list. The index and the filters take turns to skip ahead."""
+    ids, limit = trials.order_by("pk").values_list("pk", flat=True), PAGE_SIZE + 1
+    while (first := ids.filter(pk__gt=after).first()) is not None:
+        found = text_index.may_hold(text, first, _LAST_ID, None, limit)
+        batch = list(ids.filter(pk__gte=first)[:limit]) if found is None else found
+        yield from ids.filter(pk__in=batch) if found else batch
+        if len(batch) < limit:
+            return
+        after, limit = batch[-1], min(8 * limit, _MOST_IDS)
+
+
 def _places(ids: Iterator[int], text: str, tool: str, error: str) -> Iterator[tuple[int, Excerpt | None]]:
     if not (text or tool or error):
         yield from ((pk, None) for pk in ids)
@@ -117,8 +153,7 @@ def _places(ids: Iterator[int], text: str, tool: str, error: str) -> Iterator[tu
     for pk, packed in _transcripts(ids):
         messages = unpack(packed, Trajectory).messages
         place = _text_in(messages, pattern) if pattern else _call_in(messages, tool, error)
-        if place or not text:
-            yield pk, place
+        yield pk, place
 
 
 def _transcripts(ids: Iterator[int]) -> Iterator[tuple[int, bytes | memoryview]]:

@@ -1,5 +1,6 @@
 """The filters on trials, which the search page and the API share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import django_filters as filters
@@ -7,6 +8,7 @@ from django import forms
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema_field
 
+from domains import registry
 from harness.explain.causes import CAUSES
 from harness.explain.flags import FLAGS
 from leaderboard.models import Trial
@@ -60,8 +62,9 @@ class TrialFilter(filters.FilterSet):  # type: ignore[misc]
 
 
 class SearchFilter(TrialFilter):
-    run = WholeNumberFilter(method="later", help_text="Search within this run. Give this, `task`, or both.")
+    run = WholeNumberFilter(method="later", help_text="Search within this run, and not the whole site.")
     task = WholeNumberFilter(method="later", help_text="Search across the runs of this task.")
+    domain = filters.CharFilter("run__domain")
     ranked_on = filters.CharFilter(method="by_ranking", help_text=f"Only a board's ranked runs. {NAME_HELP}")
     q = filters.CharFilter(method="later", max_length=200, help_text="Text in a message, call, result or reasoning.")
     after = WholeNumberFilter(method="later", help_text="Where to go on from, as in `next`.")
@@ -85,6 +88,12 @@ def options_in(trials: QuerySet[Trial]) -> dict[str, list[tuple[str, str]]]:
             values = {word for words in values for word in words.split()}
         options[name] = [(str(value), _label(name, str(value))) for value in sorted(values)[:_MAX_OPTIONS]]
     return options
+
+
+def options_on_site() -> dict[str, list[tuple[str, str]]]:
+    """As `options_in`, for the filters whose values are known without reading a trial."""
+    known: dict[str, Iterable[str]] = {"domain": registry.BUILT_IN, "cause": CAUSES, "flag": FLAGS}
+    return {name: [(value, _label(name, value)) for value in sorted(values)] for name, values in known.items()}
 
 
 def _label(name: str, value: str) -> str:
