@@ -11,6 +11,7 @@ NAMES = [
     "voice",
     "running",
     "episodes",
+    "hosting",
     "boards",
     "viewer",
     "claims",

@@ -11,6 +11,7 @@ from importlib import import_module
 STANDALONE = {
     "verify": "Replay results files and audit them",
     "compare": "Test whether a new results file is worse than a base",
+    "play": "Play a hosted run on a site, with your own agent",
     "fetch_data": "Put the benchmark's data in the cache",
     "generate_tasks": "Compose fresh telecom tasks",
     "check_domain": "Check a domain's tasks and tools",
@@ -24,6 +25,7 @@ SITE = {
     "import_claims": "Read official submission.json files as claims",
     "import_official": "Import the official leaderboard, and check its claims against their transcripts",
     "run_benchmark": "Run a model on the benchmark",
+    "host_run": "Grant an account a hosted run, which its own agent plays here",
     "export_results": "Write a run as a results file, chats or CSV (given a file, it needs no database)",
     "review": "Ask a model who was at fault in each failure (given a file, it needs no database)",
     "reverify": "Verify stored runs again, and report what moved",

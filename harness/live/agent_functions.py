@@ -100,7 +100,7 @@ class FunctionDriver:
             dialogue.end("timeout", f"{FUNCTION_FAILED} took no further step in the time that it had.")
         if error is None:
             return dialogue.trajectory(trial)
-        self.traceback = _traceback_of(error)
+        self.traceback = traceback_of(error)
         said = f"{FUNCTION_FAILED} raised {type(error).__name__}."
         return replace(dialogue.trajectory(trial), ending="agent_error", error=said)
 
@@ -186,7 +186,7 @@ class ScoredSeat(DialogueSeat):
             raise
 
 
-def _traceback_of(error: BaseException) -> str:
+def traceback_of(error: BaseException) -> str:
     """From the agent's own first frame on, with no secret in it."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__package__") == __package__:

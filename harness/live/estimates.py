@@ -37,8 +37,9 @@ class CostEstimate(NamedTuple):
 
 
 def of_run(plan: RunPlan, specs: SpecsByRole, earlier: Sequence[Trajectory] = ()) -> list[CostEstimate]:
+    """A line for each role that the run pays for, which are those of `specs`."""
     lines = []
-    for role in plan.roles:
+    for role in (role for role in plan.roles if role in specs):
         measured = _measured(role, earlier)
         usage = measured or _mean([_guessed(role, plan, task) for task in plan.tasks])
         lines.append(_line(role, specs[role], usage, len(plan.tasks) * plan.trials, is_measured=bool(measured)))

@@ -60,6 +60,10 @@ class HostedTrial:
         self._judge_cost: float | None = None
 
     @property
+    def has_user(self) -> bool:
+        return not self._dialogue.settings.solo
+
+    @property
     def is_over(self) -> bool:
         """Whether the agent's part is, though the judge may have yet to speak."""
         return bool(self.forfeit or self._dialogue.ending)

@@ -76,7 +76,7 @@ class SimulatorError(CallError):
     """The user's or the judge's model gives no usable reply. The trial has no result, as the agent is not at fault."""
 
 
-def kept_failing(role: Role, fault: str) -> str:
+def kept_failing(role: Role, fault: str | None) -> str:
     return f"{_WHO[role]} {fault}, {TRIES} times in a row."
 
 

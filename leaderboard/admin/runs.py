@@ -9,6 +9,7 @@ from leaderboard.admin.evidence import RefreshesMarks
 from leaderboard.admin.spending import SpendingActions
 from leaderboard.models import Job, Run
 from leaderboard.queries.jobs.progress import deletion_obstacles
+from leaderboard.services.hosting import showing
 from leaderboard.services.jobs import marks
 from leaderboard.services.runs import publishing, signs
 from leaderboard.services.runs.reverifying import reverify_sharers
@@ -77,5 +78,5 @@ class RunAdmin(RefreshesMarks, SpendingActions):
     @admin.action(description="Make private", permissions=["change"])
     def unpublish(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
         for run in runs:
-            publishing.unpublish(run)
+            showing.take_down(run)
             self.log_change(request, run, "Made private.")

@@ -8,7 +8,9 @@ from rest_framework import exceptions, serializers, views
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.response import Response
 
+from harness.live.hosted_forms import OversizeMessageError, UnfitMessageError
 from leaderboard.queries.missing import NotFoundError
+from leaderboard.services.hosting.stepping import OutOfTurnError
 from leaderboard.services.site.rates import OverLimitError
 from leaderboard.services.submissions.review import WrongStateError
 
@@ -35,8 +37,10 @@ def describe_refusals(result: dict[str, Any], **_: Any) -> dict[str, Any]:
 def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, OverLimitError):
         return Response({"detail": str(error)}, 429, headers={"Retry-After": str(error.wait)} if error.wait else None)
-    if isinstance(error, WrongStateError):
+    if isinstance(error, WrongStateError | OutOfTurnError):
         return Response({"detail": str(error)}, 409)
+    if isinstance(error, UnfitMessageError):
+        return Response({"detail": str(error)}, 413 if isinstance(error, OversizeMessageError) else 400)
     if isinstance(error, NotFoundError):
         error = exceptions.NotFound(str(error))
     if isinstance(error, ValidationError):

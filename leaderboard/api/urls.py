@@ -1,4 +1,4 @@
-from leaderboard.api import boards, claims, downloads, index, submissions, task_sets, trials
+from leaderboard.api import boards, claims, downloads, episodes, index, mcp, submissions, task_sets, trials
 
 urlpatterns = [
     *boards.urlpatterns,
@@ -7,5 +7,7 @@ urlpatterns = [
     *claims.urlpatterns,
     *downloads.urlpatterns,
     *task_sets.urlpatterns,
+    *episodes.urlpatterns,
+    *mcp.urlpatterns,
     *index.urlpatterns,
 ]

@@ -2,18 +2,15 @@
 
 import json
 import os
-import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from harness.commands import label_flags
+from harness.commands.flag_types import FUNCTION, json_object, number
 from harness.live import env_file
 from harness.live.agent_functions import function_spec
 from harness.live.agents import AGENTS, read_instructions, standard_agent
@@ -32,7 +29,6 @@ _LOG_LEVELS = {name: name for name in ("DEBUG", "INFO", "WARNING", "ERROR", "CRI
 _LOG_LEVELS |= {"TRACE": "DEBUG", "SUCCESS": "INFO"}
 #: The reference's task sets that are not just their domain's name, each as a domain and a split.
 _NAMED_SETS = {"telecom_full": ("telecom", "full"), "telecom_small": ("telecom", "small")}
-_FUNCTION = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 _METAVARS = {int: "N", float: "AMOUNT"}
 
 
@@ -42,19 +38,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--task-set", metavar="SLUG", help="a task set of this site, in place of a domain's split")
     add("--task-set-name", metavar="NAME", help="the domain's own name, telecom_full or telecom_small")
     add("--tasks-file", type=Path, metavar="FILE", help="tasks to keep as a private set, which --task-set can name")
-    _add_declared(add, PlayOptions)
+    add_declared(add, PlayOptions)
     add = parser.add_argument_group("who plays").add_argument
     add("--user", choices=["user_simulator", NO_USER], default="user_simulator")
     add("--agent-prompt", type=Path, metavar="FILE", help="instructions in place of the standard agent's; it is custom")
-    add("--user-persona", type=_json_object, metavar="JSON", help='{"verbosity": "minimal"}; such a run is not ranked')
+    add("--user-persona", type=json_object, metavar="JSON", help='{"verbosity": "minimal"}; such a run is not ranked')
     for role in ROLES:
         add(f"--{role}-llm", metavar="MODEL", help=f"as LiteLLM names it (default: {DEFAULT_MODEL})")
-        add(f"--{role}-llm-args", type=_json_object, metavar="JSON", help="for LiteLLM; temperature is 0 unless given")
+        add(f"--{role}-llm-args", type=json_object, metavar="JSON", help="for LiteLLM; temperature is 0 unless given")
     add = parser.add_argument_group("how").add_argument
-    _add_declared(add, RunLimits)
+    add_declared(add, RunLimits)
     add("--save-to", type=Path, metavar="FILE", help="also write the finished run, in the reference's format")
     add("--publish", action=BooleanOptionalAction, help="show the run to everyone; with --resume, a finished one too")
-    add("--resume", type=partial(_number, _RUN_ID), metavar="RUN", help="go on with a run, by its id")
+    add("--resume", type=partial(number, _RUN_ID), metavar="RUN", help="go on with a run, by its id")
     add("--auto-resume", action="store_true", help="go on with the run that has this --save-to, if there is one")
     add("--log-level", type=str.upper, choices=_LOG_LEVELS, help="INFO logs endings and restarts, and DEBUG retries")
     label_flags.add_arguments(parser)
@@ -134,7 +130,7 @@ def _function_of(options: Options) -> str:
 
 def _agent(text: str) -> str:
     """Only here can code be named. A form or a file has the option's own choices."""
-    if text not in AGENTS and not _FUNCTION.fullmatch(text):
+    if text not in AGENTS and not FUNCTION.fullmatch(text):
         raise ArgumentTypeError(f"give package.module:function, or one of {', '.join(AGENTS)}")
     return text
 
@@ -157,11 +153,11 @@ def _spec(options: Options, role: Role, default: ModelSpec) -> ModelSpec:
     return ModelSpec.parse(options[f"{role}_llm"] or default.name, arguments, role)[0]
 
 
-def _add_declared(add: Callable[..., object], group: type[OptionGroup]) -> None:
+def add_declared(add: Callable[..., object], group: type[OptionGroup]) -> None:
     for option in group.declared().values():
         how: dict[str, Any] = {"choices": option.choices}
         if option.kind in _METAVARS:
-            how = {"type": partial(_number, option), "metavar": _METAVARS[option.kind]}
+            how = {"type": partial(number, option), "metavar": _METAVARS[option.kind]}
         elif option.kind is tuple:
             how = {"nargs": "+"}
         elif option.kind is bool:
@@ -172,18 +168,3 @@ def _add_declared(add: Callable[..., object], group: type[OptionGroup]) -> None:
         default = f" (default: {option.default})" if option.default else ""
         words = ". ".join(filter(None, [option.label, option.help, choices])) + default
         add(f"--{option.keyword.replace('_', '-')}", help=words.replace("%", "%%"), **how)
-
-
-def _number(option: Option, text: str) -> Any:
-    with suppress(ValueError):
-        if option.accepts(number := option.kind(text)):
-            return number
-    raise ArgumentTypeError(f"give {option.wanted}")
-
-
-def _json_object(text: str) -> dict[str, Any]:
-    """Parses a flag's JSON. The error does not quote the text, which may hold a key."""
-    try:
-        return msgspec.json.decode(text, type=dict[str, Any])
-    except msgspec.DecodeError as error:
-        raise ArgumentTypeError(f"give a JSON object ({error})") from None

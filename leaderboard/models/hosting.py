@@ -50,7 +50,8 @@ class HostedRun(models.Model):
     #: Why staff declined it.
     answer = models.TextField(blank=True)
 
-    #: The board that was asked for and, once it is granted, the one that is played. A task set's slug is its split.
+    #: The board that was asked for and, once it is granted, the one that is played. A task set's slug is its split,
+    #: and a request for a newly generated set has none.
     domain = models.CharField(max_length=200)
     edition = models.CharField(max_length=200)
     split = models.CharField(max_length=200)
@@ -85,4 +86,5 @@ class HostedRun(models.Model):
 
     @property
     def board(self) -> str:
-        return " ".join([self.domain, self.edition, self.split, *([self.mode] if self.mode != "default" else [])])
+        parts = [self.domain, self.edition, self.split or "a new set"]
+        return " · ".join([*parts, *([self.mode] if self.mode != "default" else [])])

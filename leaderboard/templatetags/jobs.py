@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import template
+from django.conf import settings
 
 from leaderboard.models import Run
 from leaderboard.queries.jobs.progress import Panel, panel_of
@@ -13,6 +14,17 @@ register = template.Library()
 def job_panel(context: template.Context, run: Run) -> Panel:
     request: Any = context["request"]
     return panel_of(run, request.user)
+
+
+@register.simple_tag(takes_context=True)
+def site_address(context: template.Context) -> str:
+    request: Any = context["request"]
+    return str(settings.TAUBOARD_URL or request.build_absolute_uri("/").rstrip("/"))
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    return f"{seconds:g} s" if seconds < 120 else f"{seconds / 60:g} minutes"
 
 
 @register.filter

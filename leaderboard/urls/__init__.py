@@ -1,4 +1,4 @@
-from leaderboard.urls import accounts, boards, claims, jobs, operation, submissions, viewer
+from leaderboard.urls import accounts, boards, claims, hosting, jobs, operation, submissions, viewer
 
 urlpatterns = [
     *boards.urlpatterns,
@@ -6,6 +6,7 @@ urlpatterns = [
     *submissions.urlpatterns,
     *claims.urlpatterns,
     *jobs.urlpatterns,
+    *hosting.urlpatterns,
     *accounts.urlpatterns,
     *operation.urlpatterns,
 ]

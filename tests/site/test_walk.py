@@ -16,6 +16,7 @@ from tests.site.world import NEEDLE, PRIVATE, PUBLIC, SEALED
 VISITORS = ("anonymous", "other", "owner", "staff")
 #: Statuses, in the order of the visitors.
 ALL, SIGNED_IN, OWNER, STAFF = (200,) * 4, (302, 200, 200, 200), (404, 404, 200, 200), (404, 404, 404, 200)
+NO_PLAYER = (401, 404, 404, 404)
 
 
 class Route(NamedTuple):
@@ -113,6 +114,14 @@ ROUTES = {
     "api-submission-approve": owned("submission", (401, 403, 403, 400), (401, 404, 403, 400), {}),
     "api-submission-decline": owned("submission", (401, 403, 403, 400), (401, 404, 403, 400), {}),
     "api-claim": owned("claim"),
+    # No run here is hosted. `test_hosted_episodes` and `test_hosted_grants` have the visitors of one that is.
+    "hosted-runs": page(SIGNED_IN),
+    "hosted-give-up": page((302, 404, 404, 404), "0"),
+    "hosted-act": page((302, 404, 404, 404), "0 publish", post={}),
+    "api-episodes": page(NO_PLAYER, "run"),
+    "api-episode": page(NO_PLAYER, "run 1"),
+    "api-episode-step": page((401, 405, 405, 405), "run 1 0", post={}),
+    "api-episode-mcp": page(NO_PLAYER, "run 1", post={}),
 }
 
 

@@ -166,4 +166,6 @@ def _job_of(run_id: int) -> Job:
     job = Job.objects.filter(run=run_id).first()
     if job is None:
         raise SpecError(f"There is no run {run_id} that was started here.")
+    if job.kind == Job.Kind.HOST and job.state != Job.State.DONE:
+        raise SpecError(f"Run {run_id} is hosted, so its player goes on with it. Staff resume it on its page.")
     return job

@@ -1,21 +1,26 @@
 import os
+import resource
 import socket
 import sys
+import time
 from argparse import ArgumentParser
+from contextlib import closing, suppress
 from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError
-from django.db import connection
+from django.db import Error, connection
 from django.urls import reverse
 
 from domains import data
-from leaderboard import queues
+from leaderboard import places, queues
 from leaderboard.management.base import SiteCommand
-from leaderboard.services.jobs.workers import worker_command
+from leaderboard.services.jobs.workers import beat_for_web, worker_command
 from leaderboard.services.site import first_start
 from leaderboard.services.site.supervisor import Supervisor, tied_to_this_process
+
+OPEN_FILES = 8192
 
 
 class Command(SiteCommand):
@@ -30,6 +35,7 @@ class Command(SiteCommand):
         data.load(data.WHEEL)
         first_start.load_built_ins()
         queues.prepare_broker()
+        _allow_many_open_files()
         listener = _listen(host, port)
         local = _local_address(host, listener)
         commands = [_web_command(listener), *(worker_command(queue) for queue in queues.THREADS if not no_worker)]
@@ -44,7 +50,28 @@ class Command(SiteCommand):
                 self.stdout.write(f"Create the first admin with this one-time link: {link}")
             self.stdout.flush()
             connection.close()
-            supervisor.watch()
+            supervisor.watch(_WebHeartbeat())
+
+
+class _WebHeartbeat:
+    """Says now and then that the site is being served, since hosted runs' clocks go only while it is."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def __call__(self) -> None:
+        if time.monotonic() >= self._due:
+            # A missed beat only gives time back.
+            with suppress(Error), closing(connection):
+                beat_for_web()
+            self._due = time.monotonic() + settings.TAUBOARD_LEASE_SECONDS / 5
+
+
+def _allow_many_open_files() -> None:
+    """Each request that waits over MCP holds four, and the usual limit is 1,024, or 256 on macOS."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < soft < OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(OPEN_FILES, hard) if hard > 0 else OPEN_FILES, hard))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -71,6 +98,7 @@ def _web_command(listener: socket.socket) -> list[str]:
     processes = os.environ.get("WEB_CONCURRENCY") or min(os.cpu_count() or 1, 4)
     return [
         *(sys.executable, "-m", "gunicorn", "tauboard.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"),
-        *(f"--workers={processes}", "--threads=8", "--graceful-timeout=2", "--log-level=warning"),
+        *(f"--workers={processes}", f"--threads={places.WORKING + places.WAITING}"),
+        *("--graceful-timeout=2", "--log-level=warning"),
         *("--config=python:tauboard", "--no-control-socket", "--limit-request-line=8190"),
     ]

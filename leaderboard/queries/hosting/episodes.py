@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from django.db import connection
 from msgspec.structs import replace
 
-from harness.live.calls import Reply
+from harness.live.calls import Chat, Reply
 from harness.live.hosted import Forfeit, HostedTrial
 from harness.replay.grading import grade
 from harness.results.formats.stored import unpack
@@ -51,6 +51,19 @@ class HostedEpisode(NamedTuple):
     @property
     def due(self) -> datetime | None:
         return self.play.due if self.state == "your_turn" else None
+
+    @property
+    def is_shown(self) -> bool:
+        """False for one that was never started, though it may have been forfeited."""
+        return self.state != "unstarted" and not (self.play.forfeit and self.play.due is None)
+
+    @property
+    def messages(self) -> list[Chat]:
+        return self.trial.view().messages if self.is_shown else []
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        return (self.trial.view().tools or []) if self.is_shown else []
 
     def again(self) -> "HostedEpisode":
         return episode_of(self.hosted, self.number)

@@ -9,6 +9,7 @@ from harness.live.trial import blamed_role
 from leaderboard.models import Claim, Job, Play, RerunOutcome, Run, Trial
 from leaderboard.models.jobs import may_spend
 from leaderboard.models.runs import Viewer
+from leaderboard.queries.hosting.standing import HostingPanel, hosting_panel_of
 
 TRIALS_SHOWN = 8
 
@@ -78,6 +79,11 @@ class Panel(NamedTuple):
     #: The rerun that this run is.
     repeats: ShownRerun | None
     may_spend: bool
+    hosting: HostingPanel | None
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.progress and self.progress.job.state in (Job.State.DONE, Job.State.CANCELLED))
 
     @property
     def is_live(self) -> bool:
@@ -116,4 +122,5 @@ def panel_of(run: Run, viewer: Viewer) -> Panel:
         reruns=[ShownRerun(each, visible.get(each.rerun.job.run_id)) for each in related if each.run_id == run.pk],
         repeats=repeats,
         may_spend=may_spend(viewer),
+        hosting=hosting_panel_of(run, viewer) if run.origin == Run.Origin.HOSTED else None,
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from leaderboard.models import Attachment, Claim, Submission
+from leaderboard.models import Attachment, Claim, HostedRun, Submission
 from leaderboard.queries.claims.attachments import speaks_for_claimant
 
 
@@ -13,10 +13,11 @@ class Waiting:
     submissions: QuerySet[Submission]
     proposals: QuerySet[Claim]
     attachments: list[Attachment]
+    hosted_runs: QuerySet[HostedRun]
 
     @property
     def count(self) -> int:
-        return self.submissions.count() + self.proposals.count() + len(self.attachments)
+        return self.submissions.count() + self.proposals.count() + len(self.attachments) + self.hosted_runs.count()
 
 
 def for_staff() -> Waiting:
@@ -25,6 +26,7 @@ def for_staff() -> Waiting:
         Submission.objects.filter(review=Submission.Review.REQUESTED).select_related("owner").order_by("changed"),
         Claim.objects.filter(state=Claim.State.PROPOSED).select_related("proposer").order_by("pk"),
         unvouched(Attachment.objects.all()),
+        HostedRun.objects.filter(state=HostedRun.State.REQUESTED).exclude(owner=None).select_related("owner").reverse(),
     )
 
 

@@ -34,17 +34,34 @@ def start(episode: HostedEpisode) -> HostedEpisode:
     return episode.again()
 
 
-def take_step(episode: HostedEpisode, step: int, reply: Reply, **remembered: Any) -> HostedEpisode:
-    """Takes the agent's reply as that step, unless it has been. `remembered` is written to the play with it."""
-    reply = replace(reply, calls=_with_ids(reply.calls, episode.play, step))
-    while step >= len(episode.trial.steps):
-        _check_turn(episode, step)
-        if _applied(episode, _timed(reply, episode), remembered):
+def take_step(episode: HostedEpisode, step: int, reply: Reply) -> HostedEpisode:
+    """Takes the agent's reply as that step, unless it has been taken."""
+    while step >= (taken := len(episode.trial.steps)):
+        if step > taken:
+            raise OutOfTurnError(f"The next step of this episode is {taken}, and not {step}.")
+        if take_if_next(episode, reply):
             return episode
         episode = episode.again()
     if not says_the_same(episode.trial.steps[step], reply):
         raise OutOfTurnError(f"Step {step} has been taken, with another message. A step cannot be taken back.")
     return episode
+
+
+def take_if_next(episode: HostedEpisode, reply: Reply, **remembered: Any) -> bool:
+    """Steps the episode as it was read, and saves `remembered` to its play in the same transaction.
+
+    False if another step got there first. The episode must then be read again: it shows a step that was never taken.
+    """
+    _check_turn(episode)
+    play, trial = episode.play, episode.trial
+    reply = _timed(replace(reply, calls=_with_ids(reply.calls, play, len(trial.steps))), episode)
+    saved = SavedReply(play=play, number=trial.taken, role="agent", packed=pack(reply))
+    trial.take(reply)
+    try:
+        with transaction.atomic():
+            return _hand_over(episode, Play.State.WITH_AGENT, remembered, saved)
+    except IntegrityError:
+        return False
 
 
 def says_the_same(one: Reply, other: Reply) -> bool:
@@ -95,28 +112,15 @@ def _check_not_cancelled(job: Job) -> None:
         raise OutOfTurnError("This run has been cancelled.")
 
 
-def _check_turn(episode: HostedEpisode, step: int) -> None:
+def _check_turn(episode: HostedEpisode) -> None:
     _check_not_cancelled(job_of(episode.hosted))
     refusals = {
         "unstarted": "This episode has not been started.",
-        "waiting": "The customer has yet to answer. Read the episode, which waits for that.",
+        "waiting": "The customer has yet to answer, so this step was not taken.",
         "done": f"This episode is over, and takes no more steps. {episode.trial.why_forfeited or ''}".strip(),
     }
     if episode.state in refusals:
         raise OutOfTurnError(refusals[episode.state])
-    if step != len(episode.trial.steps):
-        raise OutOfTurnError(f"The next step of this episode is {len(episode.trial.steps)}, and not {step}.")
-
-
-def _applied(episode: HostedEpisode, reply: Reply, remembered: dict[str, Any]) -> bool:
-    """False if another step got there first. Nothing of a step is told until it is saved, so none can be tried out."""
-    saved = SavedReply(play=episode.play, number=episode.trial.taken, role="agent", packed=pack(reply))
-    episode.trial.take(reply)
-    try:
-        with transaction.atomic():
-            return _hand_over(episode, Play.State.WITH_AGENT, remembered, saved)
-    except IntegrityError:
-        return False
 
 
 def _hand_over(

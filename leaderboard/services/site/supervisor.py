@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -61,12 +61,13 @@ class Supervisor:
                 log.warning("Process %s ended with code %s, and is started again.", child.pid, child.returncode)
                 self._children[index] = self._start(index)
 
-    def watch(self) -> None:
+    def watch(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Returns on Ctrl-C or SIGTERM."""
         try:
             while True:
                 time.sleep(0.2)
                 self.revive()
+                meanwhile()
         except KeyboardInterrupt:
             pass
 
