@@ -62,7 +62,7 @@ def test_a_grant_is_told_beforehand_what_could_not_decide(player, store):
 
     fewer = foreseen("scripted-user", trials=1)
     assert not fewer.obstacle
-    assert ("trials a task", "4", "1", False) in fewer.differences
+    assert fewer.differences == [("trials a task", "4", "1", False)]
     assert foreseen("another").obstacle == "The witnessed run differs from the entry in its user's model."
     assert "split" in foreseen("scripted-user", split="base").obstacle
     assert "split" in foreseen("scripted-user", num_tasks=5).obstacle

@@ -42,7 +42,8 @@ def fit(target: RerunTarget, play: HostedPlay, tested: Described) -> Fit:
     played = likeness.described(settings, play.edition, play.task_set, play.tasks, settings.num_trials or 1)
     played |= {name: value for name, value in tested.items() if _is_of_agent(name)}
     played[SPLIT] = target.plan.split if play.split == target.plan.whole_split else play.split or "some tasks"
-    differences = likeness.differences(target.stated, played, {})
+    # What no claim can state is no difference.
+    differences = [each for each in likeness.differences(target.stated, played, {}) if each.setting in target.stated]
     departures = (each.message for each in check_header(settings, target.plan.domain) if each.code in _UNDISCLOSED)
     obstacle = unbackable(target) or likeness.obstacle_in(differences, NOUN) or next(departures, "")
     return Fit(played, differences, obstacle)

@@ -83,8 +83,8 @@ COLUMNS = (
     RunColumn("date", _maybe_date, "Date", style="num date", sort="date", descending=True),
     # Other views of what the API gives above.
     RunColumn("labelled", None, "Model", "labelled", "name", source="name", names_row=True),
-    RunColumn("evidence", None, "Evidence", "evidence", source="status"),
-    RunColumn("own_agent", None, "Agent", "own_agent", "short"),
+    RunColumn("entrant", None, "Model", "entrant", "name", "name", names_row=True, sort="model", of_baselines=True),
+    RunColumn("own_agent", None, "Agent", "own_agent", "name"),
     RunColumn("board", None, "Board", "board", "name", source="domain"),
     RunColumn("departures", None, "What differs", "departures", "why", source="breakdowns.departures"),
     *(
@@ -101,7 +101,7 @@ TABLES = {
     "ranking": (
         "rank model pass_k clean_pass status organisation reasoning_effort trials agent_cost cost_per_pass turns date"
     ),
-    "custom": "rank model pass_k clean_pass evidence own_agent organisation trials agent_cost turns date",
+    "custom": "rank entrant pass_k clean_pass own_agent organisation reasoning_effort trials agent_cost turns date",
     "nonstandard": "model pass_k departures simulator tasks trials agent_cost date",
     "not_reproduced": "model pass_k status simulator reasoning_effort trials date",
     "runs": "labelled pass_k status board simulator reasoning_effort tasks trials agent_cost date",
