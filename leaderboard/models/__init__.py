@@ -4,7 +4,7 @@ from leaderboard.models.claims import Attachment, Claim
 from leaderboard.models.hosting import HostedRun
 from leaderboard.models.jobs import Endpoint, Job, Play, SavedReply
 from leaderboard.models.model_reviews import TrialReview
-from leaderboard.models.official import OfficialRun
+from leaderboard.models.official import OfficialImport, OfficialRun
 from leaderboard.models.personas import Persona
 from leaderboard.models.reruns import Rerun, RerunOutcome
 from leaderboard.models.runs import Finding, Run, RunHeader, TaskScore
@@ -24,6 +24,7 @@ __all__ = [
     "Job",
     "LanguageModel",
     "ModelAlias",
+    "OfficialImport",
     "OfficialRun",
     "Organisation",
     "Persona",

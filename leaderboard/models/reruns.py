@@ -25,6 +25,8 @@ class Rerun(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
     tested = models.JSONField(default=dict)
     traces = models.JSONField(default=list)
+    #: A sample of the hashes of what a run's trials did, which no rewording changes.
+    conduct = models.JSONField(default=list)
     #: The claims whose own transcripts the run was, when it was withdrawn.
     backed = models.ManyToManyField(Claim, blank=True, related_name="+")
     #: The models that staff declared its endpoints to serve, by setting, and their public reason.

@@ -14,6 +14,7 @@ from leaderboard.services.claims import lifecycle
 from leaderboard.services.jobs import marks
 from leaderboard.services.runs.reverifying import reverify
 from tests import scripted
+from tests.harness.forging import spoken, tidied
 from tests.site.claiming import attach, made, run_failing, seen, speaker
 from tests.site.rerunning import rerun
 from tests.site.sending import Person, as_file
@@ -278,6 +279,18 @@ class TestAFailedEntrySentAgain:
         assert (again.runs.get().status, again.runs.get().rerun_verdict) == ("verified", "not_reproduced")
         assert self.publish(real("airline-gpt-4o")).runs.get().rerun_verdict == ""
 
+    @pytest.mark.parametrize("name", ["airline-gpt-4.1-test-split", "telecom-solo-gpt-4.1"])
+    def test_keeps_it_when_rewritten_throughout_and_renamed(self, real, name):
+        first = self.publish(real(name))
+        rerun(first.runs.get(), 0)
+        self.remove(first)
+        content = real(name)
+        content["info"]["agent_info"]["llm"] = "fresh-name"
+        content["simulations"] = [tidied(each, 1) for each in content["simulations"]]
+        for message in (each for trial in content["simulations"] for each in spoken(trial, "user", "assistant")):
+            message["content"] = " well ".join(message["content"].split())
+        assert self.publish(content).runs.get().rerun_verdict == "not_reproduced"
+
     def test_keeps_it_when_only_renamed(self):
         submission = self.publish(run_failing(5))
         rerun(submission.runs.get(), 0.2)
@@ -313,4 +326,7 @@ class TestAFailedEntrySentAgain:
         first = self.publish(run_failing(5))
         rerun(first.runs.get(), score)
         self.remove(first)
-        assert self.publish(run_failing(failing)).runs.get().rerun_verdict == ""
+        later = self.publish(run_failing(failing))
+        assert later.runs.get().rerun_verdict == ""
+        told = f"whose rerun here scored {score:.1%}"
+        assert (told in self.staff.page(later), told in self.owner.page(later)) == (True, False)

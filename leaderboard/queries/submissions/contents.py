@@ -9,9 +9,10 @@ from django.db.models.functions import RowNumber
 
 from domains import registry
 from harness.wording import counted
-from leaderboard.models import Finding, Organisation, Run, Submission, Trial
+from leaderboard.models import Finding, Organisation, Rerun, Run, Submission, Trial
 from leaderboard.models.catalogue import ModelAlias
 from leaderboard.models.runs import Viewer
+from leaderboard.queries.jobs import heirs, likeness
 
 FINDINGS_OF_A_CODE = 2
 KS_SHOWN = 8
@@ -85,7 +86,16 @@ def reviewers_reports(submission: Submission) -> list[RunReport]:
     found = [_report(submission, run, remarks=True) for run in submission.runs]
     for report in found:
         report.copies = _copies(report.run, submission.model_name or report.run.model_name)
+        if not report.run.rerun_verdict:
+            report.remarks += map(_withdrawal, heirs.withdrawn_after_rerun(submission.owner_id, report.run.domain))
     return found
+
+
+def _withdrawal(rerun: Rerun) -> str:
+    """A run that was rewritten and renamed cannot be known again, so its sender's past is for staff to weigh."""
+    name, score = rerun.tested.get(likeness.AGENT_MODEL) or "an unnamed model", rerun.job.run.score(1) or 0
+    withdrawn = f"For staff: this sender has withdrawn an entry for “{name}”"
+    return f"{withdrawn}, whose rerun here scored {score:.1%} (run {rerun.job.run_id})."
 
 
 def speaks_for_organisation(submission: Submission) -> bool:

@@ -39,6 +39,7 @@ def record_entry(rerun: Rerun, target: RerunTarget) -> None:
     rerun.tested = target.stated
     rerun.owner_id = source.owner_id if isinstance(source, Run) else source.proposer_id
     rerun.traces = heirs.traces_of(source) if isinstance(source, Run) else []
+    rerun.conduct = sorted(heirs.conduct_of(source))[: heirs.TRACES_KEPT] if isinstance(source, Run) else []
     rerun.save()
 
 
