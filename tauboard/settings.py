@@ -10,6 +10,7 @@ import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 from django.utils.functional import SimpleLazyObject
 
+from harness.claims.locations import OFFICIAL
 from tauboard.address import host_of, public_address
 from tauboard.home import pages_folder, secret_key, static_version
 
@@ -22,6 +23,7 @@ TAUBOARD_HOME = Path(env.str("TAUBOARD_HOME", "") or _DATA_HOME / "tauboard").ex
 TAUBOARD_URL: str = public_address(env.str("TAUBOARD_URL", ""))
 #: A worker that stops renewing its claim on a job loses it after this long.
 TAUBOARD_LEASE_SECONDS: float = env.float("TAUBOARD_LEASE_SECONDS", 15)
+TAUBOARD_OFFICIAL_URL: str = env.str("TAUBOARD_OFFICIAL_URL", "") or OFFICIAL
 TAUBOARD_SIGN_UP: bool = env.bool("TAUBOARD_SIGN_UP", True)
 #: How many reverse proxies stand in front, each adding to X-Forwarded-For. A public address implies one.
 TAUBOARD_PROXIES: int = env.int("TAUBOARD_PROXIES", 1 if TAUBOARD_URL else 0)

@@ -15,6 +15,7 @@ from django.db import close_old_connections
 
 from leaderboard import queues
 from leaderboard.models import Job
+from leaderboard.services.claims import official_job
 from leaderboard.services.hosting import clocks
 from leaderboard.services.jobs import control, workers
 from leaderboard.services.submissions import uploads
@@ -68,6 +69,8 @@ def _chores(served: list[str]) -> Iterator[Callable[[], None]]:
     for queue in served:
         if queue == queues.SMALL_UPLOADS:
             yield uploads.sweep
+        if queue == queues.LARGE_UPLOADS:
+            yield official_job.sweep
         if queues.calls_models(queue):
             yield partial(control.sweep, queue)
         if queue == queues.MODELS:

@@ -1,10 +1,11 @@
 from django.urls import path
 
-from leaderboard.views import claims, sharing
+from leaderboard.views import claims, official, sharing
 
 urlpatterns = [
     path("claims/", claims.claims_page, name="claims"),
     path("claims/propose/", claims.propose, name="claim-propose"),
+    path("claims/official/", official.import_page, name="official-import"),
     path("claims/<int:pk>/", claims.claim_page, name="claim"),
     path("claims/<int:pk>/decide/", claims.decide, name="claim-decide"),
     path("claims/<int:pk>/retract/", claims.retract, name="claim-retract"),

@@ -12,7 +12,7 @@ from django.core.management import CommandError, call_command
 from harness.claims.locations import OFFICIAL
 from leaderboard.models import Attachment, Claim, Run
 from leaderboard.models.claims import LoadedContent
-from leaderboard.services.claims import built_in, official_import
+from leaderboard.services.claims import built_in, official_import, official_job
 from leaderboard.services.runs.publishing import unpublish
 from tests import scripted, spoken
 from tests.site.claiming import seen
@@ -227,3 +227,44 @@ def test_real_files_are_checked_over_http(client, shared, board, server):
     (board / "a/trajectories").mkdir()
     shutil.copy(shared / "results/airline-gpt-4o.json.gz", board / "a/trajectories/a.json")
     assert (import_official(server.address).code, verdicts(client)) == (0, {"GPT-4o": "confirmed"})
+
+
+@pytest.fixture
+def press(admin_client, settings, server, monkeypatch, django_capture_on_commit_callbacks):
+    """Presses a button of the import's page, lets a worker take so many of its messages, and gives the page."""
+    settings.TAUBOARD_OFFICIAL_URL, messages = server.address, []
+    monkeypatch.setattr(official_job, "send", lambda task, pk, queue: messages.append(pk))
+    # A pool's threads cannot see the test's transaction.
+    monkeypatch.setattr(official_job, "SECONDS_BETWEEN_REPORTS", float("inf"))
+
+    def press(action, steps=100):
+        with django_capture_on_commit_callbacks(execute=True):
+            assert admin_client.post("/claims/official/", {"action": action}).status_code == 302
+        for _ in range(steps):
+            if messages:
+                official_job.advance(messages.pop())
+        return " ".join(admin_client.get("/claims/official/").text.split())
+
+    return press
+
+
+def test_staff_see_the_size_and_then_a_worker_imports_entry_by_entry(client, board, server, press):
+    assert "manifest.json cannot be had" in press("measure")
+    add_entry(board, "one", "Quill 1", {"airline": 60}, {"airline": ("one.json", airline(30))})
+    add_entry(board, "lost", "Quill 0", {"airline": 60}, {"airline": ("lost.json", None)})
+    add_entry(board, "two", "Quill 2", {"airline": 90}, {"airline": ("two.json", airline(20))})
+    add_entry(board, "spoken", "Quill V", {"airline": 10}, modality="voice")
+    assert "Failed" in press("all")
+    assert "Finding the size" in press("measure", steps=0)
+    size = sum(file.stat().st_size for file in board.glob("*/trajectories/*"))
+    assert f"{size / 1024:.1f} KB" in press("measure")
+    assert (server.downloads(), verdicts(client)) == ([], {})
+
+    assert "1 of 3 entries done" in press("text", steps=1)
+    assert "Stopped" in press("stop")
+    assert verdicts(client) == {"Quill 1": "confirmed"}
+    press("measure")
+    page = press("text")
+    assert ("3 of 3 entries gave 1 run." in page, "lost.json cannot be had" in page) == (True, True)
+    assert verdicts(client) == {"Quill 0": "unverified", "Quill 1": "confirmed", "Quill 2": "contradicted"}
+    assert server.downloads() == [("one.json", None), ("two.json", None)]

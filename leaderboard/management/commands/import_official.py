@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandError
 from rich.console import Console
 from rich.filesize import decimal
@@ -12,7 +13,6 @@ from rich.markup import escape
 from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
 from harness.claims.downloads import Download
-from harness.claims.locations import OFFICIAL
 from harness.claims.mirrors import Mirror, OnBytes, mirror_at
 from harness.commands.terminal import printable, progress
 from harness.results.formats import Refusal
@@ -22,7 +22,7 @@ from leaderboard.management.base import SiteCommand
 from leaderboard.models import Run
 from leaderboard.queries.claims import ledger
 from leaderboard.queries.claims.verdicts import Assessment, ClaimVerdict
-from leaderboard.services.claims import built_in, official_import
+from leaderboard.services.claims import official_import
 from leaderboard.services.claims.imports import claim_stating
 from leaderboard.services.claims.official_plan import OfficialFilters, PlannedEntry, plan
 
@@ -32,7 +32,8 @@ class Command(SiteCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
-        add("source", metavar="URL-OR-FOLDER", nargs="?", default=OFFICIAL, help="where manifest.json is")
+        usual = settings.TAUBOARD_OFFICIAL_URL
+        add("source", metavar="URL-OR-FOLDER", nargs="?", default=usual, help="where manifest.json is")
         add("--model", action="append", default=[], help="only entries with this in their or their model's name")
         add("--domain", action="append", default=[], help="only this domain; this and --model may be repeated")
         add("--modality", choices=("text", "voice"), default="")
@@ -84,8 +85,6 @@ class Command(SiteCommand):
         """How many files were refused."""
         meters, refused, runs = official_import.Meters(_transfer, progress), 0, Counter[str]()
         with official_import.download_folder() as folder:
-            # First, so that their models get their names and aliases.
-            built_in.load()
             new = official_import.publish_claims(entries)
             busy = [entry.name for entry in entries if entry.downloads]
             for entry in entries:

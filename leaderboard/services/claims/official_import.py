@@ -21,7 +21,7 @@ from harness.results.labels import LabelError, RunLabels
 from harness.results.limits import UnreadableError
 from leaderboard.models import Claim, OfficialRun, Run
 from leaderboard.queries.claims import evidence
-from leaderboard.services.claims import lifecycle
+from leaderboard.services.claims import built_in, lifecycle
 from leaderboard.services.claims.imports import claim_stating, publish_statements
 from leaderboard.services.claims.official_plan import ListedTranscripts, PlannedEntry
 from leaderboard.services.runs.imports import Imported, Labels, ProgressMeter, import_run, with_official
@@ -41,6 +41,8 @@ class Meters(NamedTuple):
 
 def publish_claims(entries: Sequence[PlannedEntry]) -> int:
     """How many were new."""
+    # First, so that their models get their names and aliases.
+    built_in.load()
     return publish_statements([statement for entry in entries for statement in entry.statements])
 
 

@@ -29,6 +29,8 @@ class OfficialFilters(NamedTuple):
     claims_only: bool = False
     #: In bytes, for one run.
     largest: float | None = None
+    #: The whole name of the one entry to read.
+    entry: str = ""
 
     def admit(self, entry: str, submission: OfficialSubmission) -> bool:
         names = f"{entry}\n{submission.model_name}".casefold()
@@ -70,6 +72,7 @@ def plan(mirror: Mirror, filters: OfficialFilters, progress: ProgressMeter) -> l
     names = Manifest.read(mirror.read((MANIFEST,), official.MAX_BYTES)).entries
     if not names:
         raise UnreadableError(f"Its {MANIFEST} lists no submission.")
+    names = [name for name in names if filters.entry in ("", name)]
     stamps: dict[str, set[str]] = defaultdict(set)
     for path, stamp in OfficialRun.objects.values_list("path", "stamp"):
         stamps[path].add(stamp)
