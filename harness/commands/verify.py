@@ -10,6 +10,7 @@ from harness.audit.auditor import Report, audit
 from harness.claims.verification import AuditedRun, CheckedFiling, json_lines, verify_paths
 from harness.commands.terminal import claim_line, print_passed_over, print_refusal, print_report, printable, progress
 from harness.results.formats import Refusal
+from harness.results.formats.trials import Trials
 from harness.results.trajectory import Results
 
 #: The statuses that `--require` takes, the best first.
@@ -48,6 +49,8 @@ def run(args: Namespace) -> int:
 
 
 def _audit(results: Results) -> Report:
+    if isinstance(results.trials, Trials):
+        results.trials.use_second_core()
     with progress(results.name, len(results.trials)) as advance:
         return audit(results, lambda *_: advance())
 

@@ -44,6 +44,7 @@ class Shelf:
                 outline.write(piece)
                 if outline.tell() > MAX_HELD_BYTES:
                     raise too_much_at_once()
+            self._file.flush()
             outline.seek(0)
             return outline.read()
 
@@ -58,8 +59,9 @@ class Shelf:
         for index, piece in enumerate(self._ticket.split(part)):
             if index % 2:
                 start, stored, size = self._places[int(piece)]
-                self._file.seek(start)
-                yield zstandard.decompress(self._file.read(stored), max_output_size=size)
+                # Past the buffer, which would not know that a child that read ahead had moved the position.
+                self._file.raw.seek(start)
+                yield zstandard.decompress(self._file.raw.read(stored), max_output_size=size)
             else:
                 yield piece
 

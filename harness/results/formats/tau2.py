@@ -35,6 +35,7 @@ _TELLING_TRIALS = 10
 
 
 def read_object(document: Document, header: Fields, data: bytes, reading: ReadOptions) -> Results:
+    reading = reading._replace(in_parts=bool(document.parts))
     whole = data if header.simulations or document.parts else b""
     return _read(document.name, header, _sources(document, header, data, reading), reading, whole)
 
@@ -101,7 +102,7 @@ def _read(name: str, header: Fields, sources: Sources, reading: ReadOptions, who
         policy=settings.policy,
         tick_seconds=settings.speech.tick_seconds if settings.speech else None,
     )
-    trials = Trials(sources, read_trial, keep, in_reference_form)
+    trials = Trials(sources, read_trial, keep, in_reference_form, in_parts=reading.in_parts)
     if not settings.domain and not settings.voice:
         raise UnreadableError(f"It does not name its domain. {ASK_FOR_DOMAIN}")
     settings.domain = settings.domain or _domain_of(sources[:_TELLING_TRIALS]) or UNKNOWN_DOMAIN

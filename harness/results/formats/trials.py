@@ -1,7 +1,7 @@
 """What the readers of both formats do for each trial."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, NamedTuple, TypeVar, overload
@@ -11,6 +11,7 @@ import msgspec
 from domains.rules import TRANSFER_TOOL
 from harness.results.formats.containers import PassedOver
 from harness.results.formats.parsing import Sources, WrongTypeError, decode, standard_json
+from harness.results.formats.read_ahead import read_ahead
 from harness.results.formats.shelving import Shelf
 from harness.results.limits import MAX_ID_LENGTH, MAX_TRIAL_NUMBER, LimitError, UnreadableError
 from harness.results.secrets import Scrubber, is_named_in
@@ -29,6 +30,8 @@ class ReadOptions(NamedTuple):
     edition: str | None
     keep: bool
     on_passed_over: Callable[[PassedOver], None]
+    #: The trials are files of their own, perhaps in an archive.
+    in_parts: bool = False
     #: For a large document, of which only the outline is in memory.
     shelf: Shelf | None = None
 
@@ -153,9 +156,12 @@ class Trials(Sequence[Trajectory]):
         read: Callable[[bytes, str], Trajectory],
         keep: Callable[[Trajectory, bytes], None] | None = None,
         rewrite: Callable[[bytes], bytes | None] = lambda _: None,
+        *,
+        in_parts: bool = False,
     ) -> None:
         """`rewrite` may give another form of a trial that `read` refuses. `keep` is given each with its JSON."""
         self._keep, self._rewrite = keep, rewrite
+        self._in_parts, self._ahead = in_parts, False
         self._sources = sources
         self._read = read
         self._numbers: dict[int, int] = {}
@@ -173,6 +179,23 @@ class Trials(Sequence[Trajectory]):
     def __getitem__(self, index: int | slice) -> Trajectory | list[Trajectory]:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
+        trajectory, raw = self._decoded(index)
+        self._number(index, trajectory)
+        if self._keep:
+            self._keep(trajectory, raw)
+        return trajectory
+
+    def use_second_core(self) -> None:
+        """Lets a pass over the trials fork this process, which only a command may decide."""
+        # Keeping needs each trial's bytes, and parts are opened on a budget and a position that are this process's.
+        self._ahead = not (self._keep or self._in_parts)
+
+    def __iter__(self) -> Iterator[Trajectory]:
+        if not self._ahead:
+            return super().__iter__()
+        return map(self._number, range(len(self)), read_ahead(lambda index: self._decoded(index)[0], len(self)))
+
+    def _decoded(self, index: int) -> tuple[Trajectory, bytes]:
         where, load = self._sources[index]
         raw = b"null"
         try:
@@ -191,13 +214,14 @@ class Trials(Sequence[Trajectory]):
                 raise WrongTypeError(f"Expected 1 to {MAX_ID_LENGTH} characters at `{where}.task_id`")
         except WrongTypeError as error:
             trajectory = _damaged(raw, str(error))
+        return trajectory, raw
+
+    def _number(self, index: int, trajectory: Trajectory) -> Trajectory:
         if trajectory.trial < 0:
             if index not in self._numbers:
                 self._numbers[index] = self._unnumbered[trajectory.task_id]
                 self._unnumbered[trajectory.task_id] += 1
             trajectory.trial = self._numbers[index]
-        if self._keep:
-            self._keep(trajectory, raw)
         return trajectory
 
 
