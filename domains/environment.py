@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import msgspec
 
@@ -27,7 +27,7 @@ class WorkLimitError(SetupError):
     """A trial's calls, with those of its task's set-up, have cost more than `MAX_WORK_BYTES`."""
 
 
-class Outcome(NamedTuple):
+class Outcome(msgspec.Struct, frozen=True):
     output: str
     edits: list[Edit]
     error: bool = False
@@ -86,8 +86,9 @@ class Environment:
         environment.state.commit()
         return environment
 
-    def fork(self) -> "Environment":
-        return Environment(self.domain, self.state.fork(), solo=self.solo, live=self.live)
+    def fork(self, state: State | None = None) -> "Environment":
+        """A world like this one, with a copy of its state or with the one given."""
+        return Environment(self.domain, state or self.state.fork(), solo=self.solo, live=self.live)
 
     def call(
         self,

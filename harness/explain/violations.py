@@ -97,8 +97,8 @@ def breaches(
     state, done, last_turn = start.fork(), 0, None
     concerned: dict[tuple[str, bool, bool], list[PolicyRule]] = {}
     for step in steps:
-        turn, _, side, call, (output, edits, failed, *_) = step
-        if side == "assistant":
+        if step.side == "assistant":
+            turn, call, output, failed = step.turn, step.call, step.outcome.output, step.outcome.error
             text = (messages[turn].content or "").strip() if messages and turn != last_turn else ""
             if (kind := (call.name, failed, bool(text))) not in concerned:
                 concerned[kind] = [rule for rule in rules if _concerns(rule, *kind)]
@@ -109,7 +109,7 @@ def breaches(
                     if facts := _checked(rule, act):
                         yield Breach(rule, step, clipped(facts, 400))
             done, last_turn = done + (not failed), turn
-        if edits:
+        if edits := step.outcome.edits:
             state.apply(edits)
 
 

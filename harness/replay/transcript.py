@@ -22,7 +22,7 @@ from harness.wording import clipped, contrast
 MAX_DISCREPANCIES_OF_A_KIND = 5
 
 
-class Step(NamedTuple):
+class Step(msgspec.Struct, frozen=True):
     """One call that ran. `turn` is the message that made it, and `result_turn` the one that answered it."""
 
     turn: int
@@ -105,11 +105,12 @@ def _answered_calls(result: Replay) -> Iterator[tuple[int, int, ToolCall]]:
 
 
 def _run(result: Replay, side: Side, call: ToolCall, answer: Message, turn: int) -> Outcome:
-    domain, before, recorded = result.environment.domain, result.environment.fork(), answer.content or ""
+    domain, state, recorded = result.environment.domain, result.environment.state.fork(), answer.content or ""
     as_recorded = Outcome(recorded, [], answer.error) if domain.remote else None
     outcome = result.environment.call(side, call.name, call.arguments, recorded=as_recorded, likely=recorded)
     if outcome.output == recorded:
         return outcome
+    before = result.environment.fork(state)
     # An output is text, so it keeps the 2.0 that a rewritten file's arguments have lost.
     for arguments in with_points(call.arguments):
         retry = before.fork()

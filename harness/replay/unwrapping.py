@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from domains.bridge.banking import inner_call
 from domains.environment import Outcome
 from harness.replay.transcript import Replay, Step
@@ -18,10 +20,10 @@ def unwrapped_call(call: ToolCall) -> ToolCall:
 
 
 def _unwrapped(step: Step) -> Step:
-    return step._replace(call=unwrapped_call(step.call), outcome=_with_refusal(step.outcome))
+    return structs.replace(step, call=unwrapped_call(step.call), outcome=_with_refusal(step.outcome))
 
 
 def _with_refusal(outcome: Outcome) -> Outcome:
     if outcome.error or outcome.trusted or not outcome.output.startswith("Error: "):
         return outcome
-    return outcome._replace(error=True, in_words=True)
+    return structs.replace(outcome, error=True, in_words=True)
