@@ -1,11 +1,13 @@
 """Rows that show when they have changed, so that any process can tell whether what it remembers of them still holds."""
 
 import secrets
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 from django.db import models
 
 _Row = TypeVar("_Row", bound=models.Model)
+_Value = TypeVar("_Value")
 
 
 def new_revision() -> int:
@@ -18,8 +20,25 @@ class RevisedQuerySet(models.QuerySet[_Row]):
         return super().update(**values | {"revision": new_revision()})
 
 
+class derived(Generic[_Value]):
+    """A property that is worked out once on a row that `is_kept`, and each time on any other, which may be edited."""
+
+    def __init__(self, work_out: Callable[[Any], _Value]) -> None:
+        self._work_out, self.__doc__ = work_out, work_out.__doc__
+
+    def __get__(self, row: "Revised | None", owner: type | None = None) -> _Value:
+        if row is None:
+            return self  # type: ignore[return-value]
+        value = self._work_out(row)
+        if row.is_kept:
+            vars(row)[self._work_out.__name__] = value
+        return value
+
+
 class Revised(models.Model):
     revision = models.IntegerField(default=new_revision, editable=False)
+    #: Set on a row that a process keeps, and only reads, until its revision changes.
+    is_kept = False
 
     objects = RevisedQuerySet.as_manager()
 

@@ -15,7 +15,7 @@ from harness.results.trajectory import AGENT_MODES, IN_PLACE_OF
 from harness.wording import counted
 from leaderboard import text_index
 from leaderboard.models.catalogue import LanguageModel
-from leaderboard.models.revisions import Revised, RevisedQuerySet
+from leaderboard.models.revisions import Revised, RevisedQuerySet, derived
 from leaderboard.models.tasks import StoredTask, TaskSet
 from leaderboard.summaries import Breakdowns, Scores
 
@@ -166,7 +166,7 @@ class Run(Revised):
         """Takes its trials out of the text index, which no cascade reaches."""
         text_index.remove(list(self.trials.order_by("pk").values_list(*text_index.ENTRY)))
 
-    @property
+    @derived
     def is_baseline(self) -> bool:
         return self.origin == self.Origin.BASELINE
 
@@ -194,7 +194,7 @@ class Run(Revised):
     def failed_rerun(self) -> bool:
         return self.rerun_verdict == RerunVerdict.NOT_REPRODUCED
 
-    @property
+    @derived
     def standing(self) -> str:
         """Its status for ranking.
 
@@ -207,11 +207,11 @@ class Run(Revised):
             status = self.Status.NONSTANDARD if departs else self.Status.VERIFIED
         return RerunVerdict.NOT_REPRODUCED.label if status == self.Status.VERIFIED and self.failed_rerun else status
 
-    @property
+    @derived
     def ranks(self) -> bool:
         return self.is_public and self.standing == self.Status.VERIFIED and not self.is_baseline
 
-    @property
+    @derived
     def differs_only_in_agent(self) -> bool:
         """Whether it belongs among custom agents. Signs of unreal play or a rerun may still keep it unranked."""
         may_differ = self.status in (self.Status.NONSTANDARD, self.Status.DOUBTFUL) and not self.is_baseline
@@ -222,7 +222,13 @@ class Run(Revised):
         """Whether it is ranked among custom agents, or will be once it is public."""
         return self.differs_only_in_agent and self.standing == self.Status.NONSTANDARD and not self.failed_rerun
 
-    @property
+    @derived
+    def board_parts(self) -> tuple[str, str, str, str, str]:
+        """What `BoardKey.of` names."""
+        split = self.task_set.slug if self.task_set else self.split
+        return self.domain, self.edition, split, self.mode, self.settings.get("variant", "")
+
+    @derived
     def name(self) -> str:
         return self.model.name if self.model else self.model_name
 

@@ -32,10 +32,7 @@ class BoardKey(NamedTuple):
     @classmethod
     def of(cls, run: Run) -> "BoardKey":
         """The key of a run's board. Its split is empty for a run on part of the official tasks."""
-        task_set = run.task_set_id and run.task_set
-        return cls(
-            run.domain, run.edition, task_set.slug if task_set else run.split, run.mode, run.settings.get("variant", "")
-        )
+        return cls._make(run.board_parts)
 
     def __str__(self) -> str:
         return " · ".join(part for part in self if part and part != "default")

@@ -44,7 +44,8 @@ class Snapshot:
         revisions = dict(_rows(_RUN_REVISIONS))
         runs = {pk: run for pk, run in known.items() if revisions.get(pk) == run.revision}
         changed, published = revisions.keys() - runs.keys(), Run.objects.published().for_listing()
-        runs |= {run.pk: run for run in (published if len(changed) > _MOST_IDS else published.filter(pk__in=changed))}
+        for run in published if len(changed) > _MOST_IDS else published.filter(pk__in=changed):
+            runs[run.pk], run.is_kept = run, True
         return Snapshot(stamp, {pk: runs[pk] for pk in sorted(runs, reverse=True)}, catalogue)
 
 
