@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -47,6 +48,15 @@ def pytest_itemcollected(item):
     """Marks the tests whose database TAUBOARD_TEST_POSTGRES would change, so that `-m database` picks them."""
     if _uses_djangos_database(item) or (_starts_sites(item) and "postgres" not in item.fixturenames):
         item.add_marker("database")
+
+
+def pytest_configure():
+    # As in the command: the collector would walk the modules and the parsed data over and over.
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(trylast=True)

@@ -24,32 +24,33 @@ _ENVIRONMENT = os.environ | {"DJANGO_SETTINGS_MODULE": "tauboard.settings"}
 
 
 def copy_to_file(template, path):
-    folder = built_once(_name(template), lambda home: _fill(template, home, ""))
+    folder = built_once(name_of(template), lambda home: _fill(template, home, ""))
     shutil.copyfile(folder / SQLITE_FILE, path)
 
 
-def on_server(template):
+def on_server(template, server=SERVER):
     """The name of the template's database on the server, where it is made if it is missing."""
-    name = _name(template)
-    with locked(name):
-        if not execute(f"SELECT FROM pg_database WHERE datname = '{name}'"):
-            execute(f"DROP DATABASE IF EXISTS draft_{name} WITH (FORCE)")
-            execute(f"CREATE DATABASE draft_{name}")
+    name = name_of(template)
+    source = on_server(MIGRATED, server) if template == STARTED else "template1"
+    with locked(f"{name}_{fingerprint(also=server)}"):
+        if not execute(f"SELECT FROM pg_database WHERE datname = '{name}'", server):
+            execute(f"DROP DATABASE IF EXISTS draft_{name} WITH (FORCE)", server)
+            execute(f"CREATE DATABASE draft_{name} TEMPLATE {source}", server)
             with tempfile.TemporaryDirectory() as home:
-                _fill(template, home, f"{SERVER}/draft_{name}")
-            execute(f"ALTER DATABASE draft_{name} RENAME TO {name}")
+                _fill(template, home, f"{server}/draft_{name}")
+            execute(f"ALTER DATABASE draft_{name} RENAME TO {name}", server)
     return name
 
 
-def execute(statement):
+def execute(statement, server=SERVER):
     """Runs a statement on the server, and gives its count of rows."""
     import psycopg
 
-    with psycopg.connect(f"{SERVER}/postgres", autocommit=True) as connection:
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
         return connection.execute(statement).rowcount
 
 
-def _name(template):
+def name_of(template):
     if template == MIGRATED:
         return f"{MIGRATED}_{_schema()}"
     at_hand = [source.sha256 for source in data.SOURCES if source.path.exists()]

@@ -80,6 +80,10 @@ class Site:
         """What some Python prints, when it is run on this site's database."""
         return self.run("shell", "--verbosity=0", "--command", code).stdout.strip()
 
+    def wait_until(self, condition):
+        """Waits for some Python to be true on this site's database. One process does all the asking."""
+        self.shell(f"from tests.processes import wait_for; wait_for(lambda: {condition})")
+
     def start(self, *arguments):
         """A command in the background, in a process group of its own."""
         with self.log.open("a") as log:
@@ -104,6 +108,11 @@ class Site:
             return re.search(r"Tauboard is at (\S+)/ ", self.log.read_text()[earlier:])
 
         self.url = wait_for(address)[1]
+        return self
+
+    def serve_uploads(self):
+        """As `serve`, but with only the one of its three workers that verifies small files."""
+        self.serve("--no-worker").start("worker", "--queue=small-uploads")
         return self
 
     def add_user(self, name, *, admin=False):

@@ -6,18 +6,32 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 import redis
 
-from tests.cache import ROOT
+from tests import databases
+from tests.cache import ROOT, built_once, fingerprint
 from tests.processes import wait_for
+
+_TEMPLATES = (databases.MIGRATED, databases.STARTED)
+_claims = []
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """A port that stays free, even while a test has stopped the server on it.
+
+    It is below those that the system hands out by itself, and other tests pass it over while we hold its UDP twin.
+    """
+    for port in range(20_000, 30_000):
+        with suppress(OSError), ExitStack() as stack:
+            stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+            _claims.append(stack.pop_all())
+            return port
+    raise OSError("No port is free.")
 
 
 def answers(host, port):
@@ -26,29 +40,50 @@ def answers(host, port):
 
 
 class Postgres:
+    """It has a database of each template: at `url` with empty tables, and at `started_url` as `serve` fills them."""
+
     def __init__(self):
         control = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
         if not control:
             pytest.skip("PostgreSQL is not installed")
-        self._control, self._port = control, free_port()
-        self.url = f"postgres://tauboard@127.0.0.1:{self._port}/postgres"
-
-    def __enter__(self):
+        self._control = control
         # PostgreSQL refuses to run as root.
         self._user = "postgres" if os.geteuid() == 0 else None
+
+    def __enter__(self):
         self._folder = tempfile.mkdtemp(prefix="tauboard-postgres-")
         if self._user:
             shutil.chown(self._folder, self._user)
-        self._run("initdb", "-o", "--username=tauboard --auth=trust --no-sync --encoding=UTF8 --locale=C")
-        self.start()
+        made_from = (databases.name_of(databases.STARTED), self._control, os.geteuid())
+        packed = built_once(f"cluster_{fingerprint(also=made_from)}", self._build)
+        subprocess.run(["tar", "-xzf", packed / "cluster.tar.gz", "-C", self._folder], check=True)
+        self._listen()
+        self.url, self.started_url = (f"{self._server}/{template}" for template in _TEMPLATES)
         return self
+
+    def _build(self, folder):
+        self._run("initdb", "-o", "--username=tauboard --auth=trust --no-sync --encoding=UTF8 --locale=C")
+        self._listen()
+        try:
+            for template, name in {each: databases.on_server(each, self._server) for each in _TEMPLATES}.items():
+                databases.execute(f"ALTER DATABASE {name} RENAME TO {template}", self._server)
+        finally:
+            self._run("stop")
+        subprocess.run(["tar", "-czf", folder / "cluster.tar.gz", "-C", self._folder, "."], check=True)
+
+    def _listen(self):
+        self._port = free_port()
+        self._server = f"postgres://tauboard@127.0.0.1:{self._port}"
+        self.start()
 
     def __exit__(self, *_):
         self._run("stop", "-m", "immediate", check=False)
         shutil.rmtree(self._folder)
 
     def start(self):
-        self._run("start", "-l", f"{self._folder}/log", "-o", f"-p {self._port} -h 127.0.0.1 -k {self._folder}")
+        # Only the server is ever made to crash, and never the machine, so nothing needs to reach the disk.
+        options = f"-p {self._port} -h 127.0.0.1 -k {self._folder} -c fsync=off"
+        self._run("start", "-l", f"{self._folder}/log", "-o", options)
 
     def crash(self):
         self._run("stop", "-m", "immediate")

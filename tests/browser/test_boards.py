@@ -22,8 +22,8 @@ def served(tmp_path_factory):
         content = scripted.whole_run(domain, "small", trials=2, fails=fails, model=model)
         scripted.write(folder / f"{number}.json", content)
     with Site(tmp_path_factory.mktemp("home"), WEB_CONCURRENCY="2") as site:
-        site.run("import_results", folder)
-        yield site.serve("--no-worker")
+        site.serve("--no-worker").run("import_results", folder)
+        yield site
 
 
 def visit(page, site, path):
@@ -33,11 +33,14 @@ def visit(page, site, path):
 
 def test_every_chart_is_drawn_and_every_page_fits_a_phone(page, served):
     page.set_viewport_size({"width": 390, "height": 860})
-    for path, charts in (PAGES | {"runs/1/": 5, "tasks/1/": 0, "compare/?a=1&b=2": 1, "models/steady/": 1}).items():
+    ids = "a, b, _ = Run.objects.filter(origin='import').order_by('pk'); print(a.pk, b.pk, a.trials.first().task_id)"
+    run, other, task = served.shell(ids).split()
+    details = {f"runs/{run}/": 5, f"tasks/{task}/": 0, f"compare/?a={run}&b={other}": 1, "models/steady/": 1}
+    for path, charts in (PAGES | details).items():
         visit(page, served, path)
         expect(page.locator(".chart:has(.point, .hm image)")).to_have_count(charts)
         assert page.evaluate("document.documentElement.scrollWidth") == 390, path
-        if path in ("", "tasks/", "runs/1/"):
+        if path in ("", "tasks/", f"runs/{run}/"):
             for scheme in "dark", "light":
                 page.emulate_media(color_scheme=scheme)
                 assert serious_violations(page) == [], (path, scheme)
@@ -77,8 +80,12 @@ def test_every_web_process_sees_a_run_come_and_go(page, served):
     def shown():
         return {"odd" in page.request.get(served.url, headers={"Connection": "close"}).text() for _ in range(12)}
 
+    def change(how):
+        run = "Run.objects.filter(origin='import').order_by('pk')[1]"
+        served.shell(f"from leaderboard.services.runs.publishing import {how}; {how}({run})")
+
     assert shown() == {True}
-    served.shell("from leaderboard.services.runs.publishing import *; unpublish(Run.objects.get(pk=2))")
+    change("unpublish")
     assert shown() == {False}
-    served.shell("from leaderboard.services.runs.publishing import *; publish(Run.objects.get(pk=2))")
+    change("publish")
     assert shown() == {True}

@@ -13,7 +13,7 @@ VENDOR = "Quill Labs"
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("home")) as site:
-        site.serve().add_user("reviewer", admin=True)
+        site.serve_uploads().add_user("reviewer", admin=True)
         site.add_user("vendor")
         yield site
 

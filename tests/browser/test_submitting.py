@@ -16,7 +16,7 @@ from tests.site.sending import OFFICIAL, run_bytes
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("home")) as site:
-        site.serve().add_user("reviewer", admin=True)
+        site.serve_uploads().add_user("reviewer", admin=True)
         yield site
 
 
@@ -62,7 +62,7 @@ def test_the_first_admin_uploads_a_run_sees_it_ranked_and_finds_the_wrong_field(
     expect(page.get_by_role("progressbar", name="Verification")).to_be_visible()
     expect(page.get_by_text("No worker is running")).to_be_visible()
 
-    site.start("worker")
+    site.start("worker", "--queue=small-uploads")
     report = page.locator(".report")
     expect(report.locator(".badge")).to_have_text("✓ verified")
     expect(report.locator(".scores")).to_have_text("pass^1 95.0%")

@@ -10,12 +10,14 @@ from tests.processes import Site, wait_for
 from tests.site.sending import run_bytes
 from tests.system.sender import Sender
 
+pytestmark = pytest.mark.database
+
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     limits = {"TAUBOARD_UPLOADS_PER_HOUR": "20", "TAUBOARD_QUOTA_MB": "8"}
     with Site(tmp_path_factory.mktemp("home"), WEB_CONCURRENCY="2", **limits) as site:
-        yield site.serve()
+        yield site.serve_uploads()
 
 
 def send_at_once(site, name, contents):

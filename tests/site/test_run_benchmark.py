@@ -74,6 +74,7 @@ def test_the_airline_tape_gives_its_recorded_score_and_verifies(shared, site, tm
     assert (again["status"], again["findings"][0]["code"], again["name"]) == ("nonstandard", "custom_agent", "tape")
 
 
+@pytest.mark.database
 def test_a_killed_worker_loses_only_the_calls_in_flight(site, tmp_path):
     gate, file = Gate(Solver(AIRLINE.tasks.values()), after=45), tmp_path / "run.json"
     with Provider(gate) as provider:
@@ -104,6 +105,7 @@ def test_the_worker_of_a_killed_command_finishes_the_run_and_leaves(site):
     assert "pass^1 100.0%" in site.run("run_benchmark", f"--resume={run}").stdout
 
 
+@pytest.mark.database
 def test_ctrl_c_keeps_the_calls_in_flight_and_no_key_is_ever_kept(site, tmp_path):
     gate, file = Gate(Solver(AIRLINE.tasks.values()), after=7), tmp_path / "run.json"
     with Provider(gate) as provider:
@@ -184,7 +186,7 @@ def test_a_sites_worker_is_used_only_if_it_has_the_commands_keys(site):
         # On a busy machine, a late heartbeat must not look like a dead worker.
         site.environment["TAUBOARD_LEASE_SECONDS"] = "60"
         worker = site.start("worker", "--queue=models")
-        wait_for(lambda: site.shell("print(Heartbeat.objects.count())") != "0")
+        site.wait_until("Heartbeat.objects.exists()")
         assert queue_of_a_run("--publish") == "models True"
         point(site, ours.url)
         calls = len(theirs.requests)

@@ -1,10 +1,10 @@
-import gzip
 import json
 
 import pytest
 
 from tests import scripted
 from tests.servers import Postgres, Redis
+from tests.system.turnstile import HeldRun
 
 
 @pytest.fixture
@@ -24,14 +24,6 @@ def small_run():
     return json.dumps(scripted.whole_run(fails=lambda index, trial: index < 5)).encode()
 
 
-@pytest.fixture(scope="session")
-def long_run():
-    """4,560 trials, which take some seconds to verify."""
-    run = scripted.whole_run("telecom", "base")
-    once = json.dumps(run["simulations"])
-    run["simulations"] = [
-        simulation | {"trial": trial}
-        for trial in range(40)
-        for simulation in json.loads(once.replace("call_0_", f"call_{trial}_"))
-    ]
-    return gzip.compress(json.dumps(run).encode(), 1)
+@pytest.fixture
+def held_run(tmp_path_factory):
+    return HeldRun(tmp_path_factory.mktemp("turnstile"))

@@ -11,23 +11,28 @@ import requests
 from tests import processes
 from tests.processes import Site, wait_for
 from tests.system.sender import Sender, is_healthy, uploaded_counts
+from tests.system.turnstile import TRIALS
 
 PERFECT, THREE_QUARTERS = ("done", [("verified", 1.0)]), ("done", [("verified", 0.75)])
 
 
-def test_a_worker_killed_during_a_verification(site, long_run):
+@pytest.mark.database
+def test_a_worker_killed_during_a_verification(site, held_run):
+    site.environment |= held_run.variables
     sender = Sender(site.serve("--no-worker"))
     worker = site.start("worker", "--queue=small-uploads")
-    submission = sender.send(long_run)
+    submission = sender.send(gzip.compress(held_run.content))
     sender.wait_until_under_way(submission)
     site.kill(worker)
+    held_run.release()
     [working_copy] = site.home.glob("*/upload")
     assert uploaded_counts(site) == [0, 0, 0]
     site.start("worker", "--queue=small-uploads")
     assert sender.outcome(submission) == PERFECT
-    assert (uploaded_counts(site), working_copy.exists()) == ([1, 4560, 4560], False)
+    assert (uploaded_counts(site), working_copy.exists()) == ([1, TRIALS, TRIALS], False)
 
 
+@pytest.mark.database
 def test_redis_restarted_empty(tmp_path, broker, small_run):
     with Site(tmp_path, CELERY_BROKER_URL=broker.url) as site:
         sender = Sender(site.serve("--no-worker"))
@@ -45,18 +50,19 @@ def test_redis_restarted_empty(tmp_path, broker, small_run):
         assert uploaded_counts(site) == [3, 60, 60]
 
 
-def test_the_database_away_for_longer_than_a_lease(tmp_path, postgres, long_run):
-    with Site(tmp_path, DATABASE_URL=postgres.url) as site:
+def test_the_database_away_for_longer_than_a_lease(tmp_path, postgres, held_run):
+    with Site(tmp_path, DATABASE_URL=postgres.started_url, **held_run.variables) as site:
         sender = Sender(site.serve())
-        submission = sender.send(long_run)
+        submission = sender.send(gzip.compress(held_run.content))
         sender.wait_until_under_way(submission)
         postgres.crash()
         assert requests.get(f"{site.url}/health/").json()["database"] is False
         wait_for(lambda: site.log.read_text().count("Housekeeping failed") >= 18)
+        held_run.release()
         postgres.start()
         wait_for(lambda: is_healthy(site))
         assert sender.outcome(submission) == PERFECT
-        assert uploaded_counts(site) == [1, 4560, 4560]
+        assert uploaded_counts(site) == [1, TRIALS, TRIALS]
 
 
 def test_a_full_disk_during_an_upload(site, small_run, monkeypatch):
@@ -82,14 +88,16 @@ def test_a_full_disk_during_an_upload(site, small_run, monkeypatch):
     assert sender.outcome(sender.send(small_run.ljust(900 * 1024))) == THREE_QUARTERS
 
 
-def test_a_large_upload_holds_up_no_small_one(site, small_run, long_run):
+def test_a_large_upload_holds_up_no_small_one(site, small_run, held_run):
+    site.environment |= held_run.variables
     sender = Sender(site.serve("--no-worker"))
     site.start("worker", "--queue=small-uploads")
     slow_worker = site.start("worker", "--queue=large-uploads")
-    large = sender.send(gzip.compress(gzip.decompress(long_run).ljust(65 * 1024**2), 1))
+    large = sender.send(gzip.compress(held_run.content.ljust(65 * 1024**2), 1))
     sender.wait_until_under_way(large)
     assert sender.outcome(sender.send(small_run)) == THREE_QUARTERS
-    assert slow_worker.poll() is None
+    assert (slow_worker.poll(), sender.file_of(large)["state"]) == (None, "waiting")
+    held_run.release()
     assert sender.outcome(large) == PERFECT
     assert site.shell("print(*Upload.objects.values_list('is_large', flat=True))") == "True False"
 

@@ -2,11 +2,10 @@
 
 import threading
 from contextlib import ExitStack
+from functools import partial
 
-import boto3
 import pytest
 import requests
-from moto.server import ThreadedMotoServer
 
 from domains import registry
 from tests.processes import Site, wait_for
@@ -16,6 +15,9 @@ from tests.system.sender import Sender, is_healthy
 
 @pytest.fixture
 def bucket(monkeypatch):
+    import boto3
+    from moto.server import ThreadedMotoServer
+
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     variables = {
@@ -33,10 +35,10 @@ def bucket(monkeypatch):
 
 @pytest.fixture
 def machine(tmp_path, postgres, broker, bucket):
-    shared = {"DATABASE_URL": postgres.url, "CELERY_BROKER_URL": broker.url, "TAUBOARD_S3_BUCKET": bucket.name}
+    shared = {"DATABASE_URL": postgres.started_url, "CELERY_BROKER_URL": broker.url, "TAUBOARD_S3_BUCKET": bucket.name}
     shared["TAUBOARD_SECRET_KEY"] = "the same on every machine"
     with ExitStack() as stack:
-        yield lambda name, **own: stack.enter_context(Site(tmp_path / name, **shared, **own))
+        yield lambda name, **own: stack.enter_context(Site(tmp_path / name, **shared | own))
 
 
 def test_an_upload_is_verified_on_another_machine(machine, bucket, small_run):
@@ -50,7 +52,8 @@ def test_an_upload_is_verified_on_another_machine(machine, bucket, small_run):
     wait_for(lambda: is_healthy(web) and not list(bucket.objects.all()))
 
 
-def test_one_benchmark_is_played_across_two_workers(machine):
+def test_one_benchmark_is_played_across_two_workers(machine, postgres):
+    machine = partial(machine, DATABASE_URL=postgres.url)
     airline = registry.get("airline", "2025")
     solver = Solver([airline.tasks[key] for key in airline.splits["test"]], idle_on=["8"])
     both_have_called = threading.Event()
@@ -63,11 +66,10 @@ def test_one_benchmark_is_played_across_two_workers(machine):
 
     with Provider(answer) as provider:
         operator = machine("operator")
-        operator.run("migrate")
         for name in ("one", "two"):
             machine(name, OPENAI_API_KEY=name, OPENAI_API_BASE=provider.url).start("worker", "--queue=models")
         # One mark for the bucket's variables, and one for each worker's key.
-        wait_for(lambda: operator.shell("print(Heartbeat.objects.filter(queue__startswith='keys').count())") == "3")
+        operator.wait_until("Heartbeat.objects.filter(queue__startswith='keys').count() == 3")
         operator.run(
             *("run_benchmark", "--domain=airline", "--edition=2025", "--task-split-name=test", "--num-trials=4"),
             *("--agent-llm=openai/agent", "--user-llm=openai/user", "--max-concurrency=80"),

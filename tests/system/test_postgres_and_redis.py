@@ -29,7 +29,7 @@ def test_the_sites_workers_play_a_run_that_ranks_and_its_dump_comes_back_paused(
         Gate(Solver(registry.get("airline", "2025").tasks.values(), idle_on=["8"]), after=9),
         tmp_path / "run.json",
     )
-    shared = {"DATABASE_URL": postgres.url, "CELERY_BROKER_URL": broker.url, "TAUBOARD_LEASE_SECONDS": "20"}
+    shared = {"DATABASE_URL": postgres.started_url, "CELERY_BROKER_URL": broker.url, "TAUBOARD_LEASE_SECONDS": "20"}
     with (
         Provider(gate) as provider,
         Site(tmp_path / "home", OPENAI_API_KEY="scripted", OPENAI_API_BASE=provider.url, **shared) as site,

@@ -13,7 +13,7 @@ VERIFIED = ("done", [("verified", 0.75)])
 
 def test_a_script_uploads_within_its_limits(tmp_path, small_run):
     with Site(tmp_path, TAUBOARD_QUOTA_MB="1", TAUBOARD_UPLOAD_MB="2", TAUBOARD_UPLOADS_PER_HOUR="3") as site:
-        sender = Sender(site.serve())
+        sender = Sender(site.serve_uploads())
 
         def call(method, path, **options):
             return requests.request(method, f"{site.url}/api/v1/submissions/{path}", headers=sender.headers, **options)

@@ -7,7 +7,7 @@ from domains.tasks import decode_tasks
 from harness.results.formats.stored import VERSION
 from tests import scripted
 from tests.fixtures.make_site import CONTENTS, HERE, LATER_CONTENTS, TASKS
-from tests.processes import Site, wait_for
+from tests.processes import Site
 from tests.provider import Provider, Solver
 
 
@@ -35,7 +35,7 @@ def test_a_site_of_each_released_format_opens_whole(version, tmp_path, hotel_ins
             said = next(message["content"] for message in trial["messages"][1:] if message["content"])
             found = requests.get(f"{site.url}/api/v1/search/", {"run": trial["run"], "q": said[:40]}).json()
             assert pk in [hit["trial"]["id"] for hit in found["results"]]
-        wait_for(lambda: site.shell("print(Upload.objects.get(pk=2).state)") == "done")
+        site.wait_until("Upload.objects.get(pk=2).state == 'done'")
 
 
 def test_an_unchecked_run_is_replayed_once_its_domain_is_installed(site, tmp_path, hotel_installed):
