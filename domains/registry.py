@@ -6,8 +6,9 @@ A domain that is neither built in nor a plug-in is looked for in the tau2 instal
 import os
 import sys
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -71,7 +72,19 @@ def how_to_add(name: str) -> str:
 
 
 def _installed() -> dict[str, str]:
-    """Where each plug-in's domain is, by its name."""
+    """Where each plug-in's domain is, by its name. An installation changes the time of a folder on the path."""
+    return _scan(tuple((folder, _changed(folder)) for folder in sys.path))
+
+
+def _changed(folder: str) -> int | None:
+    try:
+        return Path(folder).stat().st_mtime_ns
+    except OSError:
+        return None
+
+
+@lru_cache(maxsize=1)
+def _scan(path: object) -> dict[str, str]:
     # Loaded late: it would add 25 ms to every verification.
     from importlib.metadata import entry_points
 

@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ from harness.results import formats
 from tests import databases, isolation, scripted
 from tests.processes import Site, installed_hotel
 
-SHARED = Path(__file__).parents[2] / "shared"
+TESTS = Path(__file__).parent
+SHARED = TESTS.parents[1] / "shared"
 NO_SHARED = "../shared, with the real results files, is absent"
 NO_BANKING = "TAUBOARD_TAU2 names no installation that has banking_knowledge"
 #: Only the bridge's tests use it. The others expect the domains that Tauboard has by itself.
@@ -45,14 +47,16 @@ def _without_skips(report, config):
 
 
 def pytest_itemcollected(item):
-    """Marks the tests whose database TAUBOARD_TEST_POSTGRES would change, so that `-m database` picks them."""
-    if _uses_djangos_database(item) or (_starts_sites(item) and "postgres" not in item.fixturenames):
+    """Marks the tests that CI repeats on PostgreSQL. One that starts a `Site` is repeated only if it asks to be."""
+    if _uses_djangos_database(item) and item.path.relative_to(TESTS).as_posix() not in databases.NOT_REPEATED:
         item.add_marker("database")
 
 
 def pytest_configure():
     # As in the command: the collector would walk the modules and the parsed data over and over.
     gc.set_threshold(50_000)
+    # A shell's background job ignores Ctrl-C, and so would the commands to which tests send it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():
@@ -61,8 +65,10 @@ def pytest_collection_finish():
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """Starts the slow tests first, so that parallel workers finish together."""
-    items.sort(key=lambda item: not _starts_sites(item))
+    """Starts the slow files first, so that parallel workers finish together."""
+    with_sites = {item.path for item in items if _starts_sites(item)}
+    with_real_files = {item.path for item in items if "shared" in item.fixturenames}
+    items.sort(key=lambda item: (item.path not in with_sites, item.path not in with_real_files, item.path))
 
 
 def _uses_djangos_database(item):

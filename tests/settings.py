@@ -29,3 +29,5 @@ DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}" if server else str
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Longer than the suite, so that in this process no lease lapses under load, and no thread wakes to renew one.
 TAUBOARD_LEASE_SECONDS = 24 * 3600
+# Or each test client would list all the static files as it starts.
+WHITENOISE_AUTOREFRESH = True

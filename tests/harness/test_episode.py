@@ -10,7 +10,6 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from openai.types.chat import ChatCompletion, ChatCompletionMessage
 
 import tauboard
 from harness.live import llm
@@ -148,6 +147,8 @@ def test_it_shows_what_the_reference_sends_its_agent_and_not_the_task(shared, na
 
 
 def test_it_takes_a_reply_in_each_sdks_form():
+    from openai.types.chat import ChatCompletion, ChatCompletionMessage
+
     message = {"role": "assistant"} | LOOK
     choice = {"index": 0, "finish_reason": "tool_calls", "message": message}
     completion = {"id": "1", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]}

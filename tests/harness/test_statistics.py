@@ -5,9 +5,9 @@ from math import comb
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 from harness.audit.auditor import audit, tallies_of
 from harness.results import formats
@@ -30,14 +30,14 @@ def test_pass_k_and_its_error_agree_with_a_count_of_every_choice_of_trials(run, 
     scores = [np.mean([all(each) for each in combinations([1] * p + [0] * (n - p), k)]) for p, n in run]
     found = estimate(run, k)
     assert found.value == pytest.approx(np.mean(scores)) == pass_k(run)[k]
-    assert found.error == pytest.approx(stats.sem(scores), abs=1e-12)
+    assert found.error == pytest.approx(scipy.stats.sem(scores), abs=1e-12)
     assert 0 <= found.low <= found.value <= found.high <= 1
     assert found.low < found.high
 
 
 @pytest.mark.parametrize(("passes", "tasks"), [(0, 50), (1, 50), (36, 50), (50, 50), (0, 1), (113, 114)])
 def test_with_one_trial_a_task_the_interval_is_wilsons(passes, tasks):
-    expected = stats.binomtest(passes, tasks).proportion_ci(method="wilson")
+    expected = scipy.stats.binomtest(passes, tasks).proportion_ci(method="wilson")
     assert estimate(single_trials(passes, tasks)).interval == pytest.approx(tuple(expected), abs=1e-9)
 
 
@@ -77,7 +77,7 @@ def test_the_p_value_agrees_with_a_count_of_every_swap(pairs, k):
 def test_with_one_trial_a_task_it_is_mcnemars_exact_test(won, lost):
     passed, failed = Tally(1, 1), Tally(0, 1)
     found = compare([(passed, failed)] * won + [(failed, passed)] * lost + [(passed, passed)] * 33)
-    assert found.p_value == pytest.approx(stats.binomtest(won, won + lost).pvalue)
+    assert found.p_value == pytest.approx(scipy.stats.binomtest(won, won + lost).pvalue)
     # The interval is approximate, so it may part from the test at the very edge.
     assert found.is_real == (not found.interval[0] <= 0 <= found.interval[1]) or 0.04 < found.p_value < 0.07
 
@@ -86,7 +86,7 @@ def test_with_many_trials_it_is_close_to_the_paired_t_test():
     chance = random.Random(2)
     chances = [chance.random() for _ in range(200)]
     first, second = played(chances, 40, chance), played([each * 0.97 for each in chances], 37, chance)
-    expected = stats.ttest_rel([each.pass_k(3) for each in first], [each.pass_k(3) for each in second])
+    expected = scipy.stats.ttest_rel([each.pass_k(3) for each in first], [each.pass_k(3) for each in second])
     found = compare(zip(first, second, strict=True), 3)
     assert found.p_value == pytest.approx(expected.pvalue, abs=0.005)
     assert found.interval == pytest.approx(tuple(expected.confidence_interval()), abs=0.003)

@@ -1,7 +1,6 @@
 """Password resets, through a real SMTP server on loopback."""
 
 import re
-import socket
 from email import message_from_bytes, policy
 
 import pytest
@@ -9,6 +8,7 @@ from aiosmtpd.controller import Controller
 from django.test import Client
 
 from tests.processes import PASSWORD
+from tests.servers import free_port
 from tests.site.sending import Person
 
 pytestmark = pytest.mark.django_db
@@ -36,8 +36,7 @@ class Mailbox:
 
 @pytest.fixture
 def mailbox(settings):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     server = Controller(Mailbox(), hostname="127.0.0.1", port=port, ready_timeout=60)
     server.start()
     settings.TAUBOARD_SENDS_MAIL, settings.EMAIL_HOST, settings.EMAIL_PORT = True, "127.0.0.1", port

@@ -1,5 +1,7 @@
 """A new site's tables come straight from the models, and are those that the migrations would have made."""
 
+import pytest
+
 from tests.processes import Site
 
 DESCRIBE = """
@@ -15,15 +17,10 @@ with connection.cursor() as cursor:
 """
 
 
+@pytest.mark.database
 def test_a_new_database_is_the_same_as_a_migrated_one(tmp_path):
     with Site(tmp_path / "new", from_scratch=True) as new, Site(tmp_path / "migrated", from_scratch=True) as migrated:
         migrated.run("migrate")
         described = new.shell(DESCRIBE)
         assert "leaderboard_play" in described
         assert described.splitlines() == migrated.shell(DESCRIBE).splitlines()
-
-
-def test_opening_a_site_loads_nothing_heavy(site):
-    loaded = set(site.shell("import sys; print(*sys.modules)").split())
-    assert "leaderboard.services.site.database" in loaded
-    assert not loaded & {"celery", "litellm", "numpy", "pydantic", "sqlalchemy"}

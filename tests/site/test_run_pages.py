@@ -2,8 +2,8 @@ import gzip
 from collections import Counter
 
 import pytest
+import scipy
 from django.urls import reverse
-from scipy import stats
 
 from domains import registry
 from harness.results import formats
@@ -55,7 +55,7 @@ def test_breakdowns_agree_with_the_task_ids_and_lead_to_their_trials(store, clie
         found = rows(f"runs/{run.pk}/breakdown", by=by)
         assert {row["group"]: row["tasks"] for row in found} == tasks
         for row in found:
-            expected = stats.binomtest(passes[row["group"]], row["tasks"])
+            expected = scipy.stats.binomtest(passes[row["group"]], row["tasks"])
             assert row["pass_k"]["1"] == pytest.approx(expected.statistic)
             assert row["intervals"]["1"] == pytest.approx(list(expected.proportion_ci(method="wilson")), abs=1e-9)
     easy = charts_in(client.get("/breakdown/"))[0]["data"][0]["customdata"][0]
@@ -90,7 +90,7 @@ def test_two_runs_are_paired_by_task(store, client):
     a, b = store(scripted_run("a", 1)), store(other)
     found = client.get("/api/v1/compare/", {"a": a.pk, "b": b.pk}).json()
     assert (found["difference"], found["won"], found["lost"], found["tied"]) == (0.4, 9, 1, 10)
-    assert found["p_value"] == pytest.approx(stats.binomtest(9, 10).pvalue)
+    assert found["p_value"] == pytest.approx(scipy.stats.binomtest(9, 10).pvalue)
     assert 0 < found["interval"][0] < 0.4 < found["interval"][1]
     assert found["sentence"].startswith("On 20 shared tasks, a scores 40.0 points above b in pass^1, which is more")
     assert found["warnings"] == [
