@@ -20,4 +20,6 @@ if data.cached(data.WHEEL):
         for domain in registry.editions(name):
             domain.database  # noqa: B018
 gc.freeze()
+# At the default of 700, a request's objects outlive two collections, and so bring on a full one every few dozen pages.
+gc.set_threshold(10_000)
 gc.enable()
