@@ -29,6 +29,11 @@ def wrap(trial):
 
 WRAPPED = {
     "lines": lambda trials: lines(trials),
+    "documents in a row": lambda trials: "\n".join(json.dumps(each, indent=2) for each in trials).encode(),
+    "lists in a row": lambda trials: "".join(json.dumps([wrap(each)]) for each in trials).encode(),
+    "strings under a key": lambda trials: {"results": list(map(json.dumps, trials))},
+    "wrapped strings": lambda trials: [each | {"run": json.dumps(each["run"], indent=1)} for each in map(wrap, trials)],
+    "dialogues as strings": lambda trials: [each | {"messages": json.dumps(each["messages"])} for each in trials],
     "wrapped lines": lambda trials: lines(map(wrap, trials)),
     "wrapped list": lambda trials: list(map(wrap, trials)),
     "wrapped simulations": lambda trials: {"simulations": list(map(wrap, trials))},
@@ -130,3 +135,11 @@ def test_the_real_files_of_other_harnesses_replay(shared):
 def test_a_wrappers_own_fields_are_kept(run, tmp_path):
     path = scripted.write(tmp_path / "run.json", [wrap(run["simulations"][0]) | {"checkpoint": 7}])
     assert stored_and_exported(path)["simulations"][0]["wrapper"]["checkpoint"] == 7
+
+
+def test_whole_files_in_a_row_are_runs_of_their_own_and_a_fault_is_placed_in_the_whole(run, tmp_path):
+    text = json.dumps(run, indent=1)
+    (path := tmp_path / "runs.json").write_text(text + text)
+    assert [each.status for each in outcomes(path)] == ["verified"] * 2
+    refusal = verify(f"{text}\n{{]".encode())
+    assert f"at line {text.count(chr(10)) + 2}, column 2" in refusal.reason

@@ -162,7 +162,10 @@ def _samples(entries: list[Raw]) -> list[Fields]:
 
 
 def _are_bare(samples: list[Fields]) -> bool:
-    return any(sample.messages or sample.ticks for sample in samples)
+    """Dialogues that were saved as strings are left to the search for wrapped trials."""
+    return any(
+        each and bytes(memoryview(each)[:1]) != b'"' for sample in samples for each in (sample.messages, sample.ticks)
+    )
 
 
 def _found(name: str, search: wrapped.TrialFinder, reading: ReadOptions, why_none: str) -> list[_Pending]:

@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -24,6 +25,9 @@ T = TypeVar("T")
 #: Each trial's JSON path, and what loads it.
 Sources = list[tuple[str, Callable[[], bytes]]]
 _NEXT_OBJECT = re.compile(rb"\s*{")
+_FAULT = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
+_DOCUMENT = re.compile(rb"[{\[]")
+_QUOTED = re.compile(rb'"(?:\[(?:\s|\\[nrt])*+)?{(?:\s|\\[nrt])*+\\"')
 # Each runs up to the next thing that Python writes and JSON does not allow, and never steps back.
 _TO_CONSTANT = re.compile(rb'(?:[^"NI-]++|"(?:[^"\\]++|\\.)*+"?|(?!NaN|-?Infinity).)*+(NaN|-?Infinity)')
 _TO_HALF_PAIR = re.compile(rb"(?:[^\\]++|\\ud[89ab]..\\ud[c-f]..|\\(?!ud[89a-f]).)*+(\\ud[89a-f]..)", re.I)
@@ -80,7 +84,10 @@ def lenient_json(source: str) -> Any:
 
 
 def standard_json(data: bytes, unfolded: Callable[[bytes], Iterable[bytes]] = lambda part: [part]) -> bytes:
-    """A document as valid JSON in UTF-8. If it is an outline, `unfolded` gives what a part of it stands for."""
+    """A document as valid JSON in UTF-8, or several in a row as a list.
+
+    If it is an outline, `unfolded` gives what a part of it stands for.
+    """
     data = in_utf8(data)
     try:
         try:
@@ -89,7 +96,7 @@ def standard_json(data: bytes, unfolded: Callable[[bytes], Iterable[bytes]] = la
             if b"NaN" in data or b"Infinity" in data:
                 data = _replaced(data, _TO_CONSTANT, b"null")
             data = _replaced(data, _TO_HALF_PAIR, rb"\ufffd")
-            msgspec.json.decode(data, type=Raw)
+            data = _as_one(data)
     except RecursionError:
         raise too_deep() from None
     except UnicodeError as error:
@@ -97,6 +104,33 @@ def standard_json(data: bytes, unfolded: Callable[[bytes], Iterable[bytes]] = la
     except msgspec.DecodeError as error:
         raise UnreadableError(_bad_json(data, error, unfolded)) from None
     return data
+
+
+def _as_one(data: bytes) -> bytes:
+    """Raises `msgspec.DecodeError`, with its place in the whole."""
+    view, starts = memoryview(data), [0]
+    while True:
+        try:
+            msgspec.json.decode(view[starts[-1] :], type=Raw)
+            break
+        except msgspec.DecodeError as error:
+            if not (fault := _FAULT.search(str(error))):
+                raise
+            byte = starts[-1] + int(fault[2])
+            if fault[1] != "trailing characters" or not _DOCUMENT.match(data, byte - 1):
+                raise msgspec.DecodeError(f"JSON is malformed: {fault[1]} (byte {byte})") from None
+            starts.append(byte - 1)
+            check_count(len(starts), MAX_TRIALS, "JSON documents or more")
+    pieces = (view[start:end] for start, end in itertools.pairwise([*starts, len(data)]))
+    return data if len(starts) == 1 else b"[%b]" % b",".join(pieces)
+
+
+def unquoted(raw: Raw) -> Raw:
+    """The objects that a string holds as JSON, as a database or a data frame saves them; or else the value."""
+    if _QUOTED.match(memoryview(raw)):
+        with suppress(UnreadableError):
+            return Raw(standard_json(_decode(raw, str, "$").encode()).strip())
+    return raw
 
 
 def fields_of(raw: Raw | bytes) -> Fields:
@@ -134,7 +168,7 @@ def trial_entries(raw: Raw | bytes, where: str) -> list[Raw]:
         raise LimitError(f"It has too many trials: the limit is {MAX_TRIALS:,}.")
     entries = _decode(raw, list[Raw] | None, where) or []
     check_count(len(entries), MAX_TRIALS, "trials")
-    return entries
+    return list(map(unquoted, entries))
 
 
 def in_list(entries: list[Raw], where: str) -> Sources:
@@ -168,7 +202,7 @@ def _replaced(data: bytes, up_to: re.Pattern[bytes], replacement: bytes) -> byte
 def _bad_json(data: bytes, error: msgspec.DecodeError, unfolded: Callable[[bytes], Iterable[bytes]]) -> str:
     if not data or data.isspace():
         return "The file is empty."
-    found = re.search(r"JSON is malformed: (.*) \(byte (\d+)\)", str(error))
+    found = _FAULT.search(str(error))
     why, byte = (found[1], int(found[2])) if found else ("the file ends too early, so it was cut short", len(data))
     before, line, column, byte = unfolded(data[:byte]), 1, 1, 0
     for piece in before:

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
-from harness.results.formats.parsing import Sources, WrongTypeError, decode, fields_in, standard_json, trial_entries
+from harness.results.formats.parsing import (
+    Sources,
+    WrongTypeError,
+    decode,
+    fields_in,
+    standard_json,
+    trial_entries,
+    unquoted,
+)
 from harness.results.limits import MAX_TRIALS, LimitError, UnreadableError, check_count
 
 Object = dict[str, Raw]
@@ -43,6 +51,7 @@ _TYPES = {"agent_args": dict, "user_args": dict, "max_steps": int, "max_errors":
 _PROVIDERS_FORM = ("response", "responses_create_params")
 #: What scripts call a trial's `messages`.
 _DIALOGUES = ("trajectory", "conversation", "history")
+_MAY_BE_QUOTED = ("messages", "ticks", "traj", *_DIALOGUES, "task", "reward_info", "info", "config", "metadata")
 encode = msgspec.json.encode
 
 
@@ -107,7 +116,8 @@ class TrialFinder:
                 damaged = []
 
     def in_value(self, raw: Raw, where: str, around: list[_Place], depth: int = 0, *, is_line: bool = False) -> None:
-        holds_objects = re.match(rb"(\[\s*){0,2}{", memoryview(raw))
+        raw = unquoted(raw)
+        holds_objects = re.match(rb'(?:(\[\s*){1,2}"?)?{', memoryview(raw))
         if depth > MAX_WRAPPING or not holds_objects:
             return
         self._count_visit()
@@ -177,6 +187,7 @@ def _beside(fields: Object) -> list[Object]:
 
 def _under_usual_names(fields: Object) -> Object:
     """With its dialogue as `messages`, and the task, number and reward that only its `metadata` gives."""
+    fields |= {name: unquoted(fields[name]) for name in _MAY_BE_QUOTED if name in fields}
     key = next((each for each in _DIALOGUES if _is_dialogue(fields.get(each))), None)
     # A copy of the dialogue may stand beside the trial itself, which says more.
     if key and "messages" not in fields and not any(map(_holds_trials, fields.values())):
@@ -244,4 +255,4 @@ def _unwrapped(trial: Object, wrapper: _Place) -> bytes:
 
 
 def _holds_trials(value: Raw) -> bool:
-    return b'"messages"' in bytes(value)
+    return bool(re.search(rb'"messages\\?"', memoryview(value)))
