@@ -131,7 +131,6 @@ def _download(wanted: Source) -> bytes:
     # Loaded late: they would add 50 ms to every verification.
     import subprocess
     import tempfile
-    from http.client import HTTPException
 
     try:
         if wanted.edition == "2024":
@@ -146,15 +145,15 @@ def _download(wanted: Source) -> bytes:
             if pip.returncode:
                 raise OSError(pip.stderr.strip().rpartition("\n")[2])
             return (Path(folder) / wanted.name).read_bytes()
-    except (OSError, HTTPException, *source2024.MISREAD) as error:
+    except (OSError, *source2024.MISREAD) as error:
         raise DataError(f"Cannot download {wanted.edition}/{wanted.name} ({error}). {_advice(wanted)}") from error
 
 
 def _get(base: str, name: str) -> bytes:
-    import urllib.request
+    from domains import web
 
-    with urllib.request.urlopen(f"{base}/{name}", timeout=20) as response:
-        return bytes(response.read())
+    with web.opened(f"{base}/{name}", patience=20) as response:
+        return b"".join(web.chunks(response))
 
 
 def _advice(wanted: Source) -> str:

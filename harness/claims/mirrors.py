@@ -1,22 +1,17 @@
 """Reads files from a copy of the official leaderboard, at an address or in a folder, and from nowhere outside it."""
 
-import ssl
-import urllib.request
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from http.client import HTTPException, HTTPMessage, HTTPResponse
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from http.client import HTTPResponse
 from pathlib import Path
-from typing import IO, NamedTuple
-from urllib.error import HTTPError
-from urllib.parse import unquote, urlsplit
+from typing import NamedTuple
 
+from domains import web
 from harness.claims.locations import OFFICIAL, Location, address_of
 from harness.claims.manifest import MANIFEST
 from harness.results.formats.containers import SUBMISSION
 from harness.results.limits import LimitError, UnreadableError
 
-SECONDS_OF_SILENCE = 60
-_CHUNK = 2**18
 _ATTEMPTS = 3
 #: Given each number of bytes as they arrive. It may raise, to stop the transfer.
 OnBytes = Callable[[int], None]
@@ -50,7 +45,7 @@ class FolderMirror:
 
     def read(self, location: Location, most: int) -> bytes:
         with _as_transfer(location), self._path(location).open("rb") as source:
-            return _at_most(source, most)
+            return _at_most([source.read(most + 1)], most)
 
     def fetch(self, location: Location, target: Path, on_bytes: OnBytes) -> None:
         """Links to the file, and copies nothing."""
@@ -78,26 +73,20 @@ class FolderMirror:
 class WebMirror:
     def __init__(self, base: str) -> None:
         self.public_address = base
-        # One context for all requests, as making one reads every certificate.
-        https = urllib.request.HTTPSHandler(context=ssl.create_default_context())
-        self._opener = urllib.request.build_opener(https, _RedirectsWithin(base))
 
     def describe(self, location: Location) -> RemoteFile:
         with _as_transfer(location):
             try:
                 with self._open(location, "HEAD") as response:
                     return _described(response)
-            except HTTPError as error:
-                if error.code not in (405, 501):
+            except web.StatusError as error:
+                if error.status not in (405, 501):
                     raise
-                error.close()
                 return RemoteFile()
 
     def read(self, location: Location, most: int) -> bytes:
         with _as_transfer(location), self._open(location) as response:
-            content = _at_most(response, most)
-            _check_ended(response)
-            return content
+            return _at_most(web.chunks(response), most)
 
     def fetch(self, location: Location, target: Path, on_bytes: OnBytes) -> None:
         """Goes on from what an earlier call left beside `target`, if the server still has that version."""
@@ -116,11 +105,11 @@ class WebMirror:
                 try:
                     self._continue(location, part, reached)
                     break
-                except (OSError, HTTPException) as error:
-                    is_final = isinstance(error, HTTPError) and error.code < 500 and error.code != 416
-                    if is_final or not attempts_left:
+                except OSError as error:
+                    status = error.status if isinstance(error, web.StatusError) else None
+                    if not attempts_left or (status and status < 500 and status != 416):
                         raise
-                    if isinstance(error, HTTPError) and error.code == 416:
+                    if status == 416:
                         part.unlink(missing_ok=True)
             part.rename(target)
 
@@ -133,19 +122,20 @@ class WebMirror:
         held = part.stat().st_size if part.exists() else 0
         if held and version.exists() and (known := version.read_text(encoding="utf-8")):
             headers = {"Range": f"bytes={held}-", "If-Range": known}
-        with self._open(location, headers=headers) as response:
-            with part.open("ab" if response.status == 206 else "wb") as copy:
-                version.write_text(_described(response).version, encoding="utf-8")
-                while chunk := response.read1(_CHUNK):
-                    copy.write(chunk)
-                    reached(copy.tell())
-            _check_ended(response)
+        with (
+            self._open(location, headers=headers) as response,
+            part.open("ab" if response.status == 206 else "wb") as copy,
+        ):
+            version.write_text(_described(response).version, encoding="utf-8")
+            for chunk in web.chunks(response):
+                copy.write(chunk)
+                reached(copy.tell())
 
-    def _open(self, location: Location, method: str = "GET", headers: dict[str, str] | None = None) -> HTTPResponse:
-        address = address_of(location, self.public_address)
-        request = urllib.request.Request(address, headers=headers or {}, method=method)
-        response: HTTPResponse = self._opener.open(request, timeout=SECONDS_OF_SILENCE)
-        return response
+    def _open(
+        self, location: Location, method: str = "GET", headers: dict[str, str] | None = None
+    ) -> AbstractContextManager[HTTPResponse]:
+        base = self.public_address
+        return web.opened(address_of(location, base), method=method, headers=headers, within=base)
 
 
 Mirror = FolderMirror | WebMirror
@@ -161,45 +151,25 @@ def mirror_at(source: str) -> Mirror:
     return WebMirror(source.removesuffix(f"/{MANIFEST}").rstrip("/") + "/")
 
 
-class _RedirectsWithin(urllib.request.HTTPRedirectHandler):
-    def __init__(self, base: str) -> None:
-        self._base = base
-
-    def redirect_request(
-        self, req: urllib.request.Request, fp: IO[bytes], code: int, msg: str, headers: HTTPMessage, newurl: str
-    ) -> urllib.request.Request | None:
-        if not newurl.startswith(self._base) or ".." in unquote(urlsplit(newurl).path).split("/"):
-            raise HTTPError(newurl, code, "a redirect out of the board's address", headers, fp)
-        return super().redirect_request(req, fp, code, msg, headers, newurl)
-
-
 def _described(response: HTTPResponse) -> RemoteFile:
     headers = response.headers
     length = headers.get("Content-Length", "")
     return RemoteFile(int(length) if length.isdecimal() else None, headers["ETag"] or headers["Last-Modified"] or "")
 
 
-def _check_ended(response: HTTPResponse) -> None:
-    """`http.client` takes a connection that closes early for the end of the file."""
-    if response.length:
-        raise ConnectionError("the connection closed before its end")
-
-
-def _at_most(source: IO[bytes], most: int) -> bytes:
-    content = source.read(most + 1)
-    if len(content) > most:
-        raise LimitError(f"It is larger than the limit of {most:,} bytes.")
-    return content
+def _at_most(chunks: Iterable[bytes], most: int) -> bytes:
+    content = bytearray()
+    for chunk in chunks:
+        content += chunk
+        if len(content) > most:
+            raise LimitError(f"It is larger than the limit of {most:,} bytes.")
+    return bytes(content)
 
 
 @contextmanager
 def _as_transfer(location: Location) -> Iterator[None]:
     try:
         yield
-    except HTTPError as error:
-        error.close()
-        raise TransferError(f"{location[-1]} cannot be had (HTTP {error.code}: {error.reason}).") from error
     # A loop of links is a RuntimeError.
-    except (OSError, HTTPException, ValueError, RuntimeError) as error:
-        cause = getattr(error, "strerror", None) or getattr(error, "reason", None) or error
-        raise TransferError(f"{location[-1]} cannot be had ({cause}).") from error
+    except (OSError, ValueError, RuntimeError) as error:
+        raise TransferError(f"{location[-1]} cannot be had ({getattr(error, 'strerror', None) or error}).") from error

@@ -1,12 +1,13 @@
 """The operator's way in: files, folders and URLs are verified, stored and published."""
 
-import urllib.request
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from domains import web
 from harness.claims import filings
 from harness.claims.filings import FiledClaim, FiledRun, Filing
 from harness.claims.official import OfficialSubmission
@@ -70,11 +71,10 @@ def _import_address(source: str, labels: Labels, progress: ProgressMeter) -> Ite
     name = urlsplit(source).path.rpartition("/")[2] or "download"
     with scratch_folder() as folder, (folder / "download").open("wb") as copy:
         try:
-            with urllib.request.urlopen(source, timeout=60) as response:
-                while copy.tell() <= MAX_UNPACKED_BYTES and (chunk := response.read(2**20)):
-                    copy.write(chunk)
+            with web.opened(source) as response:
+                copy.writelines(takewhile(lambda _: copy.tell() <= MAX_UNPACKED_BYTES, web.chunks(response)))
             copy.flush()
-        except (OSError, ValueError) as error:
+        except OSError as error:
             yield Refusal(name, f"It cannot be downloaded ({error}).")
             return
         yield from _import_paths({name: Path(copy.name)}, labels, progress)
