@@ -150,6 +150,17 @@ def compare(pairs: Iterable[tuple[Tally, Tally]], k: int = 1, families: Sequence
     return Comparison(total / n, interval, _sign_flip_test(margins), won, len(pairs) - won - by_task[0], by_task[0])
 
 
+def p_value_of_means(domains: Iterable[Collection[tuple[Tally, Tally]]], k: int = 1) -> float:
+    """The permutation test of `compare`, for a mean in which each domain weighs the same, whatever its size."""
+    margins: Counter[Fraction] = Counter()
+    for pairs in domains:
+        for pair, count in Counter(pairs).items():
+            ahead, behind = (Fraction(comb(tally.passes, k), comb(tally.trials, k)) for tally in pair)
+            margins[(ahead - behind) / len(pairs)] += count
+    whole = lcm(*(margin.denominator for margin in margins))
+    return _sign_flip_test(Counter({int(margin * whole): count for margin, count in margins.items()}))
+
+
 def _sign_flip_test(margins: Counter[int]) -> float:
     """The chance of a total margin as far from 0, if each task had as likely gone the other way."""
     observed = abs(sum(margin * count for margin, count in margins.items()))

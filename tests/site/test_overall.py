@@ -2,13 +2,16 @@
 
 import csv
 import random
+import re
 from io import StringIO
+from itertools import product
+from operator import mul
 
 import pytest
 from django.contrib.auth.models import User
 
 from harness.scoring.pass_k import Tally
-from harness.scoring.statistics import estimate, mean_of
+from harness.scoring.statistics import estimate, mean_of, p_value_of_means
 from leaderboard.models import Run
 from leaderboard.services.runs.publishing import model_named, unpublish
 from tests.site.boards import rows, scripted_run
@@ -82,10 +85,25 @@ def test_only_like_ranked_runs_make_a_mean(client, store):
     assert [each["model"] for each in rows("boards/overall", edition="2025")] == ["quill-1-twin"]
 
 
+def test_the_test_of_a_mean_is_the_exact_one_in_which_each_domain_weighs_the_same():
+    won, lost = (Tally(1, 1), Tally(0, 1)), (Tally(0, 1), Tally(1, 1))
+    margins = [6] * 2 + [-4] + [4] * 2 + [3] * 4
+    flips = [abs(sum(map(mul, signs, margins))) >= sum(margins) for signs in product((1, -1), repeat=len(margins))]
+    assert p_value_of_means([[won] * 2, [lost, won, won], [won] * 4]) == pytest.approx(sum(flips) / len(flips))
+
+
+def test_a_gap_that_could_be_chance_is_marked(client, store):
+    for model, failing in [("best", 1), ("close", 2), ("far", 8)]:
+        for name in ("airline", "retail", "telecom"):
+            store(scripted_run(model, failing, name=name))
+    assert [each["tied_with_above"] for each in rows("boards/overall")] == [False, True, False]
+    assert re.findall(r"tied with (\w+) \((.*?)\)", client.get("/overall/").text) == [("best", "p = 0.250")]
+
+
 def test_a_new_site_offers_the_import_to_staff_alone(client, store):
     assert "No model has a ranked" in client.get("/overall/").text
     assert "import_official" not in client.get("/").text
     client.force_login(User.objects.create_superuser("admin"), "django.contrib.auth.backends.ModelBackend")
-    assert "tauboard import_official" in client.get("/").text
+    assert all(each in client.get("/").text for each in ("tauboard import_official", 'action="/claims/official/"'))
     store(scripted_run("quill-1", 5))
     assert "import_official" not in client.get("/").text

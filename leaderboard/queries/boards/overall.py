@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from domains import registry
 from harness.results.model_names import model_key
-from harness.scoring.statistics import Estimate, mean_of
+from harness.scoring.statistics import ALPHA, Estimate, mean_of, p_value_of_means
 from leaderboard.models import Run
 from leaderboard.queries.boards.choices import Choice
 from leaderboard.queries.boards.listing import BASE, Board, BoardKey, boards_of
 from leaderboard.queries.boards.published import Snapshot
 from leaderboard.queries.missing import NotFoundError
+from leaderboard.summaries import Scores
 
 
 class DomainScore(NamedTuple):
@@ -37,6 +38,8 @@ class OverallRow:
     #: By domain: the run with the most trials a task, and of those the newest. Its score plays no part.
     runs: dict[str, Run] = field(default_factory=dict)
     rank: int | None = None
+    #: The row ranked just before it.
+    above: "OverallRow | None" = None
 
     @property
     def named_by(self) -> Run:
@@ -51,9 +54,25 @@ class OverallRow:
     def mean(self) -> Estimate:
         return mean_of([part.score for part in self.parts])
 
+    @cached_property
+    def p_value(self) -> float | None:
+        """Of the gap to the row above, task by task. None unless they played the same tasks."""
+        pairs = [(self.above.runs[name].scores, self.runs[name].scores) for name in DOMAINS] if self.above else []
+        return _p_value(tuple(pairs), self.k) if pairs and all(a.task_list == b.task_list for a, b in pairs) else None
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether the gap to the row above could be chance."""
+        return self.p_value is not None and self.p_value >= ALPHA
+
     @property
     def lacking(self) -> list[str]:
         return [domain for domain in DOMAINS if domain not in self.runs]
+
+
+@lru_cache(maxsize=4096)
+def _p_value(pairs: tuple[tuple[Scores, Scores], ...], k: int) -> float:
+    return p_value_of_means([list(zip(first.tallies, second.tallies, strict=True)) for first, second in pairs], k)
 
 
 @dataclass(eq=False)
@@ -142,6 +161,7 @@ def _league(rows: list[OverallRow]) -> OverallLeague:
     ranks: dict[float, int] = {}
     for place, row in enumerate(whole, 1):
         row.rank = ranks.setdefault(level(row), place)
+        row.above = whole[place - 2] if place > 1 else None
     name = min((row.named_by.simulator_name for row in rows), key=len)
     return OverallLeague(name, whole, [row for row in rows if row.lacking])
 

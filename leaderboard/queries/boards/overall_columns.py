@@ -25,7 +25,8 @@ class DomainScoreSerializer(s.Serializer[Any]):
 
 OVERALL = Table(
     (
-        Column("rank", s.IntegerField, "#", "count", "num", help_text="Among those with the same user simulator."),
+        Column("rank", s.IntegerField, "#", "place", "num", help_text="Among those with the same user simulator."),
+        Column("tied_with_above", s.BooleanField, source="is_tied", help_text="The gap to that row could be chance."),
         Column("model", s.CharField, "Model", "model", "name", "named_by.name", names_row=True),
         Column("reasoning_effort", _maybe_text, source="named_by.reasoning_effort"),
         Column("simulator", s.CharField, source="named_by.simulator_name"),
