@@ -95,9 +95,11 @@ class RunPlan(PlayOptions):
         needed: dict[Role, bool] = {"agent": True, "user": self.mode != "no-user", "judge": judged}
         return [role for role, is_needed in needed.items() if is_needed]
 
-    def expectations(self) -> dict[str, Expectation]:
+    def expectations(self, *, is_scripted: bool = False) -> dict[str, Expectation]:
+        """A script makes only the expected calls, so it needs no key or sandbox for a domain's searches."""
         found = {}
-        self.domain.prepare_play()
+        if not is_scripted:
+            self.domain.prepare_play()
         for task in self.tasks:
             try:
                 found[task.id] = expect(self.domain, task)

@@ -5,10 +5,10 @@ import warnings
 from celery.exceptions import SecurityWarning
 
 from leaderboard.queues import app, prepare_broker
-from leaderboard.tasks import housekeeping, jobs, official, uploads
+from leaderboard.tasks import baselines, housekeeping, jobs, official, uploads
 
 # Each worker would repeat that it runs as root, which is the operator's choice. Messages are JSON, and never pickles.
 warnings.filterwarnings("ignore", category=SecurityWarning)
 prepare_broker()
 
-__all__ = ["app", "housekeeping", "jobs", "official", "uploads"]
+__all__ = ["app", "baselines", "housekeeping", "jobs", "official", "uploads"]

@@ -7,7 +7,11 @@ from django.core.management import call_command
 
 from domains import registry
 from domains.bridge import VARIABLE
+from leaderboard import queues
+from leaderboard.models import Run
 from leaderboard.queries.boards.listing import BoardKey
+from leaderboard.services.boards import baselines
+from leaderboard.services.runs.publishing import publish
 from tests import scripted
 
 
@@ -48,3 +52,18 @@ def test_a_run_waits_unchecked_is_picked_up_and_keeps_its_diffs_without_the_inst
     assert "<del>pending</del> → <ins>archived</ins>" in client.get(failed.get_absolute_url()).text
     assert "<ins>completed</ins>" in client.get(failed.task.get_absolute_url()).text
     assert client.get(BoardKey.of(run)._replace(split="base").page).status_code == 200
+
+
+def test_a_board_gets_its_baselines_once_a_run_on_it_is_public(
+    run_of_mock, store, monkeypatch, django_capture_on_commit_callbacks
+):
+    monkeypatch.setattr(registry, "names", lambda bridged: [])
+    monkeypatch.setattr(queues, "send", lambda task, queue: baselines.load())
+    run = store(run_of_mock, public=False)
+    baselines.load()
+    assert Run.objects.count() == 1
+    with django_capture_on_commit_callbacks(execute=True):
+        publish(run)
+    floor, ceiling = Run.objects.filter(origin="baseline", is_public=True, split="base").order_by("pk")
+    assert {(each.domain, each.edition) for each in Run.objects.all()} == {("mock", run.edition)}
+    assert floor.score(1) < 0.5 < ceiling.score(1)

@@ -1,5 +1,6 @@
 """Gives each board its floor and its ceiling."""
 
+import hashlib
 import logging
 from collections.abc import Iterator
 
@@ -14,6 +15,7 @@ from leaderboard.models.claims import LoadedContent
 from leaderboard.services.runs.storing import Audited, audit_run, create_run
 
 log = logging.getLogger(__name__)
+TASK = "load_baselines"
 #: Larger splits would slow a first start.
 MAX_TASKS = 200
 #: Larger sets would keep the admin waiting.
@@ -21,18 +23,44 @@ MAX_TASKS_IN_A_SET = 600
 
 
 def load() -> None:
-    """Once for each edition, as soon as its tasks are at hand. What staff delete afterwards stays deleted."""
+    """Once for each edition, as soon as its tasks are at hand. What staff delete afterwards stays deleted.
+
+    A bridged domain has an edition for each retrieval configuration, so it waits until a model has a public run on one.
+    """
     loaded = set(LoadedContent.objects.values_list("name", flat=True))
-    for name in registry.names(bridged=False):
+    own = registry.names(bridged=False)
+    others = Run.objects.published().exclude(domain__in=own).exclude(edition="").order_by()
+    played = {each for each in others.values_list("domain", "edition").distinct() if _mark(*each) not in loaded}
+    for name in [*own, *sorted({name for name, _ in played})]:
         try:
             for domain in registry.editions(name):
-                mark = f"baselines {domain.edition} {domain.name}"[:50]
-                if mark not in loaded and domain.has_tasks():
+                is_wanted = name in own or (name, domain.edition) in played
+                if is_wanted and (mark := _mark(name, domain.edition)) not in loaded and domain.has_tasks():
                     _store(domain, mark)
         except Exception as error:
             if name in registry.BUILT_IN:
                 raise
             log.warning("The domain %s has no baselines: %r", name, error)
+
+
+def request_for(run: Run) -> None:
+    """Has a worker play the baselines that a newly public run's board lacks. If none does, the next start will."""
+    may_lack = run.edition and run.domain not in registry.BUILT_IN
+    if may_lack and not LoadedContent.objects.filter(name=_mark(run.domain, run.edition)).exists():
+        transaction.on_commit(_announce)
+
+
+def _announce() -> None:
+    # Loaded late, since most commands publish without Celery.
+    from leaderboard import queues
+
+    queues.send(TASK, queue=queues.LARGE_UPLOADS)
+
+
+def _mark(name: str, edition: str) -> str:
+    mark = f"baselines {edition} {name}"
+    # A bridged edition's name may differ from another's only at its end.
+    return mark[:50] if len(edition) < 10 else f"baselines {hashlib.sha256(mark.encode()).hexdigest()[:40]}"
 
 
 def of_task_set(task_set: TaskSet) -> list[Audited]:

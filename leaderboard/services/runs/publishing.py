@@ -5,6 +5,7 @@ from django.db import IntegrityError, transaction
 from harness.results.model_names import model_key, short_name
 from leaderboard.models import Claim, LanguageModel, ModelAlias, Run
 from leaderboard.models.catalogue import slugs_for
+from leaderboard.services.boards import baselines
 from leaderboard.services.jobs import marks
 from leaderboard.services.runs import signs
 from leaderboard.services.runs.reverifying import reverify, reverify_copiers, reverify_sharers
@@ -56,6 +57,7 @@ def publish(run: Run) -> None:
     marks.refresh(run)
     if is_new:
         reverify_copiers(run)
+        baselines.request_for(run)
 
 
 def unpublish(run: Run) -> None:
