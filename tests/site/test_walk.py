@@ -71,7 +71,7 @@ ROUTES = {
     "submission": owned("submission"),
     "submission-edit": owned("submission", (403, 403, 302, 403), (404, 404, 200, 403)),
     "submission-act": owned("submission", (403, 403, 302, 302), (404, 404, 302, 302), {"action": "withdraw"}),
-    "review": page((302, 403, 403, 200)),
+    **dict.fromkeys(["review", "official-import"], page((302, 403, 403, 200))),
     "attachment-vouch": page((302, 403, 403, 404), "0", post={}),
     "claim": owned("claim"),
     "claim-badge": owned("claim"),
