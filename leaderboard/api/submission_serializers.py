@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from domains import registry
 from harness.claims.figures import figures_of
-from leaderboard.models import Decision, Finding, Run, Submission, Upload
+from leaderboard.models import Decision, Run, StoredFinding, Submission, Upload
 from leaderboard.queries.columns import PageField
 from leaderboard.queries.submissions import contents as queries
 
@@ -45,11 +45,11 @@ class ReviewStepSerializer(serializers.ModelSerializer[Decision]):
         fields = ["review", "by", "note", "created"]
 
 
-class SubmittedFindingSerializer(serializers.ModelSerializer[Finding]):
+class SubmittedFindingSerializer(serializers.ModelSerializer[StoredFinding]):
     task_id = serializers.CharField(source="task_key")
 
     class Meta:
-        model = Finding
+        model = StoredFinding
         fields = ["code", "message", "task_id", "trial", "turn"]
 
 

@@ -7,7 +7,7 @@ from leaderboard.models.model_reviews import TrialReview
 from leaderboard.models.official import OfficialImport, OfficialRun
 from leaderboard.models.personas import Persona
 from leaderboard.models.reruns import Rerun, RerunOutcome
-from leaderboard.models.runs import Finding, Run, RunHeader, TaskScore
+from leaderboard.models.runs import Run, RunHeader, StoredFinding, TaskScore
 from leaderboard.models.submissions import Decision, Submission, Upload
 from leaderboard.models.tasks import StoredTask, TaskSet
 from leaderboard.models.trials import Trace, Transcript, Trial
@@ -18,7 +18,6 @@ __all__ = [
     "Claim",
     "Decision",
     "Endpoint",
-    "Finding",
     "Heartbeat",
     "HostedRun",
     "Job",
@@ -34,6 +33,7 @@ __all__ = [
     "Run",
     "RunHeader",
     "SavedReply",
+    "StoredFinding",
     "StoredTask",
     "Submission",
     "TaskScore",

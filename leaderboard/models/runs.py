@@ -310,7 +310,7 @@ class RunHeader(models.Model):
         return f"Header of run {self.pk}"
 
 
-class Finding(models.Model):
+class StoredFinding(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="findings")
     code = models.CharField(max_length=30)
     message = models.TextField()

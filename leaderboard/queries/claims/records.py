@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from django.db.models import Q
 
 from harness.audit.findings import CODES
-from leaderboard.models import Attachment, Claim, Finding, ModelAlias, Organisation, RerunOutcome, Run, Upload
+from leaderboard.models import Attachment, Claim, ModelAlias, Organisation, RerunOutcome, Run, StoredFinding, Upload
 from leaderboard.models.claims import ClaimQuerySet
 
 _NOTES = [code for code, status in CODES.items() if status == "verified"]
@@ -40,7 +40,7 @@ class Records:
 
         #: By run id.
         self.codes: dict[int, set[str]] = defaultdict(set)
-        findings = Finding.objects.filter(run__in=own).exclude(code__in=_NOTES)
+        findings = StoredFinding.objects.filter(run__in=own).exclude(code__in=_NOTES)
         for run, code in findings.order_by().values_list("run", "code").distinct():
             self.codes[run].add(code)
         outcomes = RerunOutcome.objects.filter(Q(claim__in=claims) | Q(run__in=own)).exclude(verdict="")

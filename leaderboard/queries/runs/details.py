@@ -16,7 +16,7 @@ from harness.audit.findings import CODES
 from harness.explain.causes import CAUSES
 from harness.results.trajectory import SETTING_NAMES, is_pass
 from harness.scoring.pass_k import claimed_pass_k
-from leaderboard.models import Finding, LanguageModel, ModelAlias, Run, Trial
+from leaderboard.models import LanguageModel, ModelAlias, Run, StoredFinding, Trial
 from leaderboard.models.runs import RerunVerdict, Viewer
 from leaderboard.queries.boards import published
 from leaderboard.queries.boards.breakdowns import trials_address
@@ -127,7 +127,7 @@ class TaskLine(NamedTuple):
 
 
 class Located(NamedTuple):
-    finding: Finding
+    finding: StoredFinding
     #: The address of its trial and turn, where it has them.
     page: str
 
@@ -216,13 +216,13 @@ def finding_counts(run: Run) -> list[tuple[str, str, int]]:
     return [(code, CODES[code], count) for code, count, _ in counts]
 
 
-def located(run: Run, findings: Sequence[Finding]) -> list[Located]:
+def located(run: Run, findings: Sequence[StoredFinding]) -> list[Located]:
     keys = {finding.task_key for finding in findings if finding.trial is not None}
     trials = defaultdict(list)
     for pk, key, number in Trial.objects.filter(run=run, task_key__in=keys).values_list("pk", "task_key", "number"):
         trials[key, number].append(pk)
 
-    def page(finding: Finding) -> str:
+    def page(finding: StoredFinding) -> str:
         if finding.trial is not None and (same := trials[finding.task_key, finding.trial]):
             turn = "" if finding.turn is None else f"#turn-{finding.turn}"
             return address("trial", same[-1] if finding.code == "trials_repeated" else same[0]) + turn

@@ -9,7 +9,7 @@ from django.db.models.functions import RowNumber
 
 from domains import registry
 from harness.wording import counted
-from leaderboard.models import Finding, Organisation, Rerun, Run, Submission, Trial
+from leaderboard.models import Organisation, Rerun, Run, StoredFinding, Submission, Trial
 from leaderboard.models.catalogue import ModelAlias
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.jobs import heirs, likeness
@@ -34,7 +34,7 @@ class RunReport:
     differing_name: str
     remarks: list[str]
     #: The first few of each code and sign, worst first, each with the `trial_pk` that it names, if any.
-    findings: list[Finding]
+    findings: list[StoredFinding]
     finding_count: int
     copies: list[Copy]
 
@@ -136,7 +136,7 @@ def _remarks(submission: Submission, run: Run) -> Iterator[str]:
         yield "The file does not name the user simulator. Name it, so that the run is ranked among its like."
 
 
-def _worst_findings(run: Run) -> list[Finding]:
+def _worst_findings(run: Run) -> list[StoredFinding]:
     named = run.trials.filter(task_key=OuterRef("task_key"), number=OuterRef("trial"))
     placed = run.findings.annotate(place=Window(RowNumber(), partition_by=["code", "sign"], order_by="pk"))
     shown = run.findings.filter(pk__in=placed.filter(place__lte=FINDINGS_OF_A_CODE).values("pk"))

@@ -15,7 +15,7 @@ from harness.results.identity import RunDigest
 from harness.results.trajectory import UNKNOWN_DOMAIN, Results, Trajectory
 from harness.results.voice import Interaction
 from leaderboard import text_index
-from leaderboard.models import Finding, Run, RunHeader, StoredTask, TaskScore, TaskSet, Transcript, Trial
+from leaderboard.models import Run, RunHeader, StoredFinding, StoredTask, TaskScore, TaskSet, Transcript, Trial
 from leaderboard.services.runs import signs
 from leaderboard.services.runs.rows import describe, score, storable, task_row, trial_row
 from leaderboard.services.runs.summaries import summarise
@@ -121,9 +121,9 @@ def save_run(run: Run, audited: Audited) -> Run:
     save_trials(run, audited.trials, task_ids)
     signs.save_traces(run, audited.trials, audited.traces)
     run.findings.all().delete()
-    Finding.objects.bulk_create(
+    StoredFinding.objects.bulk_create(
         (
-            Finding(
+            StoredFinding(
                 run=run,
                 code=each.code,
                 message=storable(each.message),
