@@ -31,11 +31,12 @@ def all_are_large(patch):
     patch.setattr(shelving, "_SHORTEST_SHELVED", 1)
 
 
-@given(st.lists(TRICKY), st.integers(1, 9) | st.just(1000), st.sampled_from([None, 1]))
-def test_each_dialogue_is_shelved_whole_wherever_the_blocks_end(dialogue, size, indent):
+@given(st.lists(TRICKY), st.integers(1, 9), st.sampled_from([None, 1]), st.sampled_from([0, 20, 10**6]))
+def test_each_dialogue_is_shelved_whole_wherever_the_blocks_end(dialogue, size, indent, held):
     document = json.dumps({"ticks": dialogue, "last": 1}, indent=indent).encode()
     with pytest.MonkeyPatch.context() as patch:
         all_are_large(patch)
+        patch.setattr(shelving, "_LONGEST_HELD", held)
         shelf = Shelf()
         outline = shelf.outline(document[at : at + size] for at in range(0, len(document), size))
     [ticket] = json.loads(outline)["ticks"]

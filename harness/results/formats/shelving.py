@@ -9,7 +9,7 @@ import secrets
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 import msgspec
@@ -19,6 +19,9 @@ from harness.results.limits import MAX_HELD_BYTES, MAX_TRIALS, LimitError, too_m
 
 _DIALOGUE = re.compile(rb'"(?:ticks|messages)"\s{0,8}:\s{0,8}(?=\[[\s\S])')
 _TRAILING = re.compile(r"trailing characters \(byte (\d+)\)")
+_CUT_SHORT = "truncated"
+#: A list that runs past the bytes at hand is parsed again from its start, so several blocks are added at once.
+_BLOCKS_AHEAD, _LONGEST_HELD = 6, 2**23
 _LONGEST_KEY = 32
 _SHORTEST_SHELVED = 2048
 _FIRST_STEP, _LONGEST_STEP = 2**14, 2**18
@@ -99,6 +102,7 @@ class _Stream:
     def __init__(self, blocks: Iterable[bytes]) -> None:
         self._blocks = iter(blocks)
         self.block, self.at = b"", 0
+        self._is_sound = True
 
     @property
     def left(self) -> int:
@@ -108,9 +112,9 @@ class _Stream:
         self.at += size
         return self.block[self.at - size : self.at]
 
-    def refill(self) -> bool:
-        more = next(self._blocks, b"")
-        self.block, self.at = self.block[self.at :] + more, 0
+    def refill(self, blocks: int = 1) -> bool:
+        more = list(islice(self._blocks, blocks))
+        self.block, self.at = b"".join([self.block[self.at :], *more]), 0
         return bool(more)
 
     def _has_more(self) -> bool:
@@ -121,19 +125,23 @@ class _Stream:
 
     def list_at_hand(self) -> Iterator[bytes]:
         """The JSON list that begins here, in pieces. One that is cut off ends with the file, or its JSON line."""
-        if self.left < _LONGEST_STEP:
-            self.refill()
-        size = self._size_of_sound_list()
+        size = self._is_sound and self._size_of_sound_list()
+        # A failed try may have read far ahead, so a document gets only one.
+        self._is_sound = bool(size)
         return iter([self.take(size)]) if size else self._list_by_brackets()
 
     def _size_of_sound_list(self) -> int:
-        """Of one that is valid JSON and ends in this block, as most do. msgspec says where what follows it begins."""
-        try:
-            msgspec.json.decode(memoryview(self.block)[self.at :], type=msgspec.Raw)
-        except (msgspec.DecodeError, RecursionError) as error:
-            if trailing := _TRAILING.search(str(error)):
+        """Of one that is valid JSON and can be held, as nearly all are. msgspec says where what follows it begins."""
+        while True:
+            try:
+                msgspec.json.decode(memoryview(self.block)[self.at :], type=msgspec.Raw)
+                fault = _CUT_SHORT
+            except (msgspec.DecodeError, RecursionError) as error:
+                fault = str(error)
+            if trailing := _TRAILING.search(fault):
                 return self.block.rindex(b"]", self.at, self.at + int(trailing[1]) - 1) + 1 - self.at
-        return 0
+            if _CUT_SHORT not in fault or self.left > _LONGEST_HELD or not self.refill(_BLOCKS_AHEAD):
+                return 0
 
     def _list_by_brackets(self) -> Iterator[bytes]:
         # Few files need numpy, which takes longer to load than a small one takes to verify.
