@@ -15,7 +15,7 @@ from leaderboard.charts.claims import gaps
 from leaderboard.forms.claims import AttachmentForm, ProposalForm
 from leaderboard.models import Claim, Run
 from leaderboard.models.jobs import may_spend
-from leaderboard.queries.claims import attachments, ledger, lists
+from leaderboard.queries.claims import attachments, backing, ledger, lists
 from leaderboard.queries.claims.verdicts import ClaimVerdict
 from leaderboard.services.claims import lifecycle
 from leaderboard.services.site.rates import OverLimitError
@@ -57,6 +57,7 @@ def _attaching(account: User, claim: Claim) -> dict[str, Any]:
     return {
         "form": AttachmentForm(claim=claim, account=account),
         "speaks": attachments.speaks_for_claimant(account, claim),
+        "may_back": claim.agent == Claim.Agent.CUSTOM and claim in backing.backable_by(account),
         "attached": attachments.made_by(account, claim).select_related("run"),
         "removable": set(attachments.removable_by(account, claim).values_list("pk", flat=True)),
     }

@@ -32,7 +32,7 @@ def player():
     return claiming.speaker().user
 
 
-def test_only_ones_own_playable_claims_for_a_custom_agent_can_be_backed(player):
+def test_only_ones_own_playable_claims_for_a_custom_agent_can_be_backed(client, player):
     stranger = Person("stranger").user
     vendors, proposed = made(), made(Claim.State.PROPOSED, proposer=stranger, organisation="Other", model_name="Own")
     for unfit in (
@@ -47,6 +47,9 @@ def test_only_ones_own_playable_claims_for_a_custom_agent_can_be_backed(player):
         made(**unfit)
     made(Claim.State.REJECTED, proposer=player)
     assert (backing.backable_by(player), backing.backable_by(stranger)) == ([vendors], [proposed])
+    client.force_login(stranger)
+    offered = ["ask for a hosted run" in client.get(each.get_absolute_url()).text for each in (vendors, proposed)]
+    assert offered == [False, True]
     plan = backing.board_of(made(domain="telecom", split="", mode="no-user"))
     assert (plan.domain.edition, plan.split, plan.mode, plan.agent) == ("2025", "base", "no-user", "llm_agent_solo")
 

@@ -110,7 +110,7 @@ def _weigh(cases: list[_Case]) -> list[list[RerunOutcome]]:
     by_configuration: dict[str, list[_Case]] = {}
     for case in cases:
         extended = [*by_configuration.get(case.configuration, ()), case]
-        if case.flaw and _looks(extended)[-1].verdict != RerunVerdict.NOT_REPRODUCED:
+        if case.flaw and _looks(extended)[-1].verdict != "not_reproduced":
             case.outcome.obstacle = case.flaw
         else:
             by_configuration[case.configuration] = extended
