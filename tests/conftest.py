@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from domains import data
 from harness.results import formats
@@ -23,6 +24,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Hypothesis also draws on the literals of whichever modules are loaded, so its examples would vary with test order.
+providers.is_local_module_file = lambda _: False
 
 
 def pytest_addoption(parser):

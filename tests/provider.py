@@ -123,6 +123,20 @@ class Gate:
         return self._answer(request)
 
 
+class Crowd:
+    """Holds the calls after the first few until `size` of them wait, so that they overlap on a busy machine too."""
+
+    def __init__(self, answer, size, after=0):
+        self._gate, self._lacking, self._lock = Gate(answer, after), size + after, threading.Lock()
+
+    def __call__(self, request):
+        with self._lock:
+            self._lacking -= 1
+            if not self._lacking:
+                self._gate.opened.set()
+        return self._gate(request)
+
+
 def says(text):
     return {"content": text}
 

@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 
@@ -13,7 +14,7 @@ from harness.live.pace import FIRST_PACE, HIGHEST_PACE
 from harness.live.prices import Price
 from harness.live.specs import ModelSpec
 from harness.live.trial import LiveModels
-from tests.provider import CALL_COST, Failure, Provider, says
+from tests.provider import CALL_COST, Crowd, Failure, Provider, says
 
 REQUEST = Request([{"role": "user", "content": "word " * 800}])
 
@@ -41,8 +42,8 @@ def slowly(_):
 
 
 def test_the_pace_starts_low_and_rises_while_nothing_is_refused():
-    governor, crowds = Governor(), []
-    with Provider(lambda each: crowds.append((len(provider.answered), provider.in_flight)) or slowly(each)) as provider:
+    governor, crowds, answer = Governor(), [], Crowd(slowly, FIRST_PACE + 1, after=FIRST_PACE)
+    with Provider(lambda each: crowds.append((len(provider.answered), provider.in_flight)) or answer(each)) as provider:
         play(provider, governor, MemoryLedger(), trials=32, calls=5)
     assert all(in_flight <= FIRST_PACE + answered + 1 for answered, in_flight in crowds)
     assert (governor.pace.limit, provider.most_in_flight > FIRST_PACE) == (HIGHEST_PACE, True)
@@ -50,10 +51,15 @@ def test_the_pace_starts_low_and_rises_while_nothing_is_refused():
 
 def test_the_pace_settles_near_what_the_provider_allows():
     governor, places = Governor(), threading.Semaphore(6)
+    has_refused, asked = threading.Event(), count()
 
     def answer(request):
         if not places.acquire(blocking=False):
+            has_refused.set()
             return Failure(429)
+        # Or, on a busy machine, the calls might never overlap enough to be refused.
+        if next(asked) >= FIRST_PACE:
+            has_refused.wait(120)
         reply = slowly(request)
         places.release()
         return reply
@@ -65,14 +71,14 @@ def test_the_pace_settles_near_what_the_provider_allows():
 
 
 def test_a_given_concurrency_is_kept():
-    with Provider(slowly) as provider:
+    with Provider(Crowd(slowly, 3)) as provider:
         play(provider, Governor(3), MemoryLedger(), trials=12, calls=2)
     assert provider.most_in_flight == 3
 
 
 @pytest.mark.parametrize("limit", [{"budget": 40.5 * CALL_COST}, {"token_cap": 42_500}])
 def test_a_limit_holds_however_many_calls_want_to_start(limit):
-    with Provider(slowly) as provider:
+    with Provider(Crowd(slowly, 2, after=1)) as provider:
         assert play(provider, Governor(64), ledger := MemoryLedger(**limit), trials=64, calls=3)
     assert (len(provider.requests), ledger.balance().spent.tokens) == (40, 42_000)
     assert provider.most_in_flight > 1

@@ -1,7 +1,6 @@
 """LiteLLM against a real server that misbehaves."""
 
 import socket
-import time
 from functools import partial
 
 import pytest
@@ -11,7 +10,7 @@ from harness.live.calls import CallError, FatalError, Request, TransientError
 from harness.live.prices import Price, list_price
 from harness.live.retries import call_patiently
 from harness.live.specs import ModelSpec
-from tests.provider import CALL_COST, Failure, Provider, Wire, says
+from tests.provider import CALL_COST, Failure, Gate, Provider, Wire, says
 
 HELLO = Request([{"role": "user", "content": "Hello"}])
 KEY = "a-private-value"
@@ -88,10 +87,12 @@ def test_a_model_with_no_provider_and_a_missing_key_are_fatal(ask, server, monke
     assert server.requests == []
 
 
-def test_a_time_out_and_a_server_that_is_down_are_transient(server):
-    server.answer = lambda _: time.sleep(0.5) or says("Late")
-    with pytest.raises(TransientError):
+def test_a_time_out_and_a_server_that_is_down_are_transient():
+    # A server of its own, since the call may arrive there when another test has begun.
+    gate = Gate(lambda _: says("Late"), after=0)
+    with Provider(gate) as server, pytest.raises(TransientError):
         llm.complete(ModelSpec(name="openai/x", base_url=server.url, keyless=True, arguments={"timeout": 0.05}), HELLO)
+    gate.opened.set()
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"

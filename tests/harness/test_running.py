@@ -12,7 +12,7 @@ import pytest
 import tauboard
 from harness.live import agent_functions
 from harness.live.pace import FIRST_PACE
-from tests.provider import CALL_COST, PRICES, Provider, Solver
+from tests.provider import CALL_COST, PRICES, Crowd, Provider, Solver
 
 TASKS = tauboard.tasks("airline", edition="2025")
 SOLVER = Solver(TASKS)
@@ -137,7 +137,7 @@ def test_an_agent_that_leaves_early_fails_even_where_doing_nothing_passes():
 
 
 def test_an_agent_that_never_ends_is_cut_off(monkeypatch):
-    monkeypatch.setattr(agent_functions, "MAX_SECONDS_A_STEP", 1)
+    monkeypatch.setattr(agent_functions, "MAX_SECONDS_A_STEP", 4)
     monkeypatch.setattr(agent_functions, "SECONDS_TO_RETURN", 0.05)
     released, unwound = threading.Event(), threading.Event()
 
@@ -155,7 +155,7 @@ def test_an_agent_that_never_ends_is_cut_off(monkeypatch):
     played = run(agent, max_steps=20)
     released.set()
     assert [trial.ending for trial in played.results.trials] == ["timeout", "max_steps"]
-    assert unwound.wait(10)
+    assert unwound.wait(90)
 
 
 @pytest.mark.parametrize("swallowed", [Exception, BaseException])
@@ -229,7 +229,7 @@ def test_models_are_called_as_fast_as_the_command_would_and_their_cost_is_reserv
         reach = {"api_base": provider.url, "api_key": "scripted"} | PRICES
         return run("openai/agent", user="openai/user", user_llm_args=reach, agent_llm_args=reach, **options)
 
-    with Provider(slow) as provider:
+    with Provider(Crowd(slow, FIRST_PACE + 1, after=FIRST_PACE)) as provider:
         assert played(num_tasks=16).pass_k == {1: 1}
         assert provider.most_in_flight > FIRST_PACE
         with pytest.raises(tauboard.IncompleteRunError, match="budget"):

@@ -17,7 +17,7 @@ from leaderboard.models import Claim, Endpoint, Job, Play, Run, SavedReply, Task
 from leaderboard.services.boards import baselines
 from leaderboard.services.jobs import concluding, control, leases, playing
 from tests import scripted
-from tests.provider import CALL_COST, Failure, Provider, Solver, says
+from tests.provider import CALL_COST, Crowd, Failure, Provider, Solver, says
 
 # A worker's database thread has a connection of its own, and sees only what is committed.
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -96,7 +96,7 @@ def test_a_budget_stops_a_run_and_a_raised_one_finishes_it_with_no_call_repeated
 
 def test_a_budget_holds_while_trials_are_played_at_once(start, provider):
     job, solver = start(budget=0.1, concurrency=20), provider.answer
-    provider.answer = lambda each: time.sleep(0.02) or solver(each)
+    provider.answer = Crowd(lambda each: time.sleep(0.02) or solver(each), 2, after=1)
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(playing.play_trial, job.plays.values_list("pk", flat=True)))
     job.refresh_from_db()

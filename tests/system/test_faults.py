@@ -89,7 +89,7 @@ def test_a_full_disk_during_an_upload(site, small_run, monkeypatch):
 
 
 def test_a_large_upload_holds_up_no_small_one(site, small_run, held_run):
-    site.environment |= held_run.variables
+    site.environment |= held_run.variables | {"TAUBOARD_LEASE_SECONDS": "60"}
     sender = Sender(site.serve("--no-worker"))
     site.start("worker", "--queue=small-uploads")
     slow_worker = site.start("worker", "--queue=large-uploads")

@@ -53,7 +53,8 @@ def test_an_upload_is_verified_on_another_machine(machine, bucket, small_run):
 
 
 def test_one_benchmark_is_played_across_two_workers(machine, postgres):
-    machine = partial(machine, DATABASE_URL=postgres.url)
+    # On a busy machine, a late heartbeat must not look like a dead worker.
+    machine = partial(machine, DATABASE_URL=postgres.url, TAUBOARD_LEASE_SECONDS="60")
     airline = registry.get("airline", "2025")
     solver = Solver([airline.tasks[key] for key in airline.splits["test"]], idle_on=["8"])
     both_have_called = threading.Event()
@@ -61,7 +62,7 @@ def test_one_benchmark_is_played_across_two_workers(machine, postgres):
     def answer(request):
         if len(provider.keys) == 2:
             both_have_called.set()
-        both_have_called.wait(30)
+        both_have_called.wait(120)
         return solver(request)
 
     with Provider(answer) as provider:

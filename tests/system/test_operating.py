@@ -105,6 +105,7 @@ def new_site(tmp_path):
         yield site
 
 
+@pytest.mark.database
 def test_the_link_to_the_first_admin_works_once(new_site):
     site = new_site.serve("--no-worker")
     link = wait_for(lambda: re.search(r"http\S+/setup/\S+", site.log.read_text()))[0]
