@@ -1,5 +1,6 @@
 """For staff: importing the official leaderboard."""
 
+from collections.abc import Callable
 from functools import partial
 
 from django.conf import settings
@@ -12,7 +13,7 @@ from django.views.decorators.http import require_http_methods
 
 from leaderboard.services.claims import official_job
 
-_ACTIONS = {
+_ACTIONS: dict[str, Callable[[], None]] = {
     "measure": official_job.measure,
     "text": partial(official_job.start, with_voice=False),
     "all": partial(official_job.start, with_voice=True),

@@ -33,7 +33,7 @@ class PageFilter(SearchFilter):
 @require_safe
 def search_page(request: HttpRequest) -> HttpResponse:
     filters = PageFilter(request.GET, Trial.objects.none())
-    context: dict[str, Any] = {"section": "search", "errors": filters.errors}
+    context: dict[str, Any] = {"section": "runs", "errors": filters.errors}
     asked = context["asked"] = filters.form.cleaned_data
     scope = context["scope"] = scope_of(request.user, asked.get("run"), asked.get("task"))
     context["board_key"] = board_key_of(scope.run) if scope.run else None

@@ -161,7 +161,7 @@ def _transcripts(ids: Iterator[int]) -> Iterator[tuple[int, bytes | memoryview]]
     size = PAGE_SIZE + 1
     while batch := list(islice(ids, size)):
         yield from Transcript.objects.filter(pk__in=batch).order_by("pk").values_list("pk", "packed")
-        size = _BATCH
+        size = min(2 * size, _BATCH)
 
 
 def _text_in(messages: list[Message], pattern: re.Pattern[str]) -> Excerpt | None:
