@@ -1,10 +1,12 @@
 """What the benchmarks share: timing, the reference, and the form of a printed figure."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,6 +53,22 @@ def percentile(action: Callable[[], object], share: float, repeats: int) -> floa
 def show(what: str, measured: str, target: str = "", met: bool | None = None) -> None:
     verdict = "" if met is None else "met" if met else "MISSED"
     print(f"{what:<58} {measured:>30}  {target:<22} {verdict}".rstrip(), flush=True)
+
+
+@contextmanager
+def tape_server(program: Sequence[object], tape: str, latency: float) -> Iterator[str]:
+    """Plays a real results file back as a provider, and gives its address."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    flags = [SHARED / "results" / f"{tape}.json.gz", f"--port={port}", f"--latency={latency}"]
+    with subprocess.Popen([sys.executable, *map(str, [*program, *flags])], cwd=ROOT, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout
+            # It prints a line once it listens.
+            process.stdout.readline()
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
 
 
 def reference() -> tuple[Path, dict[str, str]]:

@@ -2,15 +2,14 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
 from argparse import ArgumentParser
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -18,7 +17,7 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.measure import ROOT, SHARED, TAUBOARD, reference, show
+from benchmarks.measure import SHARED, TAUBOARD, reference, show, tape_server
 
 SECONDS_BETWEEN_SAMPLES = 0.25
 #: Calls in flight are averaged over the busiest stretch of this length.
@@ -151,20 +150,9 @@ def _stats(url: str) -> dict[str, int]:
         return dict(json.load(response))
 
 
-@contextmanager
-def _tape(case: Case) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+def _tape(case: Case) -> AbstractContextManager[str]:
     server = [SHARED / "tools" / "tape_server.py"] if case.provider == "openai" else ["-mbenchmarks.anthropic_tape"]
-    flags = [SHARED / "results" / f"{case.tape}.json.gz", f"--port={port}", f"--latency={case.latency}"]
-    with subprocess.Popen([sys.executable, *map(str, [*server, *flags])], cwd=ROOT, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout
-            # It prints a line once it listens.
-            process.stdout.readline()
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.terminate()
+    return tape_server(server, case.tape, case.latency)
 
 
 if __name__ == "__main__":
