@@ -50,6 +50,14 @@ app.conf.update(
 )
 
 
+class _UnflushedConnection(sqlite3.Connection):
+    """Waits for no disk at a commit. A power cut can then lose the last messages, which the sweeper sends again."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.execute("PRAGMA synchronous=NORMAL")
+
+
 @cache
 def prepare_broker(*private: str) -> None:
     """The embedded broker's tables and queues must exist before two processes race to make them."""
@@ -58,7 +66,7 @@ def prepare_broker(*private: str) -> None:
     from kombu.transport.sqlalchemy import Transport
 
     Transport.drain_events = _poll_once  # type: ignore[method-assign, assignment]
-    app.conf.broker_transport_options = {"connect_args": {"timeout": 30}}
+    app.conf.broker_transport_options = {"connect_args": {"timeout": 30, "factory": _UnflushedConnection}}
     with (settings.TAUBOARD_HOME / ".broker").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _discard_if_damaged()

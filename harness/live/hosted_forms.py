@@ -10,7 +10,7 @@ from harness.live.given_replies import read_reply
 from harness.results.limits import LimitError, check_nesting
 from harness.results.secrets import Scrubber
 
-#: The longest message of any agent in the real files is under a tenth of each.
+#: No agent in the real files says 10,000 characters at once, or makes more than 15 calls.
 MAX_MESSAGE_BYTES = 256 * 1024
 MAX_SAID_CHARACTERS = 64_000
 MAX_CALLS = 200

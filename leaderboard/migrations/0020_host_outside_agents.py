@@ -23,9 +23,9 @@ class Migration(migrations.Migration):
             field=models.CharField(blank=True, max_length=20),
         ),
         migrations.AddField(
-            model_name="play",
-            name="steps_by_request",
-            field=models.JSONField(default=dict),
+            model_name="savedreply",
+            name="request",
+            field=models.CharField(max_length=16, null=True),
         ),
         migrations.AddField(
             model_name="run",

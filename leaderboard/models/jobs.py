@@ -224,8 +224,6 @@ class Play(Leased):
     due = models.DateTimeField(null=True)
     #: A key of `harness.live.hosted.FORFEITS`, if it was given up or ran out of time.
     forfeit = models.CharField(max_length=20, blank=True)
-    #: The step that each MCP request of the present connection took, so that one sent again takes none.
-    steps_by_request = models.JSONField(default=dict)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["job", "position"], name="one_play_per_position")]
@@ -246,6 +244,8 @@ class SavedReply(models.Model):
     number = models.PositiveIntegerField()
     role = models.CharField(max_length=10)
     packed = models.BinaryField()
+    #: Null but for a hosted agent's. It marks the MCP request that sent it, so that the same again takes no step.
+    request = models.CharField(max_length=16, null=True)  # noqa: DJ001
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["play", "number"], name="one_reply_per_number")]

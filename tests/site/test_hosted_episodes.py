@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import tauboard
 from domains import registry
+from harness.audit.signs.kinds import REPEATS
 from harness.live.hosted_forms import MAX_MESSAGE_BYTES, UnfitMessageError, read_message, written
 from leaderboard.models import Job, SavedReply
 from leaderboard.queries.hosting.episodes import episode_of
@@ -253,14 +254,14 @@ def test_the_judge_is_asked_again_unless_the_agent_could_have_provoked_it(provid
 
 
 def test_a_spent_budget_holds_the_run_until_staff_raise_it(provider, admin_client):
-    player = host(provider, *THREE, "--budget=0.002")
+    player = host(provider, *ONE, "--num-trials=2", "--budget=0.0015")
     player.answer(1)
     player.send("PUT", 2), player.work()
     assert (player.listing()["state"], len(provider.requests)) == ("held", 1)
     assert "budget" not in player.client.get(player.run.get_absolute_url()).text
     admin_client.post(f"/admin/leaderboard/job/{player.hosted.job_id}/change/", {"budget": 1})
     admin_client.post(f"/jobs/{player.hosted.job_id}/resume/")
-    assert player.play_all(SOLVER).pass_k == {"1": 1}
+    assert player.play_all(SOLVER).pass_k == {"1": 1, "2": 1}
 
 
 def test_every_run_that_was_started_on_a_board_is_counted_for_good(provider, admin_client):
@@ -282,9 +283,11 @@ def test_no_user_mode_and_the_2024_edition_can_be_hosted(provider, shared):
     task = next(iter(registry.get("telecom", "2025").splits["test"]))
     actions = registry.get("telecom", "2025").tasks[task].actions
     script = [*(calls(each.name, each.arguments) for each in actions), calls("done", {})]
-    solo = host(provider, "--domain=telecom", "--task-ids", task, "--user=dummy_user")
+    solo = host(provider, "--domain=telecom", "--user=dummy_user", "--num-trials=2", "--task-ids", task)
     run = solo.play_all(lambda episode: script[episode["next_step"]])
-    assert (run.mode, run.pass_k, provider.requests) == ("no-user", {"1": 1}, [])
+    assert (run.mode, run.pass_k, provider.requests) == ("no-user", {"1": 1, "2": 1}, [])
+    repeats = {"trials_repeated", *REPEATS}
+    assert not repeats & {name for found in run.findings.values_list("code", "sign") for name in found}
     provider.answer = lambda request: says("Hi." if len(request["messages"]) < 3 else "###STOP###")
     old = host(provider, "--domain=airline", "--edition=2024", "--task-ids", "0", "1")
     old.play(1, lambda _: says("No."))

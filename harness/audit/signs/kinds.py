@@ -65,3 +65,5 @@ KINDS = {
     "cost_above_sum": SignKind(off_in=_VOICE, may_be_habit=True),
     "chosen_seed": SignKind(),
 }
+#: The signs that one of a run's trials was copied from another.
+REPEATS = ("shared_marks", "retouched_copy", "repeated_words", "repeated_at_zero", "long_repeat")

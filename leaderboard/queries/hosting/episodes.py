@@ -25,8 +25,12 @@ _STATES: dict[str, EpisodeState] = {
     Play.State.WITH_AGENT: "your_turn",
     Play.State.DONE: "done",
 }
-# Read at every step, where the ORM would take longer than the step.
-_REPLIES = f"SELECT packed FROM {SavedReply._meta.db_table} WHERE play_id = %s ORDER BY number"
+# Read at every step, where building each query anew would take longer than the step.
+_HOSTED = f"SELECT * FROM {HostedRun._meta.db_table} WHERE run_id = %s AND owner_id = %s AND job_id IS NOT NULL"
+_JOB = f"SELECT * FROM {Job._meta.db_table} WHERE id = %s"
+_PLAY = f"SELECT * FROM {Play._meta.db_table} WHERE job_id = %s AND position = %s"
+_REPLIES = f"SELECT packed, request FROM {SavedReply._meta.db_table} WHERE play_id = %s ORDER BY number"
+_LARGEST_ID = 2**63 - 1
 
 
 class HostedEpisode(NamedTuple):
@@ -35,6 +39,8 @@ class HostedEpisode(NamedTuple):
     hosted: HostedRun
     play: Play
     trial: HostedTrial
+    #: For each step, the mark of the MCP request that took it, if that was of the present connection.
+    requests: list[str]
 
     @property
     def number(self) -> int:
@@ -75,10 +81,11 @@ def state_of(state: str) -> EpisodeState:
 
 def played_by(player: Viewer, run_id: int) -> HostedRun:
     """A hosted run, for its player alone. Nobody else is told that there is one, not even staff."""
-    try:
-        return HostedRun.objects.select_related("job").get(run=run_id, owner=player.pk or 0, job__isnull=False)
-    except HostedRun.DoesNotExist:
-        raise NotFoundError("This account has no hosted run at this address.") from None
+    for hosted in HostedRun.objects.raw(_HOSTED, [min(run_id, _LARGEST_ID), player.pk]):
+        for job in Job.objects.raw(_JOB, [hosted.job_id]):
+            hosted.job = job
+            return hosted
+    raise NotFoundError("This account has no hosted run at this address.")
 
 
 def job_of(hosted: HostedRun) -> Job:
@@ -88,27 +95,19 @@ def job_of(hosted: HostedRun) -> Job:
 
 def episode_of(hosted: HostedRun, number: int) -> HostedEpisode:
     job = job_of(hosted)
-    try:
-        play = Play.objects.get(job=job, position=number - 1)
-    except Play.DoesNotExist:
-        raise NotFoundError(f"This run has no episode {number}.") from None
-    return HostedEpisode(hosted, play, rebuilt(setup_of(job.run_id, job.created), play, saved_replies(play)))
+    for play in Play.objects.raw(_PLAY, [job.pk, min(number - 1, _LARGEST_ID)]):
+        return _read(hosted, play)
+    raise NotFoundError(f"This run has no episode {number}.")
 
 
 def trajectories_of(job: Job) -> list[Trajectory]:
     """The trials of a hosted run whose episodes are all over, each with the reward that the site gives it."""
     setup, found = setup_of(job.run_id, job.created), []
     for play in job.plays.order_by("position"):
-        trajectory = rebuilt(setup, play, saved_replies(play)).trajectory()
+        trajectory = _read(job.hosting, play).trial.trajectory()
         graded = grade(trajectory, setup.expectation(play.task_key), solo=setup.settings.solo)
         found.append(replace(trajectory, claimed_reward=graded.reward))
     return found
-
-
-def saved_replies(play: Play) -> list[Reply]:
-    with connection.cursor() as cursor:
-        cursor.execute(_REPLIES, [play.pk])
-        return [unpack(packed, Reply) for (packed,) in cursor.fetchall()]
 
 
 def rebuilt(setup: RunSetup, play: Play, replies: Iterable[Reply]) -> HostedTrial:
@@ -118,3 +117,12 @@ def rebuilt(setup: RunSetup, play: Play, replies: Iterable[Reply]) -> HostedTria
     if play.forfeit:
         trial.forfeit = cast(Forfeit, play.forfeit)
     return trial
+
+
+def _read(hosted: HostedRun, play: Play) -> HostedEpisode:
+    with connection.cursor() as cursor:
+        cursor.execute(_REPLIES, [play.pk])
+        saved = cursor.fetchall()
+    job = job_of(hosted)
+    trial = rebuilt(setup_of(job.run_id, job.created), play, (unpack(packed, Reply) for packed, _ in saved))
+    return HostedEpisode(hosted, play, trial, [request for _, request in saved if request is not None])

@@ -1,9 +1,9 @@
 """What a player does to an episode: start it, take a step, give it up. Each is harmless when it is done again."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -18,6 +18,14 @@ from leaderboard.services.hosting import starts
 from leaderboard.services.jobs import control
 from leaderboard.services.runs import publishing
 
+# SQLite has one writer, so every player waits while a step is written. The ORM would hold it several times as long.
+_HAND_OVER = (
+    f"UPDATE {Play._meta.db_table} SET state = %s, due = COALESCE(%s, due), attempts = 0 WHERE id = %s AND state = %s"
+)
+_SAVE = (
+    f"INSERT INTO {SavedReply._meta.db_table} (play_id, number, role, packed, request) VALUES (%s, %s, 'agent', %s, %s)"
+)
+
 
 class OutOfTurnError(Exception):
     """The episode or its run is not where the player took it to be. Nothing was changed."""
@@ -26,12 +34,13 @@ class OutOfTurnError(Exception):
 def start(episode: HostedEpisode) -> HostedEpisode:
     if episode.play.state != Play.State.UNSTARTED:
         return episode
-    with transaction.atomic():
-        # The lock keeps a run from being closed as unplayed at this moment.
-        _check_not_cancelled(Job.objects.select_for_update().get(pk=episode.play.job_id))
-        if _hand_over(episode, Play.State.UNSTARTED):
+    if episode.hosted.started is None:
+        with transaction.atomic():
+            # The lock keeps a run from being closed as unplayed at this moment.
+            _check_not_cancelled(Job.objects.select_for_update().get(pk=episode.play.job_id))
             starts.record(episode.hosted)
-    return episode.again()
+    _check_not_cancelled(job_of(episode.hosted))
+    return episode if _handed_over(episode) else episode.again()
 
 
 def take_step(episode: HostedEpisode, step: int, reply: Reply) -> HostedEpisode:
@@ -47,21 +56,17 @@ def take_step(episode: HostedEpisode, step: int, reply: Reply) -> HostedEpisode:
     return episode
 
 
-def take_if_next(episode: HostedEpisode, reply: Reply, **remembered: Any) -> bool:
-    """Steps the episode as it was read, and saves `remembered` to its play in the same transaction.
+def take_if_next(episode: HostedEpisode, reply: Reply, request: str = "") -> bool:
+    """Steps the episode as it was read. `request` is saved with the step, for a caller that has to know it again.
 
     False if another step got there first. The episode must then be read again: it shows a step that was never taken.
     """
     _check_turn(episode)
     play, trial = episode.play, episode.trial
     reply = _timed(replace(reply, calls=_with_ids(reply.calls, play, len(trial.steps))), episode)
-    saved = SavedReply(play=play, number=trial.taken, role="agent", packed=pack(reply))
+    saved = [play.pk, trial.taken, pack(reply), request]
     trial.take(reply)
-    try:
-        with transaction.atomic():
-            return _hand_over(episode, Play.State.WITH_AGENT, remembered, saved)
-    except IntegrityError:
-        return False
+    return _handed_over(episode, saved)
 
 
 def says_the_same(one: Reply, other: Reply) -> bool:
@@ -100,11 +105,19 @@ def forfeit(hosted: HostedRun, plays: QuerySet[Play], why: Forfeit) -> None:
         control.advance(job.pk)
 
 
-def turn_after(trial: HostedTrial, step_seconds: float | None) -> dict[str, Any]:
-    """The fields of a play whose trial has got this far."""
+def turn_after(trial: HostedTrial, hosted: HostedRun) -> tuple[Play.State, datetime | None]:
+    """The state of a play whose trial has got this far and, if that is its agent's turn, when its reply is due."""
     if trial.awaits == "agent":
-        return {"state": Play.State.WITH_AGENT, "due": timezone.now() + timedelta(seconds=step_seconds or 0)}
-    return {"state": Play.State.WAITING if trial.awaits else Play.State.DONE, "attempts": 0}
+        return Play.State.WITH_AGENT, timezone.now() + timedelta(seconds=hosted.step_seconds or 0)
+    return Play.State.WAITING if trial.awaits else Play.State.DONE, None
+
+
+def move_on(job: Job, state: Play.State) -> None:
+    """Follows a play's change to that state. If this is lost, a worker's sweep does the same."""
+    if state == Play.State.DONE:
+        control.advance(job.pk)
+    elif job.state == Job.State.RUNNING:
+        control.admit(job)
 
 
 def _check_not_cancelled(job: Job) -> None:
@@ -123,22 +136,25 @@ def _check_turn(episode: HostedEpisode) -> None:
         raise OutOfTurnError(refusals[episode.state])
 
 
-def _hand_over(
-    episode: HostedEpisode, was: Play.State, remembered: dict[str, Any] | None = None, saved: SavedReply | None = None
-) -> bool:
-    """Gives the episode to whoever is next, if it is still as it `was`."""
-    play, fields = episode.play, turn_after(episode.trial, episode.hosted.step_seconds) | (remembered or {})
-    if fields["state"] != Play.State.WITH_AGENT:
-        # Before the play's, as everywhere, so that two writers cannot deadlock.
-        control.lock(play.job_id)
-    if not Play.objects.filter(pk=play.pk, state=was).update(**fields):
+def _handed_over(episode: HostedEpisode, saved: list[Any] | None = None) -> bool:
+    """Gives the episode to whoever is next, and saves the step that led there, unless it has changed since it was read.
+
+    The step's number is unique, so of two that were made from one reading only the first is saved.
+    """
+    play, (state, due) = episode.play, turn_after(episode.trial, episode.hosted)
+    change = [state.value, connection.ops.adapt_datetimefield_value(due), play.pk, str(play.state)]
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(_HAND_OVER, change)
+            if not cursor.rowcount:
+                return False
+            if saved:
+                cursor.execute(_SAVE, saved)
+    except IntegrityError:
         return False
-    if saved:
-        saved.save(force_insert=True)
-    for name, value in fields.items():
-        setattr(play, name, value)
-    if play.state != Play.State.WITH_AGENT:
-        control.advance(play.job_id)
+    play.state, play.due = state, due or play.due
+    if state != Play.State.WITH_AGENT:
+        move_on(job_of(episode.hosted), state)
     return True
 
 

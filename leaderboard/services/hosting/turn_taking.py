@@ -7,15 +7,14 @@ import msgspec
 
 from harness.live.calls import Reply
 from harness.live.hosted_forms import MAX_WAIT_SECONDS
-from leaderboard.models import Play
 from leaderboard.queries.hosting.episodes import HostedEpisode
 from leaderboard.services.hosting import stepping, waiting
 
 
 def connect(episode: HostedEpisode) -> HostedEpisode:
     """Starts the episode for a new connection, whose requests are numbered afresh, and waits for the customer."""
-    if episode.play.steps_by_request:
-        Play.objects.filter(pk=episode.play.pk).update(steps_by_request={})
+    if any(episode.requests):
+        episode.play.replies.filter(role="agent").update(request="")
     return waiting.answered(stepping.start(episode), MAX_WAIT_SECONDS)
 
 
@@ -29,8 +28,8 @@ def take_next_step(episode: HostedEpisode, reply: Reply, request_id: object) -> 
     deadline = time.monotonic() + MAX_WAIT_SECONDS
     episode = stepping.start(episode)
     while True:
-        taken, steps = episode.play.steps_by_request, episode.trial.steps
-        step = taken.get(request)
+        steps = episode.trial.steps
+        step = episode.requests.index(request) if request in episode.requests else None
         if step is None and episode.state == "waiting" and steps and stepping.says_the_same(steps[-1], reply):
             step = len(steps) - 1
         if step is not None:
@@ -40,7 +39,7 @@ def take_next_step(episode: HostedEpisode, reply: Reply, request_id: object) -> 
             if episode.state != "waiting":
                 continue
         step = len(steps)
-        if stepping.take_if_next(episode, reply, steps_by_request=taken | {request: step}):
+        if stepping.take_if_next(episode, reply, request):
             break
         episode = episode.again()
     is_latest = step + 1 == len(episode.trial.steps)

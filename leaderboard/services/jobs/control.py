@@ -3,6 +3,7 @@
 import math
 import sys
 from functools import partial
+from operator import itemgetter
 
 import msgspec
 from django.db import connection, transaction
@@ -22,16 +23,17 @@ from leaderboard.services.runs.rows import storable
 PLAY_TASK = "play_trial"
 CONCLUDE_TASK = "conclude_job"
 _OPEN = [state for state in Play.State if state != Play.State.DONE]
+_PLAYS = Play._meta.db_table
+_ADMIT = (
+    f"UPDATE {_PLAYS} SET state = '{Play.State.ACTIVE}', announced = %(now)s WHERE id IN ("
+    f"SELECT id FROM {_PLAYS} WHERE state = '{Play.State.WAITING}' AND job_id = %(job)s ORDER BY position LIMIT ("
+    "SELECT CASE WHEN COUNT(*) < %(most)s THEN %(most)s - COUNT(*) ELSE 0 END "
+    f"FROM {_PLAYS} WHERE state = '{Play.State.ACTIVE}' AND job_id = %(job)s){{}}) RETURNING id, position"
+)
 
 
 def unfinished() -> QuerySet[Job]:
     return Job.objects.exclude(state__in=[Job.State.DONE, Job.State.CANCELLED])
-
-
-def lock(job_id: int) -> None:
-    """Holds a job until the transaction ends. In SQLite, the transaction does that itself."""
-    if connection.features.has_select_for_update:
-        Job.objects.select_for_update().filter(pk=job_id).exists()
 
 
 @transaction.atomic
@@ -41,7 +43,7 @@ def advance(job_id: int) -> None:
     if job is None:
         return
     counts = dict(job.plays.filter(state__in=_OPEN).values_list("state").annotate(Count("pk")))
-    active, failed = counts.get(Play.State.ACTIVE, 0), counts.get(Play.State.FAILED, 0)
+    failed = counts.get(Play.State.FAILED, 0)
     if not (total := sum(counts.values())):
         transaction.on_commit(partial(queues.send, CONCLUDE_TASK, job.pk, queue=job.queue))
     elif job.state != Job.State.RUNNING:
@@ -50,11 +52,18 @@ def advance(job_id: int) -> None:
     elif job.kind != Job.Kind.HOST and (failed == total or job.failures_in_a_row >= MAX_FAILURES_IN_A_ROW):
         last = job.plays.filter(state=Play.State.FAILED).latest("lease_until")
         stop(job.pk, f"{counted(failed, 'trial')} could not be finished. The last error: {last.error}")
-    elif Play.State.WAITING in counts and (room := _trials_at_once(job, total - failed) - active) > 0:
-        waiting = job.plays.filter(state=Play.State.WAITING).order_by("position")
-        admitted = list(waiting.values_list("pk", flat=True)[:room])
-        Play.objects.filter(pk__in=admitted).update(state=Play.State.ACTIVE, announced=timezone.now())
-        transaction.on_commit(partial(_announce, admitted, job.queue))
+    elif Play.State.WAITING in counts:
+        admit(job, total - failed)
+
+
+def admit(job: Job, unfinished: int = 0) -> None:
+    """Sends as many waiting trials to the workers as the job has room for. It is one statement, and needs no lock."""
+    skipping = " FOR UPDATE SKIP LOCKED" if connection.features.has_select_for_update_skip_locked else ""
+    now, most = connection.ops.adapt_datetimefield_value(timezone.now()), _trials_at_once(job, unfinished)
+    with connection.cursor() as cursor:
+        cursor.execute(_ADMIT.format(skipping), {"job": job.pk, "most": most, "now": now})
+        admitted = [pk for pk, _ in sorted(cursor.fetchall(), key=itemgetter(1))]
+    transaction.on_commit(partial(_announce, admitted, job.queue))
 
 
 def sweep(queue: str) -> None:

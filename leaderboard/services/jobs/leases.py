@@ -36,9 +36,10 @@ class Lease:
         if not self._row.update(lease_until=_expiry(), **fields):
             raise LeaseLostError
 
-    def release(self) -> None:
+    def release(self, **fields: Any) -> None:
+        """Gives it up, and with that writes these, if it is still ours."""
         self.abandon()
-        self._row.update(lease="", lease_until=timezone.now())
+        self._row.update(lease="", lease_until=timezone.now(), **fields)
 
     def abandon(self) -> None:
         """Stop renewing it, which needs no database."""

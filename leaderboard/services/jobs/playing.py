@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from django.db.models import F
 
@@ -39,7 +38,7 @@ Store = Callable[[], object]
 
 
 def play_trial(play_id: int) -> None:
-    lease = database_threads.run(leases.claim, Play.objects.filter(state=Play.State.ACTIVE), play_id)
+    lease = database_threads.run_statement(leases.claim, Play.objects.filter(state=Play.State.ACTIVE), play_id)
     if lease is None:
         return
     try:
@@ -53,13 +52,13 @@ def play_trial(play_id: int) -> None:
 def _work(lease: leases.Lease) -> None:
     play = database_threads.run_statement(Play.objects.select_related("job__run", "job__hosting").get, pk=lease.pk)
 
-    def settle(state: Play.State, store: Store | None = None, error: str = "", **fields: Any) -> None:
-        database_threads.run(_settle, play, lease, store, fields | {"state": state, "error": storable(error)})
+    def settle(state: Play.State, store: Store | None = None, error: str = "") -> None:
+        database_threads.run(_settle, play, lease, state, store, error)
 
     try:
         journal = database_threads.run_statement(Journal, play, lease)
         if play.job.kind == Job.Kind.HOST:
-            settle(**answer_agent(play, _setup(play), journal))
+            answer_agent(play, lease, _setup(play), journal)
         else:
             work = {Job.Kind.PLAY: _play, Job.Kind.JUDGE: _judge_again, Job.Kind.REVIEW: review_play}
             settle(Play.State.DONE, work[Job.Kind(play.job.kind)](play, journal))
@@ -76,16 +75,15 @@ def _work(lease: leases.Lease) -> None:
         settle(Play.State.FAILED, error=f"Something went wrong in the worker ({type(error).__name__}). See its log.")
 
 
-def _settle(play: Play, lease: leases.Lease, store: Store | None, fields: dict[str, Any]) -> None:
-    is_hosted = play.job.kind == Job.Kind.HOST
-    if is_hosted:
-        control.lock(play.job_id)
-    lease.update(**fields)
+def _settle(play: Play, lease: leases.Lease, state: Play.State, store: Store | None, error: str) -> None:
+    job = Job.objects.filter(pk=play.job_id)
+    if play.job.kind == Job.Kind.HOST:
+        # Its clocks lock the job before its plays, so this must too.
+        job.select_for_update().exists()
+    lease.update(state=state, error=storable(error))
     if store:
         store()
-    job, state = Job.objects.filter(pk=play.job_id), fields["state"]
-    # A hosted run stores no trial until it is over, and its player may send any step again.
-    if state == Play.State.DONE and not is_hosted:
+    if state == Play.State.DONE:
         play.replies.all().delete()
         job.update(failures_in_a_row=0)
     elif state == Play.State.FAILED:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 
 from django.utils import timezone
+from msgspec.structs import replace
 
 from harness.audit.auditor import Report, with_signs
 from harness.audit.signs.bounds import findings_of, is_beyond_bound
-from harness.audit.signs.kinds import Sign
+from harness.audit.signs.kinds import REPEATS, Sign
 from harness.results.trajectory import Settings
 from leaderboard.models import Run, Trace
 from leaderboard.queries.runs.splices import SHARED, Packed, sharers, spliced
@@ -19,6 +20,10 @@ def weigh(run: Run, report: Report, settings: Settings, trials: Packed, traces: 
     """The report as it holds for this run. A copy that was once found stays, though its source be deleted."""
     if run.is_own_play:
         return with_signs(report, [])
+    if run.origin == Run.Origin.HOSTED:
+        # The site saw each trial played by itself, so two that are alike are no copies.
+        unrepeated = [each for each in report.findings if each.code != "trials_repeated" and each.sign not in REPEATS]
+        report = replace(report, findings=unrepeated)
     across = {(sign.task_id, sign.trial): sign for sign in spliced(run, settings, trials, traces)}
     for each in run.findings.filter(sign__in=_ACROSS_RUNS) if run.pk else ():
         across[each.task_key, each.trial or 0] = Sign(

@@ -9,6 +9,11 @@ from django.utils.crypto import salted_hmac
 from leaderboard.models.accounts import Token
 
 PREFIX = "tau_"
+# Every call with a token reads it, and the ORM would take a millisecond to build it.
+_OWNER = (
+    f"SELECT owner.* FROM {User._meta.db_table} owner JOIN {Token._meta.db_table} token ON token.owner_id = owner.id "
+    "WHERE token.digest = %s AND owner.is_active"
+)
 
 
 def create(owner: User, name: str = "", seed: str = "") -> str:
@@ -26,7 +31,7 @@ def made_from(owner: User, name: str, seed: str) -> str | None:
 
 
 def owner_of(secret: str) -> User | None:
-    return User.objects.filter(tokens__digest=_digest(secret), is_active=True).first()
+    return next(iter(User.objects.raw(_OWNER, [_digest(secret)])), None)
 
 
 def _grown(owner: User, name: str, seed: str, hint: str) -> str:
