@@ -115,6 +115,10 @@ class Site:
         self.serve("--no-worker").start("worker", "--queue=small-uploads")
         return self
 
+    def load_baselines(self, *, most_tasks):
+        """For a site that is used before it is served, where playing all the baselines would take many seconds."""
+        self.shell(f"from leaderboard.services.boards import baselines as b; b.MAX_TASKS = {most_tasks}; b.load()")
+
     def add_user(self, name, *, admin=False):
         create = "create_superuser" if admin else "create_user"
         self.shell(f"User.objects.{create}({name!r}, '{name}@example.org', {PASSWORD!r})")

@@ -14,8 +14,7 @@ def served(tmp_path_factory, chromium):
     files = [scripted.write(folder / f"{run.__name__}.json", run()) for run in (viewing.booking_run, viewing.phone_run)]
     with Site(folder / "home") as site:
         site.run("import_results", *files)
-        # Playing the baselines would be most of this site's start, and no test here opens one.
-        site.shell("from leaderboard.services.boards import baselines; baselines.MAX_TASKS = 0; baselines.load()")
+        site.load_baselines(most_tasks=0)
         yield site.serve("--no-worker").url
 
 

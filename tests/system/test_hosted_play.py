@@ -16,6 +16,7 @@ from leaderboard import places
 from tests.cache import ROOT
 from tests.processes import MANAGE, Site, wait_for
 from tests.provider import Failure, Gate, Provider
+from tests.servers import free_port
 from tests.system.hosted_tasks import PHONE_TASK, SOLVER, TELECOM
 
 THREE = ("--domain=airline", "--edition=2025", "--task-ids", "14", "15", "16")
@@ -44,7 +45,7 @@ def quits(episode):
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("home"), WEB_CONCURRENCY="2") as site:
-        site.serve().add_user("ada")
+        site.serve(f"--port={free_port()}").add_user("ada")
         site.token = site.run("create_token", "ada").stdout.split()[-1]
         yield site
 

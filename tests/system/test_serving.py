@@ -11,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from tauboard.address import public_address
 from tests.processes import Site, wait_for
+from tests.servers import free_port
 from tests.system.sender import is_healthy
 
 
@@ -33,7 +34,7 @@ def test_the_printed_link_opens_and_health_answers_to_any_name(site, host):
 
 def test_a_damaged_broker_is_replaced_and_a_killed_serve_takes_its_children_with_it(site):
     (site.home / "broker.sqlite3").write_bytes(b"not a database" * 1000)
-    site.serve()
+    site.serve(f"--port={free_port()}")
     wait_for(lambda: is_healthy(site))
     children = psutil.Process(site.server.pid).children(recursive=True)
     assert len(children) >= 5

@@ -27,6 +27,7 @@ def test_a_site_of_each_released_format_opens_whole(version, tmp_path, hotel_ins
 
         site.shell("Run.objects.update(is_public=True); TaskSet.objects.update(is_private=False)")
         site.shell("Claim.objects.update(state=Claim.State.APPROVED)")
+        site.load_baselines(most_tasks=20)
         site.serve()
         pages = [f"/{kind}/{pk}/" for kind in ("runs", "trials", "claims") for pk, *_ in stored[kind]]
         assert {page: requests.get(site.url + page).status_code for page in pages} == dict.fromkeys(pages, 200)
