@@ -23,7 +23,7 @@ def play_baseline(name: str, plan: RunPlan) -> Results | None:
         return None
     settings = plan.settings({"agent": ModelSpec(name=name), "user": ModelSpec(name=SCRIPT)})
     trials = [
-        Dialogue(settings, expectation).play(_script(expectation.task, idle=name == FLOOR), trial=0)
+        Dialogue(settings, expectation, is_scripted=True).play(_script(expectation.task, idle=name == FLOOR), trial=0)
         for expectation in plan.expectations(is_scripted=True).values()
     ]
     return Results(name="", settings=settings, tasks=plan.tasks, trials=trials)

@@ -31,9 +31,12 @@ class Dialogue:
     nothing that changes, so any number can be alive, each stepped by one caller at a time.
     """
 
-    def __init__(self, settings: Settings, expectation: Expectation, seed: int | None = None) -> None:
+    def __init__(
+        self, settings: Settings, expectation: Expectation, seed: int | None = None, *, is_scripted: bool = False
+    ) -> None:
         domain, task = expectation.domain, expectation.task
-        domain.prepare_play()
+        if not is_scripted:
+            domain.prepare_play()
         self.settings, self.expectation, self.seed = settings, expectation, seed
         #: Why it ended, as a trajectory says it. None while it goes on.
         self.ending: str | None = None

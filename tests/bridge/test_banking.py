@@ -224,3 +224,8 @@ def test_a_live_dense_search_gets_its_key_and_then_verifies_without_it(banking, 
     assert (len(documents_in(output)), Embeddings.keys) == (10, {"Bearer not-a-key"})
     report = verify(run_with(domain, ("KB_search", {"query": "fees"}, output)))
     assert codes(report) == {"tasks_missing", "retrieval_trusted"}
+
+
+def test_a_baseline_needs_no_key_or_sandbox(banking):
+    plan = RunPlan(domain_name="banking_knowledge", edition=banking("alltools").edition, num_tasks=1)
+    assert verify(b"".join(export(play_baseline(CEILING, plan)))).pass_k == {1: 1.0}
