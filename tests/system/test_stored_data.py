@@ -7,7 +7,7 @@ from domains.tasks import decode_tasks
 from harness.results.formats.stored import VERSION
 from tests import scripted
 from tests.fixtures.make_site import CONTENTS, HERE, LATER_CONTENTS, TASKS
-from tests.processes import Site
+from tests.processes import Site, wait_for
 from tests.provider import Provider, Solver
 
 
@@ -18,9 +18,11 @@ def test_a_site_of_each_released_format_opens_whole(version, tmp_path, hotel_ins
         site.run("restore", HERE / f"site-format-{version}.zip")
         later = json.loads(site.shell(LATER_CONTENTS)) if version > 1 else {}
         assert json.loads(site.shell(CONTENTS)) | later == stored
-        assert f"{len(stored['runs']) - 1} runs verified again; 0 moved" in site.run("reverify", "--dry-run").stdout
+        whole = sum(run[3] != "incomplete" for run in stored["runs"])
+        assert f"{whole} runs verified again; 0 moved" in site.run("reverify", "--dry-run").stdout
 
-        [unfinished] = [run for run, state, _ in stored["jobs"] if state != "done"]
+        hosted = stored.get("hosted", [None])[0]
+        [unfinished] = [run for run, state, _ in stored["jobs"] if state != "done" and run != hosted]
         with Provider(Solver(decode_tasks(TASKS.read_bytes()))) as provider:
             site.run("run_benchmark", f"--resume={unfinished}", "--token-cap=1000000", *provider.flags)
         assert site.shell(f"print(Run.objects.get(pk={unfinished}).pass_k)") == "{'1': 1.0}"
@@ -29,6 +31,10 @@ def test_a_site_of_each_released_format_opens_whole(version, tmp_path, hotel_ins
         site.shell("Claim.objects.update(state=Claim.State.APPROVED)")
         site.load_baselines(most_tasks=20)
         site.serve()
+        if hosted:
+            token = {"Authorization": f"Token {site.run('create_token', 'operator').stdout.split()[-1]}"}
+            assert requests.delete(f"{site.url}/api/v1/runs/{hosted}/episodes/", headers=token).ok
+            assert wait_for(lambda: requests.get(f"{site.url}/api/v1/runs/{hosted}/").json()["pass_k"]) == {"1": 0.1}
         pages = [f"/{kind}/{pk}/" for kind in ("runs", "trials", "claims") for pk, *_ in stored[kind]]
         assert {page: requests.get(site.url + page).status_code for page in pages} == dict.fromkeys(pages, 200)
         for pk, *_ in (stored["trials"][0], stored["trials"][-1]):
