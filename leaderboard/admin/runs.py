@@ -12,7 +12,6 @@ from leaderboard.queries.jobs.progress import deletion_obstacles
 from leaderboard.services.hosting import showing
 from leaderboard.services.jobs import marks
 from leaderboard.services.runs import publishing, signs
-from leaderboard.services.runs.reverifying import reverify_sharers
 
 
 class RunLabelsForm(forms.ModelForm[Run]):
@@ -55,14 +54,6 @@ class RunAdmin(RefreshesMarks, SpendingActions):
             publishing.publish(obj)
         if {"model_name", "model", "reasoning_effort", "simulator"} & set(form.changed_data):
             marks.record_again(obj.reruns.all())
-
-    def delete_model(self, request: HttpRequest, obj: Run) -> None:
-        super().delete_model(request, obj)
-        reverify_sharers()
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> None:
-        super().delete_queryset(request, queryset)
-        reverify_sharers()
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         *deleted, protected = super().get_deleted_objects(objs, request)

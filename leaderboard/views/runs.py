@@ -14,7 +14,6 @@ from leaderboard.queries.boards import comparisons, fresh, modes, published, riv
 from leaderboard.queries.boards.choices import MODES, OpenPairQuery, SolvedQuery
 from leaderboard.queries.boards.listing import BoardKey, board_key_of
 from leaderboard.queries.runs import details, fixes, tags, task_records, tasks
-from leaderboard.queries.runs.splices import SHARED
 from leaderboard.views.refusals import reading_page, reasons
 from leaderboard.views.sections import Context, breakdown_parts, contrast_parts, page_of, shown_ks
 
@@ -75,7 +74,6 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
             "passes": details.passes_said_and_found(shown) if shown.status == Run.Status.MISMATCHED else None,
             "claimed_scores": details.claimed_scores(shown),
             "finding_counts": details.finding_counts(shown),
-            "shared_passes": shown.findings.filter(sign=SHARED).count() if findings else 0,
             "losses": fixes.losses(fixes.ranked_fixes(shown, published.current())),
             "rules": fixes.rules_broken(shown),
             "causes": details.causes_of(shown),

@@ -211,10 +211,6 @@ def test_a_run_that_is_sent_again_with_its_ids_scrubbed_is_not_accused(store, sh
     assert store(content).findings.count() == 0
 
 
-def notes_of(run):
-    return set(run.findings.filter(code="unusual_trials").values_list("sign", flat=True))
-
-
 def fitted(content):
     """Every trial tidied alike, so that no id or timestamp is out of place."""
     return content | {"simulations": [tidied(each, 1) for each in content["simulations"]]}
@@ -230,18 +226,13 @@ def test_tidied_copies_are_told_by_their_wording_whichever_run_came_first(store,
 
 
 @pytest.mark.parametrize("edit", [copy.deepcopy, fitted])
-def test_where_nothing_shows_who_copied_neither_run_is_accused_and_both_say_so(store, shared, edit):
+def test_a_published_run_that_is_sent_under_another_models_name_is_doubtful(store, shared, edit):
     original = real(shared, "airline-gpt-4o")
     copied = edit(copy.deepcopy(original))
     copied["info"]["agent_info"]["llm"] = scripted.MODEL
-    copier, source = store(copied), sent(Person("owner"), original, public=True)
-    for run, other in ((copier, source), (source, copier)):
-        assert (Run.objects.get(pk=run.pk).status, notes_of(run)) == ("verified", {"shared_trial"})
-        page = Client().get(run.get_absolute_url()).text
-        assert f"in run {other.pk}. Nothing shows which" in page
-        assert "23 of its passes are also in another public run" in " ".join(page.split())
-    publishing.unpublish(copier)
-    assert notes_of(source) == set()
+    source, copier = store(original), sent(Person("thief"), copied, public=True)
+    assert (copier.status, Run.objects.get(pk=source.pk).status, source.findings.count()) == ("doubtful", "verified", 0)
+    assert "reached this site first in that run" in copier.findings.first().message
 
 
 @pytest.mark.parametrize("proof", [{"origin": "harness"}, {"created": "2024-12-01T00:00Z"}])
@@ -251,3 +242,4 @@ def test_a_copy_of_what_the_site_played_or_had_before_the_copys_date_is_doubtful
     Run.objects.update(**proof)
     content["info"]["agent_info"]["llm"] = scripted.MODEL
     assert signs_of(sent(Person("thief"), fitted(content))) >= {"spliced_words"}
+    assert not Run.objects.filter(findings__message__contains="reached this site first").exists()

@@ -1,7 +1,7 @@
 """Tells whether trials that two runs share are out of place in one of them.
 
 Each run is judged by its own version of the trials, which the other's sender cannot touch. Which came first says
-nothing, since a copy can be sent before its original.
+little, since a copy can be sent before its original.
 """
 
 import re

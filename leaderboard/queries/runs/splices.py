@@ -1,4 +1,4 @@
-"""Finds the passes that a run shares with a public run, and says which of the two took them, if that shows."""
+"""Finds the passes that a run shares with a public run, and says which of the two seems to have taken them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,10 +18,9 @@ from leaderboard.queries.runs.misfits import Holding
 #: A pass is compared with this many others, those that share the most traces with it.
 CANDIDATES = 3
 _VALUES_IN_A_QUERY = 900
-#: The note that both runs get when nothing shows which of them took the trials.
-SHARED = "shared_trial"
 _HOW = {"marks": "has the call ids or the timestamps", "retouched": "has nearly the words", "words": "has the words"}
 _WORDED = "are worded like the rest of that run, and unlike the rest of this one"
+_LATER = "reached this site first in that run, and nothing else shows which of the two played them"
 
 #: A run's trials in order, each with its packed transcript.
 Packed = Sequence[tuple[Trial, bytes]]
@@ -44,19 +43,19 @@ class _Sharing(NamedTuple):
 
 def spliced(run: Run, settings: Settings, trials: Packed, traces: dict[int, set[int]]) -> Iterator[Sign]:
     """`traces` are those of its passes, by position. `run` need not be saved yet."""
-    for source, copies, against_here, against_there in _sharings(run, settings, trials, traces):
-        why = f"The shared trials {against_here}." if against_here else "Nothing shows which of the two runs played it."
-        for position, other, likeness, turn in copies if against_here or not against_there else ():
+    for source, copies, against_here, _ in _sharings(run, settings, trials, traces):
+        for position, other, likeness, turn in copies if against_here else ():
             trial = trials[position][0]
-            message = f"It {_HOW[likeness]} of trial {other.number} in run {source.pk}. {why}"
-            kind = SHARED if not against_here else "spliced_words" if likeness == "words" else "spliced_trial"
+            message = (
+                f"It {_HOW[likeness]} of trial {other.number} in run {source.pk}. The shared trials {against_here}."
+            )
+            kind = "spliced_words" if likeness == "words" else "spliced_trial"
             yield Sign(kind, trial.task_key, trial.number, turn, message)
 
 
-def sharers(run: Run, settings: Settings, trials: Packed, traces: dict[int, set[int]]) -> list[Run]:
-    """The public runs that took passes from this one, or may have."""
-    sharings = _sharings(run, settings, trials, traces)
-    return [each.other for each in sharings if each.against_there or not each.against_here]
+def copiers(run: Run, settings: Settings, trials: Packed, traces: dict[int, set[int]]) -> list[Run]:
+    """The public runs that seem to have taken passes from this one."""
+    return [each.other for each in _sharings(run, settings, trials, traces) if each.against_there]
 
 
 def _sharings(run: Run, settings: Settings, trials: Packed, traces: dict[int, set[int]]) -> Iterator[_Sharing]:
@@ -80,6 +79,9 @@ def _sharings(run: Run, settings: Settings, trials: Packed, traces: dict[int, se
         if not against_here and not against_there:
             against_here = _WORDED if here.is_worded_like(there) else ""
             against_there = _WORDED if there.is_worded_like(here) else ""
+        if not against_here and not against_there:
+            # Weak evidence, but both cannot be true, and to rank both would let anyone resend a run as their own.
+            against_here, against_there = ("", _LATER) if run.pk and run.pk < other.pk else (_LATER, "")
         yield _Sharing(other, copies, against_here, against_there)
 
 

@@ -8,7 +8,7 @@ from leaderboard.models.catalogue import slugs_for
 from leaderboard.services.boards import baselines
 from leaderboard.services.jobs import marks
 from leaderboard.services.runs import signs
-from leaderboard.services.runs.reverifying import reverify, reverify_copiers, reverify_sharers
+from leaderboard.services.runs.reverifying import reverify, reverify_copiers
 
 
 def model_named(name: str) -> LanguageModel:
@@ -65,4 +65,3 @@ def unpublish(run: Run) -> None:
     run.is_public, run.model = False, None
     run.save(update_fields=["is_public", "model"])
     marks.refresh(run)
-    reverify_sharers()

@@ -12,7 +12,6 @@ from harness.results.identity import RunDigest
 from harness.results.limits import UnreadableError
 from harness.results.trajectory import Results
 from leaderboard.models import Run
-from leaderboard.queries.runs.splices import SHARED
 from leaderboard.queries.runs.transcripts import results_of
 from leaderboard.services.jobs import marks
 from leaderboard.services.runs import signs
@@ -69,17 +68,10 @@ def _identify_again(run: Run, sender: str, stored: Results) -> None:
 
 
 def reverify_copiers(run: Run) -> None:
-    """Verifies again each run that took passes from this public one, or may have, before the site had it."""
+    """Verifies again each run that took passes from this public one, before the site could know them for its own."""
     for copier in signs.unrecorded_copiers(run) if run.is_public else ():
         with suppress(UnreadableError):
             reverify(copier)
-
-
-def reverify_sharers() -> None:
-    """Verifies again the runs that are noted to share passes with another, once a run has been withdrawn."""
-    for run in Run.objects.filter(findings__sign=SHARED).distinct():
-        with suppress(UnreadableError):
-            reverify(run)
 
 
 def _codes(codes: Iterable[str]) -> str | None:

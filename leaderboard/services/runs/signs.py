@@ -10,7 +10,7 @@ from harness.audit.signs.bounds import findings_of, is_beyond_bound
 from harness.audit.signs.kinds import REPEATS, Sign
 from harness.results.trajectory import Settings
 from leaderboard.models import Run, Trace
-from leaderboard.queries.runs.splices import SHARED, Packed, sharers, spliced
+from leaderboard.queries.runs.splices import Packed, copiers, spliced
 from leaderboard.queries.runs.transcripts import header_of
 
 _ACROSS_RUNS = ("spliced_trial", "spliced_words")
@@ -29,8 +29,7 @@ def weigh(run: Run, report: Report, settings: Settings, trials: Packed, traces: 
         across[each.task_key, each.trial or 0] = Sign(
             each.sign, each.task_key, each.trial or 0, each.turn, each.message
         )
-    findings = [each for each in report.findings if each.sign and each.sign not in (*_ACROSS_RUNS, SHARED)]
-    findings += findings_of([sign for sign in across.values() if sign.kind == SHARED], beyond_bound=False)
+    findings = [each for each in report.findings if each.sign and each.sign not in _ACROSS_RUNS]
     for kind in _ACROSS_RUNS:
         if signs := [sign for sign in across.values() if sign.kind == kind]:
             findings += findings_of(signs, beyond_bound=is_beyond_bound(signs, max(len(traces), len(signs))))
@@ -38,19 +37,19 @@ def weigh(run: Run, report: Report, settings: Settings, trials: Packed, traces: 
 
 
 def has_unrecorded_copies(run: Run) -> bool:
-    """Whether a stored run shares passes with one that has become public since it was audited."""
+    """Whether a stored run copies one that has become public since it was audited."""
     if run.is_own_play or not (traces := _traces_of(run)):
         return False
-    known = set(run.findings.exclude(sign="").values_list("sign", "task_key", "trial"))
+    known = set(run.findings.filter(sign__in=_ACROSS_RUNS).values_list("task_key", "trial"))
     found = spliced(run, header_of(run).settings, _trials_of(run), traces)
-    return any((sign.kind, sign.task_id, sign.trial) not in known for sign in found)
+    return any((sign.task_id, sign.trial) not in known for sign in found)
 
 
 def unrecorded_copiers(run: Run) -> list[Run]:
-    """The public runs that took passes from this one, or may have, before it was public here."""
+    """The public runs that took passes from this one before it was public here."""
     if run.is_baseline or not (traces := _traces_of(run)):
         return []
-    return list(filter(has_unrecorded_copies, sharers(run, header_of(run).settings, _trials_of(run), traces)))
+    return list(filter(has_unrecorded_copies, copiers(run, header_of(run).settings, _trials_of(run), traces)))
 
 
 def _traces_of(run: Run) -> dict[int, set[int]]:
