@@ -31,6 +31,7 @@ WRAPPED = {
     "lines": lambda trials: lines(trials),
     "documents in a row": lambda trials: "\n".join(json.dumps(each, indent=2) for each in trials).encode(),
     "lists in a row": lambda trials: "".join(json.dumps([wrap(each)]) for each in trials).encode(),
+    "lines of strings": lambda trials: lines(map(json.dumps, trials)),
     "strings under a key": lambda trials: {"results": list(map(json.dumps, trials))},
     "wrapped strings": lambda trials: [each | {"run": json.dumps(each["run"], indent=1)} for each in map(wrap, trials)],
     "dialogues as strings": lambda trials: [each | {"messages": json.dumps(each["messages"])} for each in trials],
@@ -143,3 +144,7 @@ def test_whole_files_in_a_row_are_runs_of_their_own_and_a_fault_is_placed_in_the
     assert [each.status for each in outcomes(path)] == ["verified"] * 2
     refusal = verify(f"{text}\n{{]".encode())
     assert f"at line {text.count(chr(10)) + 2}, column 2" in refusal.reason
+
+
+def test_a_whole_file_that_was_encoded_twice_is_read(run):
+    assert verify(json.dumps(json.dumps(run)).encode()).status == "verified"

@@ -35,7 +35,8 @@ def kind_of(head: bytes) -> str:
     if found := _SIGNATURE.match(head):
         return list(_SIGNATURES)[int((found.lastgroup or "")[1:])]
     text = head.decode(json.detect_encoding(head), errors="replace").lstrip()
-    if not text or text[0] in "{[":
+    # The last is an object that was encoded twice.
+    if not text or text.startswith(("{", "[", '"{\\')):
         return JSON
     if re.search(r"[\0-\x08]", text):
         return "a binary file"

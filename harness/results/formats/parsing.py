@@ -68,7 +68,12 @@ def in_utf8(data: bytes) -> bytes:
 
 
 def is_json_lines(data: bytes) -> bool:
-    """Whether the first line is an object and the next begins another, which no single JSON value allows."""
+    """Whether the first line is an object and the next begins another, which no single JSON value allows.
+
+    Objects that were encoded twice, and so are strings, count however few they are.
+    """
+    if _QUOTED.match(data):
+        return True
     first = re.match(rb"\s*{", data)
     end = data.find(b"\n", first.end()) if first else -1
     return end > 0 and data[max(0, end - 20) : end].rstrip().endswith(b"}") and bool(_NEXT_OBJECT.match(data, end))
