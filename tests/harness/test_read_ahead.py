@@ -79,3 +79,14 @@ def test_a_pass_that_is_given_up_leaves_no_child():
     trials.close()
     with pytest.raises(ProcessLookupError):
         os.kill(child, 0)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_pass_ends_quietly_where_the_system_reaps_children():
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        trials = ahead.read_ahead(signed, 3)
+        assert [next(trials).trial for _ in range(3)] == [0, 1, 2]
+        del trials
+    finally:
+        signal.signal(signal.SIGCHLD, before)

@@ -49,8 +49,10 @@ def _from_child(read: Callable[[int], Trajectory], count: int) -> Iterator[Traje
             while (size := int.from_bytes(pipe.read(_SIZE_BYTES), "little")) and len(sent := pipe.read(size)) == size:
                 yield decode(sent)
         finally:
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+            # A caller that ignores SIGCHLD passes that on, and then the system clears the child away.
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
 
 
 def _send(read: Callable[[int], Trajectory], count: int, pipe: BinaryIO) -> NoReturn:
