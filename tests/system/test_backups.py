@@ -4,6 +4,7 @@ import random
 import re
 import shutil
 import sqlite3
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -123,3 +124,28 @@ def test_a_job_that_was_running_comes_back_paused_and_calls_nobody_until_it_is_r
         assert len(provider.requests) == calls
         assert "pass^1 100.0%" in copy.run("run_benchmark", "--resume=1").stdout
     assert len(provider.requests) == 2 * calls - 3
+
+
+WITH_A_FAULT_IN_SCRUBBING = """
+from unittest.mock import patch
+from django.contrib.auth.models import User
+from django.core.files.base import ContentFile
+from django.core.management import call_command
+from leaderboard.models import Submission, Upload
+submission = Submission.objects.create(owner=User.objects.get())
+Upload.objects.create(submission=submission, name="run.json", size=7, file=ContentFile(b"hunter2", "sent"))
+with patch("leaderboard.services.submissions.scrubbing.of_whole", side_effect=OSError("No space left on device")):
+    call_command("backup", {0!r})
+    print(Upload.objects.get().state, Upload.objects.get().file.read())
+    call_command("restore", {0!r})
+"""
+
+
+def test_an_upload_that_cannot_be_scrubbed_is_named_and_asked_for_again(copy, tmp_path):
+    ended = copy.run("shell", "-c", WITH_A_FAULT_IN_SCRUBBING.format(str(tmp_path / "site.zip")))
+    assert "waiting b'hunter2'" in ended.stdout
+    assert ended.stderr.count("waiting upload run.json") == 2
+    with zipfile.ZipFile(tmp_path / "site.zip") as archive:
+        assert not [name for name in archive.namelist() if b"hunter2" in archive.read(name)]
+    [(state, file, reason)] = query(tmp_path / "home", "SELECT state, file, reason FROM leaderboard_upload")
+    assert (state, file, reason.endswith("Please send it again.")) == ("failed", "", True)

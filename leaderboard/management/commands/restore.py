@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from harness.commands.terminal import printable
 from leaderboard.management.base import SiteCommand
 from leaderboard.services.site.home import whereabouts
 from leaderboard.services.site.restoring import restore
@@ -27,6 +28,8 @@ class Command(SiteCommand):
         self.stdout.write(f"Restored {file} to {whereabouts()}.")
         if restored.replaced:
             self.stdout.write(f"What the site held before is in {restored.replaced}.")
+        for name in restored.left_out:
+            self.stderr.write(printable(f"It lacks the waiting upload {name}, which could not be scrubbed."))
         for run_id in restored.paused_run_ids:
             self.stdout.write(f"The job of run {run_id} was running, and is now paused. Its page can resume it.")
         if restored.needs_restart:

@@ -26,6 +26,8 @@ PAUSED_BECAUSE = "It was restored from a backup. Resuming pays again for any cal
 class Restored(NamedTuple):
     #: A backup of the site that was there, or a folder with what was left of its database.
     replaced: Path | None
+    #: The waiting uploads that this backup lacks, since they could not be scrubbed.
+    left_out: list[str]
     needs_restart: bool
     paused_run_ids: list[int]
 
@@ -42,14 +44,14 @@ def restore(source: Path) -> Restored:
             _require_known_format(snapshot, source)
             paused = _pause_jobs(snapshot)
             is_whole = not backups.fault_of(database_file())
-            replaced = _keep_whole_site() if is_whole else _move_remains_aside()
+            replaced, left_out = _keep_whole_site() if is_whole else (_move_remains_aside(), [])
             _restore_uploads(folder / UPLOADS)
             # Through SQLite and not over the file, so that running processes see the change as one transaction.
             with closing(backups.connect_live()) as live:
                 snapshot.backup(live)
         changed_key = _restore_key(folder / KEY)
     prepare_database()
-    return Restored(replaced, changed_key or not is_whole, paused)
+    return Restored(replaced, left_out, changed_key or not is_whole, paused)
 
 
 def _unpack(source: Path, folder: Path) -> None:
@@ -81,10 +83,9 @@ def _pause_jobs(snapshot: sqlite3.Connection) -> list[int]:
     return [run_id for (run_id,) in running]
 
 
-def _keep_whole_site() -> Path:
+def _keep_whole_site() -> tuple[Path, list[str]]:
     kept = _place_for_replaced().with_suffix(".zip")
-    backups.back_up(kept)
-    return kept
+    return kept, backups.back_up(kept)
 
 
 def _move_remains_aside() -> Path | None:
