@@ -3,16 +3,19 @@
 import gzip
 import json
 import shutil
+import sys
 from io import StringIO
 from typing import NamedTuple
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.utils import timezone
 
 from harness.claims.locations import OFFICIAL
-from leaderboard.models import Attachment, Claim, Run
+from leaderboard.models import Attachment, Claim, OfficialImport, Run
 from leaderboard.models.claims import LoadedContent
 from leaderboard.services.claims import built_in, official_import, official_job
+from leaderboard.services.jobs import leases
 from leaderboard.services.runs.publishing import unpublish
 from tests import scripted, spoken
 from tests.site.claiming import seen
@@ -239,7 +242,8 @@ def press(admin_client, settings, server, monkeypatch, django_capture_on_commit_
 
     def press(action, steps=100):
         with django_capture_on_commit_callbacks(execute=True):
-            assert admin_client.post("/claims/official/", {"action": action}).status_code == 302
+            if action:
+                assert admin_client.post("/claims/official/", {"action": action}).status_code == 302
         for _ in range(steps):
             if messages:
                 official_job.advance(messages.pop())
@@ -268,3 +272,35 @@ def test_staff_see_the_size_and_then_a_worker_imports_entry_by_entry(client, boa
     assert ("3 of 3 entries gave 1 run." in page, "lost.json cannot be had" in page) == (True, True)
     assert verdicts(client) == {"Quill 0": "unverified", "Quill 1": "confirmed", "Quill 2": "contradicted"}
     assert server.downloads() == [("one.json", None), ("two.json", None)]
+
+
+def killed_at(monkeypatch, press, module, name):
+    """A worker takes the next message, and dies in this function: it tidies nothing up, and its lease lapses."""
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
+        patch.setattr(leases.Lease, "release", leases.Lease.abandon)
+        patch.setattr(module, name, lambda *_, **__: sys.exit())
+        press(None, steps=1)
+    official_job.sweep()
+    assert OfficialImport.objects.get().lease, "Its lease has yet to lapse."
+    OfficialImport.objects.update(lease_until=timezone.now())
+    official_job.sweep()
+
+
+@pytest.mark.parametrize(("deaths", "verdict"), [(1, "confirmed"), (official_job.MAX_ATTEMPTS, "unverified")])
+def test_an_import_goes_on_after_its_worker_is_killed(client, board, server, press, monkeypatch, deaths, verdict):
+    add_entry(board, "one", "Quill 1", {"airline": 60}, {"airline": ("one.json", airline(30))})
+    add_entry(board, "two", "Quill 2", {"airline": 90}, {"airline": ("two.json", airline(20))})
+    press("measure")
+    press("text", steps=0)
+    for _ in range(deaths):
+        killed_at(monkeypatch, press, official_import, "import_run")
+    page = press(None)
+    assert ("2 of 2 entries gave" in page, "cut off 3 times" in page) == (True, deaths > 1)
+    assert verdicts(client) == {"Quill 1": verdict, "Quill 2": "contradicted"}
+
+
+def test_sizing_that_kills_each_worker_is_given_up(board, press, monkeypatch):
+    press("measure", steps=0)
+    for _ in range(official_job.MAX_ATTEMPTS):
+        killed_at(monkeypatch, press, official_job, "plan")
+    assert "Finding its size was cut off 3 times" in press(None)

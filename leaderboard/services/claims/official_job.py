@@ -25,7 +25,7 @@ from leaderboard.services.site.home import SiteError
 
 log = logging.getLogger(__name__)
 TASK = "import_official"
-#: An entry that kills its worker is passed over after this many tries.
+#: A step that kills its worker is given up after this many tries.
 MAX_ATTEMPTS = 3
 SECONDS_BETWEEN_REPORTS = 1.0
 State = OfficialImport.State
@@ -118,6 +118,8 @@ class _Reporter:
 
 
 def _measure(job: OfficialImport, reporter: _Reporter) -> None:
+    if job.attempts > MAX_ATTEMPTS:
+        raise SiteError(f"Finding its size was cut off {MAX_ATTEMPTS} times.")
     entries = plan(mirror_at(settings.TAUBOARD_OFFICIAL_URL), OfficialFilters(), partial(reporter.meter, ""))
     job.state, job.entries = State.SIZED, [_sized(entry) for entry in entries]
     job.problems = [_line(refusal) for entry in entries for refusal in entry.refusals]
