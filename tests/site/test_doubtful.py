@@ -143,6 +143,13 @@ def test_passes_spliced_from_a_published_run_are_doubtful_even_once_it_is_delete
     assert reverify(run) == []
 
 
+def test_a_few_passes_under_new_ids_are_doubtful_where_they_are_out_of_place(store, shared):
+    original = real(shared, "airline-claude-opus-4-6")
+    store(original)
+    content = forging.passes_spliced(real(shared, "airline-gpt-4.1-test-split"), original, lambda each: tidied(each, 1))
+    assert signs_of(store(content)) == {"spliced_trial"}
+
+
 def test_a_private_source_is_not_named_until_it_is_public(shared):
     source = sent(Person("first"), real(shared, "airline-gpt-4o"))
     content = forging.passes_spliced(real(shared, "airline-qwen2.5-7b"), real(shared, "airline-gpt-4o"), spaced)

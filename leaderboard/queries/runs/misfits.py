@@ -47,8 +47,8 @@ class Holding:
         for position, packed in transcripts:
             (self._shared if position in shared else self._own).append(_traits(unpack(packed, Trajectory)))
 
-    def misfit(self, other_arrived: datetime) -> str:
-        """How most of the shared trials differ from the run's own, or postdate the other run. Empty if they do not."""
+    def misfit(self) -> str:
+        """How most of the shared trials differ from the run's own. Empty if they do not."""
         styles = {style for each in self._own for style in each.id_styles}
         times = [each.time for each in self._own if each.time]
         shared_times = [each.time for each in self._shared if each.time]
@@ -58,9 +58,10 @@ class Holding:
             first, last = min(times), max(times)
             if self._are_most(max(first - at, at - last) > max(last - first, _LEAST_MARGIN) for at in shared_times):
                 return "were played at another time than this run's own"
-        if self._are_most(at - other_arrived.replace(tzinfo=None) > _ZONES for at in shared_times):
-            return "are dated here after that run reached this site"
         return ""
+
+    def postdates(self, moment: datetime) -> bool:
+        return self._are_most(each.time - moment.replace(tzinfo=None) > _ZONES for each in self._shared if each.time)
 
     def is_worded_like(self, other: "Holding") -> bool:
         """Whether the agent writes in the shared trials as in the other run, and not as in the rest of this one."""

@@ -20,7 +20,11 @@ CANDIDATES = 3
 _VALUES_IN_A_QUERY = 900
 _HOW = {"marks": "has the call ids or the timestamps", "retouched": "has nearly the words", "words": "has the words"}
 _WORDED = "are worded like the rest of that run, and unlike the rest of this one"
+_PLAYED_HERE = "were played by this site, in that run"
+_DATED = "are dated here after that run reached this site"
 _LATER = "reached this site first in that run, and nothing else shows which of the two played them"
+#: These say only which run had a dialogue first. One model, under two names, may still have played it twice.
+_OF_ORDER = (_PLAYED_HERE, _DATED, _LATER)
 
 #: A run's trials in order, each with its packed transcript.
 Packed = Sequence[tuple[Trial, bytes]]
@@ -49,7 +53,7 @@ def spliced(run: Run, settings: Settings, trials: Packed, traces: dict[int, set[
             message = (
                 f"It {_HOW[likeness]} of trial {other.number} in run {source.pk}. The shared trials {against_here}."
             )
-            kind = "spliced_words" if likeness == "words" else "spliced_trial"
+            kind = "spliced_words" if likeness == "words" and against_here in _OF_ORDER else "spliced_trial"
             yield Sign(kind, trial.task_key, trial.number, turn, message)
 
 
@@ -88,7 +92,11 @@ def _sharings(run: Run, settings: Settings, trials: Packed, traces: dict[int, se
 def _evidence(holding: Holding, run: Run, other: Run) -> str:
     if run.is_own_play:
         return ""
-    return "were played by this site, in that run" if other.is_own_play else holding.misfit(other.created or now())
+    if misfit := holding.misfit():
+        return misfit
+    if other.is_own_play:
+        return _PLAYED_HERE
+    return _DATED if holding.postdates(other.created or now()) else ""
 
 
 def _copies(run: Run, trials: Packed, traces: dict[int, set[int]]) -> Iterator[_Copy]:
