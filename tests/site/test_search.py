@@ -72,6 +72,7 @@ def test_the_whole_site_is_searched_as_far_as_the_visitor_may_see(
 ):
     monkeypatch.setattr(search, "PAGE_SIZE", page_size)
     monkeypatch.setattr(search, "MAX_READ", most_read)
+    monkeypatch.setattr(search, "_MOST_IDS", 2)
     first, private, last = (store(viewing.booking_run(model=name), public=name != "b").pk for name in "abc")
     phone = store(viewing.phone_run()).pk
     store(viewing.booking_run(model="floor"), origin="baseline")

@@ -23,7 +23,7 @@ PAGE_SIZE = 30
 _BATCH = 250
 #: A page ends once it has read this many transcripts that the index could not rule out. The next goes on from there.
 MAX_READ = 2000
-_MOST_IDS, _LAST_ID = 900, 2**63 - 1
+_MOST_IDS, _LARGEST_STEP, _LAST_ID = 900, 16_000, 2**63 - 1
 _UNSHOWN = ("task__packed", "run__settings", "run__packed_scores", "run__packed_breakdowns")
 _CONTEXT = 60
 
@@ -139,10 +139,16 @@ def _on_site(text: str, trials: QuerySet[Trial], after: int) -> Iterator[int]:
     while (first := ids.filter(pk__gt=after).first()) is not None:
         found = text_index.may_hold(text, first, _LAST_ID, None, limit)
         batch = list(ids.filter(pk__gte=first)[:limit]) if found is None else found
-        yield from ids.filter(pk__in=batch) if found else batch
+        if not found:
+            yield from batch
+        elif len(found) <= _MOST_IDS:
+            yield from ids.filter(pk__in=found)
+        else:
+            # A text this common lies densely, so its range is cheaper to read than its ids are to send.
+            yield from filter(set(found).__contains__, ids.filter(pk__range=(found[0], found[-1])))
         if len(batch) < limit:
             return
-        after, limit = batch[-1], min(8 * limit, _MOST_IDS)
+        after, limit = batch[-1], min(8 * limit, _LARGEST_STEP)
 
 
 def _places(ids: Iterator[int], text: str, tool: str, error: str) -> Iterator[tuple[int, Excerpt | None]]:
