@@ -12,7 +12,7 @@ import tauboard
 from domains import registry
 from harness.audit.signs.kinds import REPEATS
 from harness.live.hosted_forms import MAX_MESSAGE_BYTES, UnfitMessageError, read_message, written
-from leaderboard.models import Job, SavedReply
+from leaderboard.models import Job, Play, SavedReply
 from leaderboard.queries.hosting.episodes import episode_of
 from leaderboard.services.hosting import stepping
 from leaderboard.services.jobs import control
@@ -112,6 +112,17 @@ def test_two_steps_at_once_cannot_fork_an_episode(provider):
     with ThreadPoolExecutor(6) as pool:
         [told] = filter(None, pool.map(step, range(6)))
     assert [each["content"] for each in player.answer(1)["messages"][3:]] == [None, told]
+
+
+def test_no_more_episodes_are_with_the_workers_than_the_run_allows(provider):
+    host(provider, *ONE)
+    with connection.cursor() as cursor:
+        # PostgreSQL now plans for a table of one row.
+        cursor.execute(f"ANALYZE {Play._meta.db_table}")
+    job = host(provider, *ONE, "--num-trials=20", "--max-concurrency=2").hosted.job
+    job.plays.update(state=Play.State.WAITING)
+    control.admit(job)
+    assert job.plays.filter(state=Play.State.ACTIVE).count() == 2
 
 
 def test_nobody_else_gets_anything(provider, admin_client, client):

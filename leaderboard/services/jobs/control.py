@@ -24,11 +24,14 @@ PLAY_TASK = "play_trial"
 CONCLUDE_TASK = "conclude_job"
 _OPEN = [state for state in Play.State if state != Play.State.DONE]
 _PLAYS = Play._meta.db_table
+# PostgreSQL may run a plain subquery again for each row, and would then admit more than its limit.
 _ADMIT = (
-    f"UPDATE {_PLAYS} SET state = '{Play.State.ACTIVE}', announced = %(now)s WHERE id IN ("
+    "WITH chosen AS MATERIALIZED ("
     f"SELECT id FROM {_PLAYS} WHERE state = '{Play.State.WAITING}' AND job_id = %(job)s ORDER BY position LIMIT ("
     "SELECT CASE WHEN COUNT(*) < %(most)s THEN %(most)s - COUNT(*) ELSE 0 END "
-    f"FROM {_PLAYS} WHERE state = '{Play.State.ACTIVE}' AND job_id = %(job)s){{}}) RETURNING id, position"
+    f"FROM {_PLAYS} WHERE state = '{Play.State.ACTIVE}' AND job_id = %(job)s){{}}) "
+    f"UPDATE {_PLAYS} SET state = '{Play.State.ACTIVE}', announced = %(now)s "
+    "WHERE id IN (SELECT id FROM chosen) RETURNING id, position"
 )
 
 
