@@ -10,7 +10,7 @@ import os
 from functools import partial
 
 from pydantic_ai import Agent, Tool
-from pydantic_ai.messages import ModelResponse, TextPart
+from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, ToolCallPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.usage import UsageLimits
 
@@ -25,16 +25,23 @@ def as_tool(episode: tauboard.Episode, schema: dict) -> Tool:
     return Tool.from_schema(partial(episode.call, name), name, description, parameters, sequential=True)
 
 
+def as_message(message: dict) -> ModelRequest | ModelResponse:
+    if message["role"] == "user":
+        return ModelRequest([UserPromptPart(message["content"])])
+    if message["role"] == "tool":
+        return ModelRequest([ToolReturnPart("", message["content"], message["tool_call_id"])])
+    calls = ((call["function"], call["id"]) for call in message.get("tool_calls") or [])
+    parts = [ToolCallPart(function["name"], function["arguments"], call_id) for function, call_id in calls]
+    return ModelResponse(parts or [TextPart(message["content"])])
+
+
 async def agent(episode: tauboard.Episode) -> None:
-    if episode.done:
-        return
-    system, greeting, heard = episode.messages
+    # After a crash, a hosted episode is handed over in the middle of its dialogue.
+    system, *so_far = episode.messages
     assistant = Agent(model, instructions=system["content"], tools=[as_tool(episode, each) for each in episode.tools])
-    history = [ModelResponse([TextPart(greeting["content"])])]
+    history = [as_message(message) for message in so_far]
     # The episode keeps the limit on steps. Past it, a tool raises EpisodeOverError, which ends the trial normally.
     unlimited = UsageLimits(request_limit=None)
     while not episode.done:
-        result = await assistant.run(heard["content"], message_history=history, usage_limits=unlimited)
-        history = result.all_messages()
-        for answer in await episode.astep(result.output):
-            heard = answer
+        result = await assistant.run(message_history=history, usage_limits=unlimited)
+        history = [*result.all_messages(), *map(as_message, await episode.astep(result.output))]

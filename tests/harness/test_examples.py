@@ -8,6 +8,7 @@ import pytest
 
 import tauboard
 from domains.telecom.compose import generate
+from harness.live.awaiting import resolved
 from tests.processes import ROOT
 from tests.provider import Provider, Solver
 
@@ -32,6 +33,12 @@ def test_an_example_agent_passes_with_a_model_that_can(name, serve):
         options = {"agent": agent, "user": "openai/user", "edition": "2025", "task_ids": ["7", "8", "11"]}
         played = tauboard.run("airline", **options)
         cut_off = tauboard.run("airline", **options, max_steps=2)
+        begun = tauboard.Episode("airline", "7", edition="2025", user="openai/user")
+        begun.step(provider.answer({"model": "agent", "messages": begun.messages}))
+        so_far, asked = begun.messages, len(provider.requests)
+        resolved(agent(begun))
+    taken_up = provider.requests[asked]["messages"]
+    assert ([each["content"] for each in taken_up], begun.reward) == ([each["content"] for each in so_far], 1)
     assert (played.pass_k, played.tracebacks, cut_off.tracebacks) == ({1: 1}, {}, {})
     assert {trial.cause for trial in cut_off.trials} == {"limit_reached"}
     assert len(next(each for each in provider.requests if each["model"] == "agent")["tools"]) == 14
