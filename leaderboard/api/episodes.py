@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.urls import path, reverse
 from django.utils.cache import add_never_cache_headers
 from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework.parsers import JSONParser
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.views import APIView
@@ -27,6 +28,8 @@ def _may_wait(serializer: type) -> dict[str, Any]:
 
 class PlayersView(APIView):
     permission_classes = (IsAuthenticated,)
+    # For the schema, which would otherwise offer forms.
+    parser_classes = (JSONParser,)
 
     def episode(self) -> HostedEpisode:
         return episode_of(played_by(self.request.user, self.kwargs["pk"]), self.kwargs["number"])

@@ -55,4 +55,8 @@ class EpisodeMcp(PlayersView):
         return response
 
 
-urlpatterns = [path("runs/<int:pk>/episodes/<int:number>/mcp/", EpisodeMcp.as_view(), name="api-episode-mcp")]
+urlpatterns = [
+    path("runs/<int:pk>/episodes/<int:number>/mcp/", EpisodeMcp.as_view(), name="api-episode-mcp"),
+    # MCP's own form of an address has no final slash, and a redirect would turn the POST into a GET.
+    path("runs/<int:pk>/episodes/<int:number>/mcp", EpisodeMcp.as_view(schema=None), name="api-episode-mcp-bare"),
+]

@@ -122,6 +122,7 @@ ROUTES = {
     "api-episode": page(NO_PLAYER, "run 1"),
     "api-episode-step": page((401, 405, 405, 405), "run 1 0", post={}),
     "api-episode-mcp": page(NO_PLAYER, "run 1", post={}),
+    "api-episode-mcp-bare": page(NO_PLAYER, "run 1", post={}),
 }
 
 
