@@ -84,8 +84,6 @@ def _play(player: HostedPlayer, listing: Listing) -> None:
     total, done = len(listing.episodes), sum(each.state == "done" for each in listing.episodes)
     printed = time.monotonic()
     _tell(f"Playing {listing.board}: {counted(total, 'episode')}{f', of which {done:,} over' if done else ''}.")
-    if listing.state == "held":
-        _tell("The site's staff have to resume this run before its customer can answer. Its clocks are stopped.")
 
     def on_done() -> None:
         nonlocal done, printed
@@ -100,10 +98,11 @@ def _play(player: HostedPlayer, listing: Listing) -> None:
 
 
 def _report(site: HostingSite, listing: Listing) -> int:
+    if listing.state == "cancelled":
+        raise PlayStoppedError("The run has been cancelled.")
     if listing.state != "done":
         left = counted(sum(each.state != "done" for each in listing.episodes), "episode")
-        _tell("The run has been cancelled." if listing.state == "cancelled" else f"The run is not over: {left} to go.")
-        return 1
+        raise PlayStoppedError(f"The run is not over: {left} to go. Play again to go on.")
     run = site.summary()
     scores = "   ".join(f"pass^{k} {100 * score:.1f}%" for k, score in list(run["pass_k"].items())[:8])
     lines = [f"{MARKS[run['status']]} {run['status']}, witnessed  {listing.board}", f"  {scores}", site.page]

@@ -64,10 +64,15 @@ class HostingSite:
             raise SpecError("The environment asks for a SOCKS proxy or a client certificate, which play cannot use.")
         self._pool, self._tell = pool, tell
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        self._has_answered = self._is_away = False
+        self._has_answered = self._is_away = self._is_held = False
 
     def listing(self) -> Listing:
-        return msgspec.json.decode(self.send("GET", "episodes/"), type=Listing)
+        """Tells when the run comes to be held, since its player would otherwise wait with no word of why."""
+        listing = msgspec.json.decode(self.send("GET", "episodes/"), type=Listing)
+        was_held, self._is_held = self._is_held, listing.state == "held"
+        if self._is_held and not was_held:
+            self._tell("The run is held, and its clocks are stopped. Waiting for the site's staff to resume it.")
+        return listing
 
     def summary(self) -> dict[str, Any]:
         return msgspec.json.decode(self.send("GET", ""), type=dict[str, Any])
@@ -84,6 +89,8 @@ class HostingSite:
                 response = self._pool.request(
                     method, self._api + path, body=body, headers=self._headers, timeout=_TIMEOUT, retries=False
                 )
+            except urllib3.exceptions.SSLError as error:
+                trouble = f"TLS failed: {error}. For a private authority, give its certificate in SSL_CERT_FILE."
             except urllib3.exceptions.HTTPError as error:
                 trouble = f"The site does not answer ({type(error).__name__})."
             else:

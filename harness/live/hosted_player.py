@@ -35,8 +35,8 @@ class _Ended(NamedTuple):
     traceback: str = ""
     #: Why no episode can be played, if none can.
     obstacle: str = ""
-    #: Another player has taken its step.
-    is_taken_over: bool = False
+    #: The site has it at another step than this player has.
+    is_out_of_step: bool = False
 
 
 def function_player(function: AgentFunction) -> SeatPlayer:
@@ -59,10 +59,11 @@ class HostedPlayer:
     def __init__(self, site: HostingSite, play: SeatPlayer, concurrency: int, tell: Callable[[str], None]) -> None:
         self._site, self._play, self._concurrency, self._tell = site, play, concurrency, tell
         self._ended: SimpleQueue[_Ended] = SimpleQueue()
-        #: The episodes in which the agent has raised, for as long as it has done nothing else. It may be at fault
-        #: in a way that is quickly mended, so they are not given up yet.
-        self._raised: list[int] | None = []
-        self._has_shown_traceback = False
+        #: The episodes in which the agent has raised. The cause may be one that passes or is quickly mended, as an
+        #: outage of its model is, so they are given up only when all the others are over.
+        self._raised: list[int] = []
+        self._raised_in_a_row = 0
+        self._has_worked = self._has_shown_traceback = False
 
     def play(self, listing: Listing, on_done: Callable[[], None]) -> None:
         """Returns once it has nothing left to play. Raises `PlayStoppedError` or `RefusedError`."""
@@ -78,49 +79,57 @@ class HostedPlayer:
                 break
             for ended in self._next_to_end(in_play):
                 in_play.remove(ended.number)
-                for _ in range(self._settle(ended)):
+                if self._settle(ended):
                     on_done()
-        if self._raised:
-            first = counted(len(self._raised), "episode")
-            raise PlayStoppedError(f"The agent raised in the first {first}. {_LEFT_OPEN}")
+        if self._raised_in_a_row >= (FIRST_TRIALS if self._has_worked else 1):
+            which = f"{'last' if self._has_worked else 'first'} {counted(self._raised_in_a_row, 'episode')}"
+            raise PlayStoppedError(f"The agent raised in the {which}. {_LEFT_OPEN}")
+        for number in self._raised:
+            self._site.give_up(number)
+            on_done()
 
     def _is_in_doubt(self, in_play: int) -> bool:
-        """Whether to start no more, until one of the first has shown that the agent works."""
-        return bool(self._raised) and len(self._raised or ()) + in_play >= FIRST_TRIALS
+        """Whether to start no more, until one of those in play has shown that the agent works."""
+        return self._raised_in_a_row > 0 and self._raised_in_a_row + in_play >= FIRST_TRIALS
 
     def _next_to_end(self, in_play: set[int]) -> list[_Ended]:
         """An agent that hangs is left behind, once the site has ended its episode."""
         with suppress(Empty):
             ended = self._ended.get(timeout=SECONDS_BETWEEN_LOOKS)
             return [ended] if ended.number in in_play else []
-        listing = self._site.listing()
-        if listing.state == "cancelled":
-            raise PlayStoppedError("The run has been cancelled.")
-        over = (each.number for each in listing.episodes if each.state == "done")
+        over = (each.number for each in self._look().episodes if each.state == "done")
         return [_Ended(number, is_done=True) for number in over if number in in_play]
 
-    def _settle(self, ended: _Ended) -> int:
-        """How many episodes this ends."""
+    def _look(self) -> Listing:
+        if (listing := self._site.listing()).state == "cancelled":
+            raise PlayStoppedError("The run has been cancelled.")
+        return listing
+
+    def _settle(self, ended: _Ended) -> bool:
+        """Whether that episode is now over."""
+        if ended.obstacle or ended.is_out_of_step:
+            self._look()
         if ended.obstacle:
             raise PlayStoppedError(f"{ended.obstacle} {_LEFT_OPEN}")
-        if ended.is_taken_over:
-            self._tell(f"Episode {ended.number} is being played from elsewhere, and is left to that player.")
-            return 0
+        if ended.is_out_of_step:
+            self._tell(f"Episode {ended.number} is left as it is: another player has it, or the site was restored.")
+            return False
         if ended.traceback:
             shown = ended.traceback.splitlines()[-1] if self._has_shown_traceback else ended.traceback
             self._tell(f"The agent raised in episode {ended.number}:\n{shown}")
             self._has_shown_traceback = True
-            if self._raised is not None and not ended.is_done:
+            if not ended.is_done:
                 self._raised.append(ended.number)
-                return 0
+                self._raised_in_a_row += 1
+                return False
         elif not ended.is_done:
             self._tell(f"The agent returned before episode {ended.number} had ended, so it is given up.")
+            self._site.give_up(ended.number)
         elif ended.notice:
             self._tell(f"Episode {ended.number}: {ended.notice}")
-        lost, self._raised = [*(self._raised or ()), *([] if ended.is_done else [ended.number])], None
-        for number in lost:
-            self._site.give_up(number)
-        return len(lost) + ended.is_done
+        if not ended.notice:
+            self._has_worked, self._raised_in_a_row = True, 0
+        return True
 
     def _play_one(self, number: int) -> None:
         seat, ended = None, partial(_Ended, number)
@@ -135,18 +144,21 @@ class HostedPlayer:
                 return self._ended.put(ended(obstacle=str(error) or "Interrupted."))
             traceback = traceback_of(error)
         refusal: RefusedError | None = seat.failure
+        if refusal and refusal.status == 409:
+            return self._ended.put(ended(is_out_of_step=True))
         if refusal:
-            return self._ended.put(ended(is_taken_over=True) if refusal.status == 409 else ended(obstacle=str(refusal)))
+            return self._ended.put(ended(obstacle=str(refusal)))
         return self._ended.put(ended(seat.done, seat.notice, traceback))
 
 
 def graded(site: HostingSite) -> Listing:
     """The run, once the site has nothing more to do for the episodes that are over."""
     wait = 0.1
-    while (listing := site.listing()).state == "grading" or (listing.state == "open" and _is_being_judged(listing)):
+    while _is_with_the_site(listing := site.listing()):
         time.sleep(wait := min(1.5 * wait, SECONDS_BETWEEN_LOOKS))
     return listing
 
 
-def _is_being_judged(listing: Listing) -> bool:
-    return all(each.state in ("done", "waiting") for each in listing.episodes)
+def _is_with_the_site(listing: Listing) -> bool:
+    has_ended = listing.state in ("done", "cancelled")
+    return not has_ended and all(each.state in ("done", "waiting") for each in listing.episodes)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+from argparse import ArgumentParser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
@@ -12,34 +13,44 @@ import urllib3
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from harness.commands import CommandError
+from harness.commands import play as command
 from leaderboard import places
-from tests.cache import ROOT
 from tests.processes import MANAGE, Site, wait_for
 from tests.provider import Failure, Gate, Provider
 from tests.servers import free_port
 from tests.system.hosted_tasks import PHONE_TASK, SOLVER, TELECOM
 
 THREE = ("--domain=airline", "--edition=2025", "--task-ids", "14", "15", "16")
-AGENTS = """
-import os, pathlib
-from tests.system.hosted_tasks import SOLVER
+CRASHING = """
+import os
+
+def agent(episode):
+    episode.call("list_all_airports")
+    os._exit(9)
+"""
+
 
 def solves(episode):
     while not episode.done:
-        episode.step(SOLVER({"model": "agent", "messages": episode.messages}))
-        if pathlib.Path("crash").exists():
-            os._exit(9)
+        # The script knows nothing of the call that came before a crash.
+        episode.step(SOLVER({"model": "agent", "messages": [each for each in episode.messages if not is_look(each)]}))
     assert (episode.reward, episode.result) == (None, None)
+
+
+def is_look(message):
+    return any(call["function"]["name"] == "list_all_airports" for call in message.get("tool_calls", ()))
+
 
 def broken(episode):
     raise RuntimeError("A typing mistake.")
+
 
 def quits(episode):
     if "case 0" in episode.messages[2]["content"]:
         solves(episode)
     elif "case 1" in episode.messages[2]["content"]:
         episode.fork()
-"""
 
 
 @pytest.fixture(scope="module")
@@ -57,25 +68,19 @@ def provider():
 
 
 @pytest.fixture
-def play(served, tmp_path):
-    """Starts the command, from a folder of the player's own, with no site there."""
-    (tmp_path / "agents.py").write_text(AGENTS)
+def play(served, monkeypatch, capsys, tmp_path):
+    """Runs the command in this process, with a function or with flags. Gives what it said, and its exit code."""
+    monkeypatch.setenv("TAUBOARD_TOKEN", served.token)
+    monkeypatch.chdir(tmp_path)
+    parser = ArgumentParser()
+    command.add_arguments(parser)
 
-    def play(path, *flags, token=served.token):
-        own = {"TAUBOARD_TOKEN": token, "TAUBOARD_HOME": str(tmp_path / "none"), "PYTHONPATH": str(ROOT)}
-        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        command = [*MANAGE, "play", served.url + path, *flags]
-        return subprocess.Popen(command, cwd=tmp_path, env=served.environment | own, **streams)
+    def play(path, *flags, agent=None):
+        monkeypatch.setattr(command, "load_function", lambda _: agent)
+        code = command.run(parser.parse_args([served.url + path, *flags, *(["--agent=own:agent"] if agent else [])]))
+        return "".join(capsys.readouterr()), code
 
-    yield play
-    assert not (tmp_path / "none").exists()
-
-
-def ended(process):
-    try:
-        return process.communicate(timeout=120)[0], process.returncode
-    finally:
-        process.kill()
+    return play
 
 
 def grant(site, provider, *flags):
@@ -90,31 +95,61 @@ def api(site, path, method="GET"):
 
 def test_play_goes_on_after_its_own_crash_and_after_the_sites(served, provider, play, tmp_path):
     path = grant(served, provider, *THREE)
-    said, code = ended(play(path, "--agent=agents:solves", token="tau_wrong"))
-    assert (code, "unknown or revoked" in said) == (2, True)
-    said, code = ended(play(path, "--agent=agents:broken"))
-    assert (code, said.count("RuntimeError: A typing mistake"), "stay open" in said) == (1, 3, True)
-    (tmp_path / "crash").touch()
-    assert ended(play(path, "--agent=agents:solves"))[1] == 9
-    (tmp_path / "crash").unlink()
+    (tmp_path / "crashing.py").write_text(CRASHING)
+    own = served.environment | {"TAUBOARD_TOKEN": served.token, "TAUBOARD_HOME": str(tmp_path / "none")}
+    crashing = [*MANAGE, "play", served.url + path, "--agent=crashing:agent", "--max-concurrency=1"]
+    assert subprocess.run(crashing, cwd=tmp_path, env=own, timeout=120).returncode == 9
+    assert not (tmp_path / "none").exists(), "a player needs no site of its own"
 
     provider.answer = gate = Gate(SOLVER, after=0)
-    player = play(path, "--agent=agents:solves")
-    wait_for(lambda: gate.held)
-    served.kill(served.server)
-    gate.opened.set()
-    served.serve(f"--port={served.url.rpartition(':')[2]}")
-    said, code = ended(player)
+
+    def crash_the_site():
+        wait_for(lambda: len(gate.held) == 3)
+        served.kill(served.server)
+        gate.opened.set()
+        served.serve(f"--port={served.url.rpartition(':')[2]}")
+
+    with ThreadPoolExecutor(1) as pool:
+        crash = pool.submit(crash_the_site)
+        said, code = play(path, agent=solves)
+    crash.result()
     assert (code, "pass^1 66.7%" in said, "raised" in said) == (0, True, False), said
     run = api(served, path)
     assert (run["witnessed"], run["pass_k"]) == (True, {"1": pytest.approx(2 / 3)})
-    assert sum(len(request["messages"]) == 2 for request in provider.requests) == 3, "no episode began twice"
+    looks = [sum(map(is_look, api(served, f"{path}episodes/{number}/")["messages"])) for number in (1, 2, 3)]
+    assert looks == [1, 0, 0], "no episode began twice"
     assert "Traceback" not in served.log.read_text()
 
 
-def test_an_agent_that_raises_or_returns_early_fails_that_episode_alone(served, provider, play):
-    said, code = ended(play(grant(served, provider, *THREE), "--agent=agents:quits"))
+def test_an_agent_that_raises_or_returns_early_fails_that_episode_alone(served, provider, play, monkeypatch):
+    path = grant(served, provider, *THREE)
+    said, code = play(path, agent=broken)
+    assert (code, said.count("RuntimeError: A typing mistake"), "stay open" in said) == (1, 3, True)
+    said, code = play(path, agent=quits)
     assert (code, "pass^1 33.3%" in said, "cannot be forked" in said, "returned before" in said) == (0, *[True] * 3)
+    monkeypatch.setenv("TAUBOARD_TOKEN", "tau_wrong")
+    with pytest.raises(CommandError, match="unknown or revoked"):
+        play(path, agent=solves)
+
+
+def test_an_outage_of_the_agents_model_costs_no_episode(served, provider, play):
+    path, fates = grant(served, provider, *THREE[:4], "--num-trials=7"), iter([solves])
+    said, code = play(path, "--max-concurrency=1", agent=lambda episode: next(fates, broken)(episode))
+    states = [each["state"] for each in api(served, f"{path}episodes/")["episodes"]]
+    assert (code, "raised in the last 5" in said, states) == (1, True, ["done", *["your_turn"] * 5, "unstarted"])
+    said, code = play(path, "--max-concurrency=7", agent=solves)
+    assert (code, "pass^1 100.0%" in said) == (0, True)
+
+
+def test_play_says_that_its_run_is_cancelled(served, provider, play):
+    path = grant(served, provider, *THREE[:4])
+
+    def is_cancelled(episode):
+        served.shell(f"Job.objects.filter(run={path.split('/')[2]}).update(state='cancelled')")
+        solves(episode)
+
+    said, code = play(path, agent=is_cancelled)
+    assert (code, said.splitlines()[1:]) == (1, ["The run has been cancelled."])
 
 
 def test_the_standard_agent_is_played_on_a_key_that_stays_with_its_player(served, provider, play):
@@ -122,10 +157,10 @@ def test_the_standard_agent_is_played_on_a_key_that_stays_with_its_player(served
     with Provider(lambda _: Failure(401, "Incorrect API key.")) as own:
         arguments = json.dumps({"api_base": own.url, "api_key": "players-own-key-1"})
         flags = ["--agent-llm=openai/agent", f"--agent-llm-args={arguments}"]
-        said, code = ended(play(path, *flags))
+        said, code = play(path, *flags)
         assert (code, "cannot be called" in said) == (1, True)
         own.answer = lambda request: SOLVER(request) | {"reasoning_content": "Thinking."}
-        said, code = ended(play(path, *flags))
+        said, code = play(path, *flags)
     assert (code, "pass^1 66.7%" in said, own.keys) == (0, True, {"players-own-key-1"})
     assert "Thinking." in json.dumps(own.requests[-1]["messages"]), "it gets its reasoning back, as it does locally"
     assert "players-own-key-1" not in {*provider.keys, *served.log.read_text().split()}
@@ -173,17 +208,20 @@ def test_an_mcp_client_plays_a_telecom_episode(served, provider):
 
 def test_an_mcp_request_that_is_sent_again_takes_no_step(served, provider):
     path = grant(served, provider, *THREE)
-    call = {"name": "calculate", "arguments": {"expression": "1 + 1"}}
     headers = {"Authorization": f"Bearer {served.token}", "Accept": "application/json, text/event-stream"}
 
-    def send(number):
+    def send(number, expression="1 + 1"):
+        call = {"name": "calculate", "arguments": {"expression": expression}}
         body = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": call}
-        address = f"{served.url}/api/v1{path}episodes/1/mcp/"
+        address = f"{served.url}/api/v1{path}episodes/1/mcp"
         return urllib3.request("POST", address, json=body, headers=headers, timeout=90).json()["result"]["content"]
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(send, [1, 1, 2, 1])) == [[{"type": "text", "text": "2.0"}]] * 4
     assert api(served, f"{path}episodes/1/")["next_step"] == 2
+    # A client that makes no handshake gives the same id to the one call of each connection.
+    assert [send(1, each)[0]["text"] for each in ("2 + 2", "1 + 1")] == ["4.0", "2.0"]
+    assert api(served, f"{path}episodes/1/")["next_step"] == 4
 
 
 def test_a_slow_simulator_holds_up_no_page(served, provider):
