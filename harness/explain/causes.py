@@ -36,6 +36,7 @@ CAUSES = {
     "limit_reached": "Limit reached",
     "infrastructure": "Infrastructure",
     "invalid_reply": "Invalid reply",
+    "forfeited": "Forfeited",
     "assertion_not_met": "Assertion not met",
     "not_judged": "Not judged",
     "bad_transcript": "Bad transcript",
@@ -70,7 +71,9 @@ def cause_of_ending(trajectory: Trajectory) -> Cause:
     if trajectory.ending in INFRASTRUCTURE_ENDINGS:
         error = (trajectory.error or "").strip().partition("\n")[0]
         kind, sentence = "infrastructure", f"The run itself failed{f': {clipped(error, 200)}' if error else '.'}"
-    elif (trajectory.error or "").startswith((FUNCTION_FAILED, FORFEITED)):
+    elif (trajectory.error or "").startswith(FORFEITED):
+        kind, sentence = "forfeited", clipped(trajectory.error or "", 200)
+    elif (trajectory.error or "").startswith(FUNCTION_FAILED):
         sentence = clipped(trajectory.error or "", 200)
     elif trajectory.refused:
         kind, sentence = "infrastructure", "The agent's provider kept refusing or filtering its reply."

@@ -19,6 +19,8 @@ class ShownRun(NamedTuple):
     mode: str
     status: str
     simulator: str
+    #: For a witnessed run, the count in its mark.
+    hosted_starts: int = 0
 
 
 class ShownTask(NamedTuple):

@@ -63,7 +63,7 @@ class RunAdmin(RefreshesMarks, SpendingActions):
     @admin.action(description="Publish", permissions=["change"])
     def publish(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
         for run in runs:
-            publishing.publish(run)
+            showing.put_up(run)
             self.log_change(request, run, "Published.")
 
     @admin.action(description="Make private", permissions=["change"])

@@ -11,13 +11,13 @@ from harness.live import estimates
 from harness.live.calls import Role
 from harness.live.options import HostingLimits, PlayOptions
 from harness.live.specs import SpecError
-from harness.wording import counted, listed
+from harness.wording import listed
 from leaderboard.forms.jobs import SpendingForm
 from leaderboard.forms.run_options import field_for, fields_for, values_for
 from leaderboard.models import HostedRun, Job
 from leaderboard.queries.claims import backing
 from leaderboard.queries.hosting.plans import plan_for
-from leaderboard.queries.hosting.standing import players_of
+from leaderboard.queries.hosting.standing import cautions_for, players_of
 from leaderboard.services.boards import task_sets
 from leaderboard.services.hosting import fresh_sets, granting
 
@@ -37,7 +37,7 @@ class GrantForm(SpendingForm):
         """Raises `SpecError` for a request that is not waiting."""
         if hosted.state != HostedRun.State.REQUESTED or not hosted.owner:
             raise SpecError(f"This request is {hosted.state if hosted.owner else 'of a deleted account'}.")
-        self.hosted = hosted
+        self.hosted, self._cautions = hosted, cautions_for(hosted, hosted.owner)
         choices = self._choices()
         super().__init__(data, initial={"tasks": choices[0][0], "trials": hosted.trials, "publish": hosted.publish})
         del self.fields["agent_model"]
@@ -52,12 +52,15 @@ class GrantForm(SpendingForm):
     def facts(self) -> list[tuple[str, object]]:
         hosted = self.hosted
         starts = HostedRun.objects.started().filter(owner=hosted.owner)
-        earlier = f"{starts.on_board_of(hosted).count():,} on this board, and {starts.count():,} in all"
+        earlier = f"{starts.filter(domain=hosted.domain).count():,} in {hosted.domain}, and {starts.count():,} in all"
+        if hosted.split:
+            earlier = f"{starts.on_board_of(hosted).count():,} on this board, {earlier}"
         found = {"Asked by": hosted.owner, "Agent’s name": hosted.agent_name, "Organisation": hosted.organisation}
         found |= {"Their notes": hosted.notes, "Hosted runs that they have started": earlier}
         if claim := hosted.claim:
             word = f"To grant it is your word that {hosted.owner} speaks for this claim, and plays its agent."
             found["It will decide"] = f"Claim {claim.pk}: {claim}, {claim.headline[1]}%. {word}"
+        found["Before you grant it"] = "\n".join(self._cautions)
         return [(label, value) for label, value in found.items() if value]
 
     def prepare(self) -> None:
@@ -96,7 +99,7 @@ class GrantForm(SpendingForm):
             return new
         if not (asked and asked.is_private):
             return [(ASKED, f"{hosted.board}, as asked. These tasks are public."), *new]
-        players = [f"{name} ({counted(runs, 'run')})" for name, runs in players_of(asked)]
+        players = players_of(asked)
         seen = f"It has been open to {listed(players, 20)}." if players else "No outside agent has played it."
         shows = "Playing shows its problems to the player."
         return [*new, (ASKED, f"The private set {asked}, as asked. {seen} {shows}")]

@@ -21,7 +21,9 @@ _Offer = tuple[str, dict[str, Any]]
 
 
 class HostingRequestForm(forms.ModelForm[HostedRun]):
-    board = forms.ChoiceField(label="Tasks")
+    board = forms.ChoiceField(
+        label="Tasks", help_text="A run that backs a claim has its score on the claim’s page, published or not."
+    )
     mode = forms.ChoiceField(
         choices=[("default", "With the simulated customer"), ("no-user", "No user: a ticket, in telecom only")],
         help_text="A run that backs a claim is played in the claim’s mode.",
@@ -40,7 +42,7 @@ class HostingRequestForm(forms.ModelForm[HostedRun]):
         self.initial["trials"] = self.fields["trials"].initial
         groups = {
             "Back one of your claims": {f"claim/{claim.pk}": _of_claim(claim) for claim in backing.backable_by(user)},
-            "Private tasks, which no agent can have learnt": _of_sets(is_private=True),
+            "Private tasks": _of_sets(is_private=True),
             "Official boards": _official(self.data.get("board") or self.initial.get("board") or ""),
             "Public task sets": _of_sets(is_private=False),
         }

@@ -258,7 +258,8 @@ class Run(Revised):
 
     @property
     def maker(self) -> str:
-        known = self.model.organisation if self.model else None
+        # A player chooses a hosted run's name, so it shows nothing of who made the agent.
+        known = self.model.organisation if self.model and self.origin != self.Origin.HOSTED else None
         return self.organisation or (known.name if known else "")
 
     @property

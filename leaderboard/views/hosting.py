@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from harness.live.specs import SpecError
 from leaderboard.forms.hosting import HostingRequestForm
 from leaderboard.models import HostedRun
+from leaderboard.models.jobs import may_spend
 from leaderboard.services.hosting import granting, showing, stepping
 
 _LISTED = 100
@@ -39,11 +40,16 @@ def hosted_runs(request: HttpRequest) -> HttpResponse:
 @login_required
 @require_http_methods(["GET", "POST"])
 def give_up(request: HttpRequest, pk: int) -> HttpResponse:
-    """It cannot be undone, so it has a page that asks first."""
-    hosted = get_object_or_404(HostedRun, pk=pk, owner=request.user.pk, job__isnull=False)
+    """Its player gives a run up, or staff have it expire now. That cannot be undone, so a page asks first."""
+    hosted = get_object_or_404(HostedRun.objects.visible_to(request.user), pk=pk, job__isnull=False)
+    is_players = hosted.owner_id == request.user.pk
+    if not (is_players or may_spend(request.user)):
+        raise PermissionDenied
+    if not HostedRun.objects.in_play().contains(hosted):
+        return redirect(hosted)
     if request.method == "GET":
-        return render(request, "leaderboard/hosting/give_up.html", {"hosted": hosted})
-    stepping.give_up_run(hosted)
+        return render(request, "leaderboard/hosting/give_up.html", {"hosted": hosted, "is_players": is_players})
+    stepping.give_up_run(hosted, "given_up" if is_players else "expired")
     return redirect(hosted)
 
 

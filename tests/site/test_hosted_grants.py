@@ -6,14 +6,17 @@ from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 
 from domains import registry
 from harness.live.hosted import check_hostable
 from harness.live.plan import RunPlan
 from harness.live.specs import SpecError
-from leaderboard.models import Claim, Endpoint, HostedRun, Job, Run, TaskSet
+from leaderboard.models import Claim, Endpoint, HostedRun, Job, Organisation, Run, TaskSet
 from leaderboard.queries.claims.ledger import assess_one
+from leaderboard.services.jobs import control
 from tests.provider import Provider, Solver
+from tests.site.claiming import made
 from tests.site.hosting import Player, client_of, host
 from tests.site.task_sets import make
 
@@ -95,7 +98,7 @@ def test_a_private_set_is_swapped_for_a_new_one_unless_staff_choose_it_knowing_w
     assert "open to bob (1 run)" in admin_client.get(f"/admin/leaderboard/hostedrun/{third.pk}/grant/").text
 
 
-def test_a_granted_run_decides_the_claim_that_it_backs(grant, admin_user):
+def test_a_granted_run_decides_the_claim_that_it_backs(grant, admin_user, admin_client):
     ada = client_of("ada")
     stated = {"domain": "airline", "edition": "2025", "split": "test", "agent": "custom", "figures": {"1": "95"}}
     proposer = ask(ada, "new").owner
@@ -105,8 +108,17 @@ def test_a_granted_run_decides_the_claim_that_it_backs(grant, admin_user):
     assert "valid choice" in ask(client_of("bob"), f"claim/{claim.pk}")
     player = Player(grant(ask(ada, f"claim/{claim.pk}", agent_name="Scaffold")), ada)
     player.play(1, SOLVER)
-    assert ada.post(f"/hosted/{player.hosted.pk}/give-up/").status_code == 302
+    second, ending = ask(ada, f"claim/{claim.pk}"), f"/hosted/{player.hosted.pk}/give-up/"
+    cautions = admin_client.get(f"/admin/leaderboard/hostedrun/{second.pk}/grant/").text
+    assert "ada is not known to speak for Acme" in cautions
+    assert "has 1 hosted run that began and gave no score" in cautions
+    # A player who leaves a bad run held for ever does not escape its verdict.
+    control.pause(player.hosted.job)
+    assert ending in admin_client.get(reverse("steer-job", args=[player.hosted.job_id, "cancel"])).text
+    assert [each.post(ending).status_code for each in (client_of("bob"), admin_client)] == [404, 302]
     player.work()
+    assert player.run.breakdowns.causes == {"forfeited": 19}
+    assert "the run expired" in player.run.trials.last().explanation
     assert (player.run.split, player.run.pass_k) == ("test", {"1": 0.05})
     assert assess_one(claim.pk, admin_user).verdict == "contradicted"
 
@@ -125,6 +137,38 @@ def test_its_player_publishes_it_once_it_is_over_unless_staff_took_it_down(provi
     admin_client.post("/admin/leaderboard/run/", {"action": "unpublish", "_selected_action": player.run.pk})
     assert "only they can publish it" in player.client.post(publish, follow=True).text
     assert not player.run.is_public
+    admin_client.post("/admin/leaderboard/run/", {"action": "publish", "_selected_action": player.run.pk})
+    player.client.post(f"/hosted/{player.hosted.pk}/unpublish/"), player.client.post(publish)
+    assert "witnessed, 1 start" in client.get(player.run.trials.get().get_absolute_url()).text
+
+
+def test_a_makers_model_lends_its_name_to_a_run_only_with_a_caution_and_never_its_maker(provider, admin_client):
+    made("approved", model_name="Scripted Quill", organisation="Quill Labs")
+    ada = client_of("ada")
+    address = "/admin/leaderboard/hostedrun/{}/grant/"
+    asked = ask(ada, "new", agent_name="scripted-quill", organisation="quill labs")
+    page = admin_client.get(address.format(asked.pk)).text
+    assert ("that of Scripted Quill by Quill Labs" in page, "not known to speak for Quill Labs" in page) == (True, True)
+    Organisation.objects.get(name="Quill Labs").members.add(asked.owner)
+    assert "Before you grant it" not in admin_client.get(address.format(asked.pk)).text
+    run = host(provider, *ONE, "--agent-llm=Scripted Quill", "--publish", player="bob").run
+    assert (run.model.organisation.name, run.maker) == ("Quill Labs", "")
+    assert "Agent&#x27;s name" in ada.get(run.get_absolute_url()).text
+
+
+def test_a_start_stays_counted_when_its_run_its_set_and_its_account_are_deleted(provider, admin_client):
+    def delete(path):
+        assert admin_client.post(f"/admin/{path}/delete/", {"post": "yes"}).status_code == 302
+
+    task_set = make(admin_client, "seed", count=2)
+    player = host(provider, "--task-set=own", "--user=dummy_user")
+    player.answer(1)
+    player.client.post(f"/hosted/{player.hosted.pk}/give-up/"), player.work()
+    ask(player.client, "telecom/2025/own")
+    delete(f"leaderboard/run/{player.run.pk}"), delete(f"leaderboard/taskset/{task_set.pk}")
+    assert "Its task set was deleted." in player.client.get("/hosted/").text
+    delete(f"auth/user/{player.hosted.owner_id}")
+    assert HostedRun.objects.started().get().board == "telecom · 2025 · own · no-user"
 
 
 def test_the_command_stores_no_key_and_refuses_what_cannot_be_hosted(provider, monkeypatch):

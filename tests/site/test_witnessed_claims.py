@@ -75,6 +75,8 @@ def test_a_grant_is_told_beforehand_what_could_not_decide(player, store):
         witnessed_run(store, player, claim=claim, user_model="another")
     with pytest.raises(SpecError, match="only a claim for a custom agent"):
         witnessed_run(store, player, claim=made(agent="standard"))
+    with pytest.raises(SpecError, match="not stranger’s"):
+        witnessed_run(store, Person("stranger").user, claim=claim)
 
 
 def test_it_confirms_the_claim_as_a_witnessed_run_until_that_is_another_claim(client, player, store):
@@ -168,6 +170,13 @@ def test_a_doubtful_run_counts_only_against_the_claim_until_it_is_cleared(client
     doubted(failing, 16)
     doubted(failing, 0)
     assert verdict(client, failing) == "contradicted"
+
+    # Alone, the second would confirm it.
+    middling = made(source="A third post")
+    doubted(middling, 9)
+    witnessed_run(store, player, 1, claim=middling)
+    assert verdict(client, middling) == "unverified"
+    assert "if pooled" in claiming.seen(client, middling)["evidence"][0]["reason"]
 
 
 def test_an_attached_witnessed_run_decides_nothing(client, player, store):

@@ -16,14 +16,14 @@ from harness.live.options import HostingLimits
 from harness.live.plan import NO_USER, RunPlan
 from harness.live.specs import ModelSpec, SpecError, SpecsByRole
 from harness.results.secrets import is_key_name
-from harness.wording import counted, listed
+from harness.wording import listed
 from leaderboard import queues
 from leaderboard.management import run_options
 from leaderboard.management.base import SiteCommand
 from leaderboard.management.run_options import Options
 from leaderboard.models import Claim, Endpoint, HostedRun, Job, TaskSet
 from leaderboard.queries.claims import backing
-from leaderboard.queries.hosting.standing import players_of
+from leaderboard.queries.hosting.standing import cautions_for, players_of
 from leaderboard.services.hosting import granting
 from leaderboard.services.jobs import workers
 from leaderboard.templatetags.figures import dollars
@@ -68,7 +68,7 @@ class Command(SiteCommand):
         check_hostable(plan)
         specs = self._specs(options, plan, job)
         run_options.set_limits(job, options)
-        self._warn_of(task_set, specs)
+        self._warn_of(hosted, task_set, specs)
         granting.grant(hosted, job, plan, specs, HostingLimits.from_keywords(options), task_set)
         costs = [line.dollars for line in estimates.of_run(plan, specs)]
         cost = "an unknown sum" if None in costs else f"about {dollars(sum(filter(None, costs)))}"
@@ -107,10 +107,11 @@ class Command(SiteCommand):
             self._warn(f"The {role}'s key is not stored. The site's workers will send {sent}.")
         return spec
 
-    def _warn_of(self, task_set: TaskSet | None, specs: SpecsByRole) -> None:
+    def _warn_of(self, hosted: HostedRun, task_set: TaskSet | None, specs: SpecsByRole) -> None:
+        for caution in cautions_for(hosted, hosted.owner) if hosted.owner else ():
+            self._warn(caution)
         if task_set and task_set.is_private and (players := players_of(task_set)):
-            named = listed([f"{name} ({counted(runs, 'run')})" for name, runs in players], 20)
-            self._warn(f"This private set has been open to {named}, so its problems may be known.")
+            self._warn(f"This private set has been open to {listed(players, 20)}, so its problems may be known.")
         if queues.MODELS not in workers.live_queues():
             self._warn("No worker is up. The run can be played once `tauboard serve` is.")
         elif specs and not workers.can_call_models_as_we_would():

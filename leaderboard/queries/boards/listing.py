@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from domains import registry
+from harness.live.hosted import MODES as HOSTED_MODES
 from harness.results.voice import REGULAR
 from leaderboard.models import Run, TaskSet
 from leaderboard.models.runs import RerunVerdict, Viewer
@@ -57,6 +58,12 @@ class BoardKey(NamedTuple):
     @property
     def custom_query(self) -> str:
         return f"{self.query}&agents={CUSTOM}"
+
+    @property
+    def hosting_page(self) -> str:
+        """Where to ask for a hosted run on this board. Empty in a mode that cannot be hosted."""
+        query = urlencode({"board": "/".join(self[:3]), "mode": self.mode}, safe="/")
+        return f"{reverse('hosted-runs')}?{query}" if self.mode in HOSTED_MODES else ""
 
 
 @dataclass(eq=False)

@@ -14,12 +14,16 @@ from leaderboard.queries.jobs.likeness import Fit
 from leaderboard.queries.jobs.rerun_targets import UNPLAYABLE, target_of
 
 
+def may_back(user: User, claim: Claim) -> bool:
+    return claim.proposer_id == user.pk or speaks_for_claimant(user, claim)
+
+
 def backable_by(user: User) -> list[Claim]:
-    """The claims for a custom agent that they proposed, or whose claimant they speak for, and that can be played."""
+    """Their claims for a custom agent that can be played."""
     claims = Claim.objects.visible_to(user).filter(agent=Claim.Agent.CUSTOM).exclude(state=Claim.State.REJECTED)
     found = []
     for claim in claims.select_related("model__organisation"):
-        if claim.proposer_id == user.pk or speaks_for_claimant(user, claim):
+        if may_back(user, claim):
             with suppress(*UNPLAYABLE):
                 board_of(claim)
                 found.append(claim)

@@ -1,11 +1,13 @@
-"""How far a hosted run has come, with nothing of how well."""
+"""How far a hosted run has come, with nothing of how well, and what staff should know before they grant one."""
 
 from collections import Counter
 from typing import Literal, NamedTuple
 
+from django.contrib.auth.models import User
 from django.db.models import Count
 
-from leaderboard.models import HostedRun, Job, Run, TaskSet
+from harness.wording import counted
+from leaderboard.models import HostedRun, Job, ModelAlias, Organisation, Run, TaskSet
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.hosting.episodes import EpisodeState, job_of, state_of
 
@@ -25,8 +27,12 @@ class HostingPanel(NamedTuple):
     episodes: dict[EpisodeState, int] = {}
 
     @property
+    def is_in_play(self) -> bool:
+        return self.state in ("open", "held")
+
+    @property
     def is_to_play(self) -> bool:
-        return self.is_players and self.state in ("open", "held")
+        return self.is_players and self.is_in_play
 
     @property
     def total(self) -> int:
@@ -60,9 +66,27 @@ def hosting_panel_of(run: Run, viewer: Viewer) -> HostingPanel | None:
     return panel._replace(state=run_state(hosted, states), episodes=dict(Counter(states)))
 
 
-def players_of(task_set: TaskSet) -> list[tuple[str, int]]:
-    """Who has been granted a set's tasks, under this name or another, and how many runs each."""
+def players_of(task_set: TaskSet) -> list[str]:
+    """Who has been granted a set's tasks, under this name or another, each with their number of runs."""
     granted = HostedRun.objects.filter(state=HostedRun.State.GRANTED, task_set__digest=task_set.digest)
     seen = granted.started() | granted.in_play()
     counts = seen.order_by("owner__username").values_list("owner__username").annotate(Count("pk"))
-    return [(name or "a deleted account", count) for name, count in counts]
+    return [f"{name or 'a deleted account'} ({counted(runs, 'run')})" for name, runs in counts]
+
+
+def cautions_for(hosted: HostedRun, owner: User) -> list[str]:
+    """What staff would vouch for by granting a request, though the site knows nothing to bear it out."""
+    own, claim, found = {each.name.casefold() for each in owner.organisations.all()}, hosted.claim, []
+    model = ModelAlias.objects.model_for(hosted.agent_name)
+    if model and model.organisation and model.organisation.name.casefold() not in own:
+        found.append(
+            f"Its name is that of {model.name} by {model.organisation}, so it will be listed on that model’s page. "
+            "The site cannot see which model plays."
+        )
+    known = Organisation.objects.filter(name__iexact=hosted.organisation).values_list("name", flat=True)
+    names = dict.fromkeys([*known, *([claim.claimant] if claim and claim.claimant else [])])
+    found += [f"{owner} is not known to speak for {name}." for name in names if name.casefold() not in own]
+    unscored = HostedRun.objects.started().filter(claim=claim or 0).exclude(job__state=Job.State.DONE).count()
+    if unscored:
+        found.append(f"The claim has {counted(unscored, 'hosted run')} that began and gave no score.")
+    return found

@@ -114,7 +114,7 @@ def _weigh(cases: list[_Case]) -> list[list[RerunOutcome]]:
             case.outcome.obstacle = case.flaw
         else:
             by_configuration[case.configuration] = extended
-    for series in by_configuration.values():
+    for configuration, series in by_configuration.items():
         target = series[0].target
         seen = _looks(series)
         for number, ((outcome, *_), look) in enumerate(zip(series, seen, strict=True), 1):
@@ -122,7 +122,10 @@ def _weigh(cases: list[_Case]) -> list[list[RerunOutcome]]:
             outcome.pooled, outcome.is_superseded = number, number < len(series)
             outcome.original_score, outcome.score = look.gap.original, look.gap.rerun
             (outcome.gap_low, outcome.gap_high), outcome.confidence = look.gap.interval, look.gap.confidence
-        last = series[-1].outcome
+        last, played = series[-1].outcome, [case for case in cases if case.configuration == configuration]
+        # Or a player could be rid of a middling run by making it doubtful.
+        if last.verdict == "reproduced" and len(played) > len(series) and _looks(played)[-1].verdict != "reproduced":
+            last.verdict, last.obstacle = RerunVerdict.INCONCLUSIVE, witnessed.OUTWEIGHED
         if last.is_open and (more := best_extension(target.measure, target.tasks, seen[-1].tallies, target.tallies)):
             last.more_trials, last.more_chance = more
     return [[case.outcome for case in series] for series in by_configuration.values()]

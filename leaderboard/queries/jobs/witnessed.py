@@ -15,6 +15,7 @@ from leaderboard.queries.jobs.likeness import AGENT_MODEL, REASONING, SPLIT, Des
 from leaderboard.queries.jobs.rerun_targets import RerunTarget
 
 NOUN = "witnessed run"
+OUTWEIGHED = "It would not confirm the claim if pooled with the witnessed runs that can count only against it."
 #: What `Rerun.tested` also holds for such a run: whose the claim was, and whether the player was a member of it.
 CLAIMANT, BY_MEMBER = "claimant", "played by a member"
 #: A claim for a custom agent discloses neither.

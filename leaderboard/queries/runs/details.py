@@ -175,7 +175,8 @@ def without_seeds(value: Any) -> Any:
 
 def settings_in_words(run: Run, *, with_seeds: bool) -> dict[str, str]:
     settings = settings_of(run, with_seeds=with_seeds)
-    return {label.capitalize(): _in_words(settings[name]) for name, label in SETTING_NAMES.items() if name in settings}
+    labels = SETTING_NAMES | ({"agent_llm": "agent's name"} if run.origin == Run.Origin.HOSTED else {})
+    return {label.capitalize(): _in_words(settings[name]) for name, label in labels.items() if name in settings}
 
 
 def _in_words(value: Any) -> str:

@@ -33,6 +33,7 @@ def story_of(trial: Trial) -> TrialStory:
             run.mode,
             run.standing if run.failed_rerun else run.status,
             run.simulator_name,
+            run.hosted_starts if run.witnessed else 0,
         ),
         ShownTask(task.definition, task.title, task.persona) if task else None,
         TrialReport(

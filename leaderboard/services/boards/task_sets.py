@@ -11,7 +11,7 @@ from domains.tasks import Task
 from harness.audit.task_sets import UnfitError, matching_split, vet
 from harness.results.formats.stored import pack
 from harness.results.identity import tasks_digest
-from leaderboard.models import Run, TaskSet
+from leaderboard.models import HostedRun, Run, TaskSet
 from leaderboard.services.boards import baselines
 from leaderboard.services.runs.rows import storable
 from leaderboard.services.runs.storing import Audited
@@ -62,7 +62,10 @@ def has_runs(task_set: TaskSet) -> bool:
 
 @transaction.atomic
 def delete(task_set: TaskSet) -> None:
-    """Its baselines go with it. Any other run protects it."""
+    """Its baselines go with it. Any other run protects it. Hosted runs that were started on it stay counted."""
+    waiting = task_set.hosted_runs.filter(state=HostedRun.State.REQUESTED)
+    waiting.update(state=HostedRun.State.DECLINED, answer="Its task set was deleted.")
+    task_set.hosted_runs.update(task_set=None)
     task_set.runs.filter(origin=Run.Origin.BASELINE).delete()
     task_set.tasks.all().delete()
     task_set.delete()

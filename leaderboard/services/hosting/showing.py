@@ -21,3 +21,9 @@ def take_down(run: Run) -> None:
     """Staff make any run private. A hosted one then stays so, whatever its player does."""
     publishing.unpublish(run)
     HostedRun.objects.filter(run=run).update(is_taken_down=True)
+
+
+def put_up(run: Run) -> None:
+    """Staff publish any run. A hosted one is then its player's to show or hide again."""
+    publishing.publish(run)
+    HostedRun.objects.filter(run=run).update(is_taken_down=False)

@@ -82,12 +82,12 @@ def give_up(episode: HostedEpisode) -> HostedEpisode:
     return episode.again()
 
 
-def give_up_run(hosted: HostedRun) -> None:
+def give_up_run(hosted: HostedRun, why: Forfeit = "given_up") -> None:
     """Fails every episode that is not over."""
     plays = job_of(hosted).plays
     positions = plays.filter(state__in=SITES_TURN).values_list("position", flat=True)
     judged = [position for position in positions if episode_of(hosted, position + 1).trial.is_over]
-    forfeit(hosted, plays.exclude(position__in=judged), "given_up")
+    forfeit(hosted, plays.exclude(position__in=judged), why)
 
 
 @transaction.atomic

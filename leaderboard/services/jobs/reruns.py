@@ -6,6 +6,7 @@ from harness.live.plan import RunPlan
 from harness.live.specs import SpecError, SpecsByRole
 from leaderboard.models import Claim, Job, Rerun, Run
 from leaderboard.queries.claims.attachments import speaks_for_claimant
+from leaderboard.queries.claims.backing import may_back
 from leaderboard.queries.jobs import likeness, witnessed
 from leaderboard.queries.jobs.rerun_targets import RerunTarget, target_of
 from leaderboard.services.jobs import marks, starting
@@ -33,10 +34,12 @@ def back_claim(job: Job, claim: Claim) -> Rerun:
     run, player = job.run, job.run.owner
     if claim.state == Claim.State.REJECTED:
         raise SpecError("The claim was rejected, so no run can back it.")
+    if not (player and may_back(player, claim)):
+        raise SpecError(f"The claim is not {player}’s, who neither proposed it nor is known to speak for its claimant.")
     target = target_of(claim, run.edition)
     if obstacle := witnessed.fit(target, witnessed.HostedPlay.of(run), target.stated).obstacle:
         raise SpecError(f"This run could not decide the claim. {obstacle}")
-    is_member = bool(player and speaks_for_claimant(player, claim))
+    is_member = speaks_for_claimant(player, claim)
     tested = target.stated | {witnessed.CLAIMANT: claim.claimant, witnessed.BY_MEMBER: is_member}
     rerun = Rerun.objects.create(job=job, claim=claim, owner_id=claim.proposer_id, tested=tested)
     marks.refresh(claim)
