@@ -53,6 +53,7 @@ def test_only_runs_that_differ_in_agent_or_prompt_rank_among_custom_agents(clien
     assert ranks(agents="custom") == [(1, "scaffold"), (1, "prompted"), (3, AGENT)]
     assert [row["tied_with_above"] for row in rows("boards/ranking", agents="custom")] == [False, True, False]
     assert ranks(agents="custom", witnessed="true") == [(3, AGENT)]
+    assert "/hosted/?board=airline/2025/test&amp;mode=default" in client.get("/?agents=custom").text
     assert [(board["ranked"], board["page"]) for board in rows("boards", agents="custom")] == [(3, f"/?{CUSTOM}")]
 
     page = client.get("/?agents=custom")

@@ -1,6 +1,7 @@
 """Witnessed runs whose transcripts are given, for tests of what follows from them."""
 
 from itertools import count
+from random import Random
 
 from leaderboard.models import HostedRun, Job, Run
 from leaderboard.services.jobs import marks, reruns
@@ -8,6 +9,7 @@ from tests import scripted
 
 AGENT = "Quill Agent"
 _numbers = count()
+_SMALL_TALK = ["well", "so", "anyway", "really", "please", "now", "then", "right", "sorry", "thanks"]
 
 
 def custom_file(fails=0, *, model=AGENT, agent="own_agent", trials=1, **names):
@@ -16,7 +18,9 @@ def custom_file(fails=0, *, model=AGENT, agent="own_agent", trials=1, **names):
     content["info"]["agent_info"] |= {"implementation": agent, "llm_args": {}}
     content["info"] |= {"num_trials": trials, "seed": next(_numbers)}
     for each in content["simulations"]:
-        each["messages"][1]["content"] += f" It is my call number {each['trial']} of day {content['info']['seed']}."
+        # Enough words of its own that it is no copy of another such run.
+        chatter = Random(f"{content['info']['seed']} {each['trial']}").choices(_SMALL_TALK, k=40)
+        each["messages"][1]["content"] += f" {' '.join(chatter)}."
     return content
 
 
