@@ -243,6 +243,22 @@ def test_two_halves_merged_under_their_own_seeds_are_verified(gpt):
     assert verify(gpt).findings == []
 
 
+@pytest.mark.parametrize(
+    ("reseeded", "expected"),
+    [
+        (lambda trials: list(filter(passed, trials))[::8], {"chosen_seed"}),
+        (lambda trials: [*list(filter(passed, trials))[::8], next(each for each in trials if not passed(each))], set()),
+        (lambda trials: sorted(trials, key=passed)[-5:], set()),
+    ],
+)
+def test_stray_passes_under_another_seed_are_doubtful_though_few_trials_fail(shared, reseeded, expected):
+    content = real(shared, "retail-gpt-4.1-test-split")
+    content["simulations"].sort(key=passed)
+    for simulation in reseeded(content["simulations"]):
+        simulation["seed"] = 7
+    assert signs(verify(content)) == expected
+
+
 def test_a_header_that_names_more_trials_than_the_file_holds_is_uneven(run):
     run["info"]["num_trials"] = 4
     assert codes(verify(run)) == {"trials_uneven"}

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from harness.audit.signs.bounds import binomial_tail
 from harness.audit.signs.kinds import Sign
@@ -33,24 +34,52 @@ def _rounding(costs: list[float]) -> float:
     return len(costs) * 0.5 / 10.0**places
 
 
+class _Played(NamedTuple):
+    seed: int
+    task_id: str
+    passed: bool
+
+
 class Seeds:
     """Finds passes that were picked from other runs. The reference plays each trial number with one seed."""
 
     def __init__(self) -> None:
-        self._played: defaultdict[int, list[tuple[int, str, bool]]] = defaultdict(list)
+        self._played: defaultdict[int, list[_Played]] = defaultdict(list)
 
     def add(self, trajectory: Trajectory, *, passed: bool) -> None:
         if trajectory.seed is not None:
-            self._played[trajectory.trial].append((trajectory.seed, trajectory.task_id, passed))
+            self._played[trajectory.trial].append(_Played(trajectory.seed, trajectory.task_id, passed))
 
     def signs(self) -> Iterator[Sign]:
+        numbers_of_seed = Counter(seed for played in self._played.values() for seed in {each.seed for each in played})
         for number, played in self._played.items():
-            failures = Counter(seed for seed, _, passed in played if not passed)
-            [(usual, count)] = failures.most_common(1) or [(-1, 0)]
-            others = [each for each in played if each[0] != usual]
-            picked = [(seed, task_id) for seed, task_id, passed in others if passed]
-            # Runs are honestly merged, and some harnesses seed each task. Then the other seeds fail as often.
-            if count > 1 and binomial_tail(len(picked), len(others), 1 - failures.total() / len(played)) < 0.02:
-                for seed, task_id in picked:
-                    message = f"Its seed is {seed}, and the usual seed of this number's failed trials is {usual}."
+            usual = _of_unlucky(played)
+            usual = _around_stray_passes(played, numbers_of_seed) if usual is None else usual
+            for seed, task_id, passed in () if usual is None else played:
+                if passed and seed != usual:
+                    message = f"Its seed is {seed}, and the usual seed of this trial number is {usual}."
                     yield Sign("chosen_seed", task_id, number, 0, message)
+
+
+def _of_unlucky(played: list[_Played]) -> int | None:
+    """The failures' seed, if the other seeds pass more often than chance explains.
+
+    Runs are honestly merged, and some harnesses seed each task. Then the other seeds fail as often.
+    """
+    failures = Counter(each.seed for each in played if not each.passed)
+    [(usual, count)] = failures.most_common(1) or [(-1, 0)]
+    others = [each.passed for each in played if each.seed != usual]
+    is_unlikely = binomial_tail(sum(others), len(others), 1 - failures.total() / len(played)) < 0.02
+    return usual if count > 1 and is_unlikely else None
+
+
+def _around_stray_passes(played: list[_Played], numbers_of_seed: Counter[int]) -> int | None:
+    """The seed of most trials, if the rest all pass and lie scattered among them. Too few may fail to test by chance.
+
+    A merged part lies in one piece, and trials that were only renumbered share their seed with another number.
+    """
+    [(usual, count)] = Counter(each.seed for each in played).most_common(1)
+    places = [at for at, each in enumerate(played) if each.seed != usual]
+    is_scattered = 0 < len(places) < count and places[-1] - places[0] >= len(places)
+    are_strays = all(played[at].passed and numbers_of_seed[played[at].seed] == 1 for at in places)
+    return usual if is_scattered and are_strays else None
