@@ -227,6 +227,13 @@ def test_what_a_harness_does_to_every_trial_is_no_doubt(gpt):
     assert verify(gpt).status == "verified"
 
 
+def test_a_prompt_that_was_added_without_a_number_is_no_gap_once_exported(gpt, tmp_path):
+    for simulation in gpt["simulations"]:
+        simulation["messages"].insert(0, {"role": "system", "content": prompts.agent_prompt(AIRLINE)})
+    [results] = formats.read(scripted.write(tmp_path / "run.json", gpt), keep=True)
+    assert verify(b"".join(export(results))).findings == []
+
+
 def test_rounded_costs_and_redacted_words_are_no_sign(gpt):
     for simulation in gpt["simulations"]:
         simulation["agent_cost"] = round(simulation["agent_cost"], 3)

@@ -154,6 +154,9 @@ def _gaps(entries: list[_Message]) -> Iterator[int]:
     """The turns at which the numbering skips, or at which a message lacks the number that its side's others have."""
     numbered = {entry.role for entry in entries if type(entry.turn_idx) is int}
     for turn, (before, after) in enumerate(pairwise(entries), 1):
+        # A harness that records its prompt adds it once the others have their numbers.
+        if "system" in (before.role, after.role):
+            continue
         if type(after.turn_idx) is not int:
             if after.role in numbered:
                 yield turn
