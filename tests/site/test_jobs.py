@@ -14,6 +14,7 @@ from domains.telecom import compose
 from harness.live.pace import FIRST_PACE
 from harness.results.formats.stored import pack
 from leaderboard.models import Claim, Endpoint, Job, Play, Run, SavedReply, TaskSet
+from leaderboard.models.claims import LoadedContent
 from leaderboard.services.boards import baselines
 from leaderboard.services.jobs import concluding, control, leases, playing
 from tests import scripted
@@ -349,6 +350,16 @@ def test_judging_an_upload_again_moves_its_score_and_accuses_nobody(start, store
     assert list(run.trials.values_list("reward", flat=True)) == [1, 0]
     assert set(run.findings.values_list("code", flat=True)) == {"tasks_missing", "judge_trusted"}
     assert "changed in 2 of 2 judged trials" in client.get(run.get_absolute_url()).text
+
+
+def test_baselines_that_an_earlier_release_loaded_for_a_plug_in_are_not_loaded_again(monkeypatch):
+    dated = type(registry.get("airline", "2025"))("2025")
+    dated.edition = "2026-01-15"
+    monkeypatch.setattr(registry, "names", lambda **_: ["airline"])
+    monkeypatch.setattr(registry, "editions", lambda name: [dated])
+    LoadedContent.objects.create(name="baselines 2026-01-15 airline")
+    baselines.load()
+    assert (LoadedContent.objects.count(), Run.objects.count()) == (1, 0)
 
 
 def test_baselines_mark_each_board_once(monkeypatch, admin_client):

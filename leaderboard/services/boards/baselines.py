@@ -59,8 +59,10 @@ def _announce() -> None:
 
 def _mark(name: str, edition: str) -> str:
     mark = f"baselines {edition} {name}"
+    if name in registry.names(bridged=False):
+        return mark[:50]
     # A bridged edition's name may differ from another's only at its end.
-    return mark[:50] if len(edition) < 10 else f"baselines {hashlib.sha256(mark.encode()).hexdigest()[:40]}"
+    return f"baselines {hashlib.sha256(mark.encode()).hexdigest()[:40]}"
 
 
 def of_task_set(task_set: TaskSet) -> list[Audited]:
