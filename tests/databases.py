@@ -15,8 +15,7 @@ SERVER = os.environ.get("TAUBOARD_TEST_POSTGRES")
 SQLITE_FILE = "tauboard.sqlite3"
 #: Files whose tests are of wording, or of what is worked out in Python, and only happen to store a run.
 NOT_REPEATED = {
-    f"site/test_{name}.py"
-    for name in ("board_lead", "counted_links", "crowded_board", "jobs_2024", "task_set_privacy", "trial_page")
+    f"site/test_{name}.py" for name in ("board_lead", "counted_links", "crowded_board", "jobs_2024", "task_set_privacy")
 }
 #: The templates: empty tables, and the tables as the first `serve` fills them.
 MIGRATED, STARTED = "migrated", "started"
