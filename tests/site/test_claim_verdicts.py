@@ -180,7 +180,8 @@ def test_the_latest_conclusive_rerun_decides(client):
     ]:
         rerun(claim, score, trials=trials, user=user)
         assert seen(client, claim)["verdict"] == verdict
-    assert seen(client, claim)["measured"] == {"kind": "rerun", "by": "This site’s rerun", "page": None, "score": 0.75}
+    measured = {"kind": "rerun", "by": "This site’s rerun", "page": None, "score": 0.75, "hosted_starts": None}
+    assert seen(client, claim)["measured"] == measured
 
 
 def test_a_failed_rerun_of_its_transcripts_outweighs_them(client, vendor, upload):
