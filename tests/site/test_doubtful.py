@@ -150,6 +150,20 @@ def test_a_few_passes_under_new_ids_are_doubtful_where_they_are_out_of_place(sto
     assert signs_of(store(content)) == {"spliced_trial"}
 
 
+def test_a_later_file_casts_no_doubt_on_a_witnessed_run_whatever_its_call_ids(store, shared):
+    original = real(shared, "airline-claude-sonnet-4-5")
+    witnessed = store(forging.passes_spliced(real(shared, "airline-gpt-4o"), original, spaced), origin="hosted")
+    later = sent(Person("rival"), original, public=True)
+    assert (signs_of(later), signs_of(witnessed), reverify(witnessed)) == ({"spliced_trial"}, set(), [])
+
+
+def test_two_accounts_can_have_one_agent_witnessed(store):
+    content = scripted.whole_run(fails=lambda index, trial: index < 5)
+    for name in "first", "second":
+        content["info"]["agent_info"]["llm"] = f"The {name} agent"
+        assert signs_of(store(copy.deepcopy(content), origin="hosted", owner=Person(name).user)) == set()
+
+
 def test_a_private_source_is_not_named_until_it_is_public(shared):
     source = sent(Person("first"), real(shared, "airline-gpt-4o"))
     content = forging.passes_spliced(real(shared, "airline-qwen2.5-7b"), real(shared, "airline-gpt-4o"), spaced)

@@ -68,8 +68,10 @@ def _sharings(run: Run, settings: Settings, trials: Packed, traces: dict[int, se
         by_source[copy.source.run_id].append(copy)
     for other in Run.objects.filter(pk__in=by_source).order_by("pk"):
         copies = by_source[other.pk]
-        names = settings.agent_llm, other.settings.get("agent_llm")
-        is_same_model = not (names[0] and names[1]) or ModelAlias.objects.same_model(names[0], names[1])
+        names = settings.agent_llm or "", other.settings.get("agent_llm") or ""
+        # A hosted run's name is its agent's, and any model may stand behind that.
+        is_unnamed = run.origin == Run.Origin.HOSTED or not all(names)
+        is_same_model = is_unnamed or ModelAlias.objects.same_model(*names)
         if is_same_model and is_cold(settings):
             copies = [copy for copy in copies if copy.likeness != "words"]
         # A run that is exported, extended, renamed or sent again brings its failures along.
@@ -90,13 +92,21 @@ def _sharings(run: Run, settings: Settings, trials: Packed, traces: dict[int, se
 
 
 def _evidence(holding: Holding, run: Run, other: Run) -> str:
-    if run.is_own_play:
+    if _was_played_here(run, before=other):
         return ""
     if misfit := holding.misfit():
         return misfit
-    if other.is_own_play:
+    if _was_played_here(other, before=run):
         return _PLAYED_HERE
     return _DATED if holding.postdates(other.created or now()) else ""
+
+
+def _was_played_here(run: Run, *, before: Run) -> bool:
+    """An outside agent could recite a run that was here already, so a witnessed one must also have ended first."""
+    if run.origin != Run.Origin.HOSTED:
+        return run.is_own_play
+    stored = Trial.objects.filter(run__in=[each.pk for each in (run, before) if each.pk]).order_by("pk")
+    return stored.values_list("run", flat=True).first() == run.pk
 
 
 def _copies(run: Run, trials: Packed, traces: dict[int, set[int]]) -> Iterator[_Copy]:
