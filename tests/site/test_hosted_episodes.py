@@ -125,6 +125,15 @@ def test_no_more_episodes_are_with_the_workers_than_the_run_allows(provider):
     assert job.plays.filter(state=Play.State.ACTIVE).count() == 2
 
 
+def test_nobody_is_told_to_wait_for_the_customer_of_a_cancelled_run(provider):
+    player = host(provider, *ONE)
+    player.answer(1)
+    assert player.send("PUT", "1/steps/0", says("Hello.")).status_code == 202
+    control.cancel(player.hosted.job)
+    for again in (player.send("PUT", "1/steps/0", says("Hello.")), player.send("PUT", 1), player.send("GET", 1)):
+        assert (again.status_code, again.json()["detail"]) == (409, "This run has been cancelled.")
+
+
 def test_nobody_else_gets_anything(provider, admin_client, client):
     player = host(provider, *ONE, "--publish")
     player.answer(1)

@@ -3,7 +3,8 @@
 import asyncio
 import json
 import subprocess
-from argparse import ArgumentParser
+import threading
+from argparse import ArgumentParser, Namespace
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
@@ -22,6 +23,15 @@ from tests.servers import free_port
 from tests.system.hosted_tasks import PHONE_TASK, SOLVER, TELECOM
 
 THREE = ("--domain=airline", "--edition=2025", "--task-ids", "14", "15", "16")
+#: One process serves every test, since to start one takes longer than most of them do.
+CONSOLE = """
+import sys
+from django.core.management import call_command
+from leaderboard.services.site import tokens
+
+for line in sys.stdin:
+    print("=", eval(line), flush=True)
+"""
 CRASHING = """
 import os
 
@@ -53,12 +63,30 @@ def quits(episode):
         episode.fork()
 
 
+def serve(site, port):
+    """With the only worker that a hosted run needs."""
+    site.worker = site.serve(f"--port={port}", "--no-worker").start("worker", "--queue=models")
+
+
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("home"), WEB_CONCURRENCY="2") as site:
-        site.serve(f"--port={free_port()}").add_user("ada")
-        site.token = site.run("create_token", "ada").stdout.split()[-1]
-        yield site
+        serve(site, free_port())
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([*MANAGE, "shell", "-c", CONSOLE], env=site.environment, **streams) as site.console:
+            site.token = evaluated(site, "tokens.create(User.objects.create_user('ada'))")[-1].split()[-1]
+            yield site
+
+
+def evaluated(site, expression):
+    """The lines that it prints on the site's database, and last its value."""
+    print(expression, file=site.console.stdin, flush=True)
+    lines = []
+    for line in site.console.stdout:
+        lines.append(line.strip())
+        if line.startswith("= "):
+            return lines
+    pytest.fail("The console has ended.")
 
 
 @pytest.fixture
@@ -75,17 +103,22 @@ def play(served, monkeypatch, capsys, tmp_path):
     parser = ArgumentParser()
     command.add_arguments(parser)
 
-    def play(path, *flags, agent=None):
+    def play(path, *flags, agent=None, meanwhile=lambda: None):
         monkeypatch.setattr(command, "load_function", lambda _: agent)
-        code = command.run(parser.parse_args([served.url + path, *flags, *(["--agent=own:agent"] if agent else [])]))
-        return "".join(capsys.readouterr()), code
+        args, codes = parser.parse_args([served.url + path, *flags, *(["--agent=own:agent"] if agent else [])]), []
+        # It would wait for ever for a site that is gone.
+        playing = threading.Thread(target=lambda: codes.append(command.run(args)), daemon=True)
+        playing.start()
+        meanwhile()
+        playing.join(180)
+        return "".join(capsys.readouterr()), codes[0]
 
     return play
 
 
 def grant(site, provider, *flags):
     user = [flag for flag in provider.flags if flag.startswith("--user")]
-    return site.run("host_run", "--for=ada", *user, *flags).stdout.splitlines()[-1]
+    return evaluated(site, f"call_command('host_run', '--for=ada', *{[*user, *flags]})")[-2]
 
 
 def api(site, path, method="GET"):
@@ -106,13 +139,11 @@ def test_play_goes_on_after_its_own_crash_and_after_the_sites(served, provider, 
     def crash_the_site():
         wait_for(lambda: len(gate.held) == 3)
         served.kill(served.server)
+        served.kill(served.worker)
         gate.opened.set()
-        served.serve(f"--port={served.url.rpartition(':')[2]}")
+        serve(served, served.url.rpartition(":")[2])
 
-    with ThreadPoolExecutor(1) as pool:
-        crash = pool.submit(crash_the_site)
-        said, code = play(path, agent=solves)
-    crash.result()
+    said, code = play(path, agent=solves, meanwhile=crash_the_site)
     assert (code, "pass^1 66.7%" in said, "raised" in said) == (0, True, False), said
     run = api(served, path)
     assert (run["witnessed"], run["pass_k"]) == (True, {"1": pytest.approx(2 / 3)})
@@ -129,7 +160,7 @@ def test_an_agent_that_raises_or_returns_early_fails_that_episode_alone(served, 
     assert (code, "pass^1 33.3%" in said, "cannot be forked" in said, "returned before" in said) == (0, *[True] * 3)
     monkeypatch.setenv("TAUBOARD_TOKEN", "tau_wrong")
     with pytest.raises(CommandError, match="unknown or revoked"):
-        play(path, agent=solves)
+        command.run(Namespace(address=served.url + path))
 
 
 def test_an_outage_of_the_agents_model_costs_no_episode(served, provider, play):
@@ -145,7 +176,7 @@ def test_play_says_that_its_run_is_cancelled(served, provider, play):
     path = grant(served, provider, *THREE[:4])
 
     def is_cancelled(episode):
-        served.shell(f"Job.objects.filter(run={path.split('/')[2]}).update(state='cancelled')")
+        evaluated(served, f"Job.objects.filter(run={path.split('/')[2]}).update(state='cancelled')")
         solves(episode)
 
     said, code = play(path, agent=is_cancelled)

@@ -37,9 +37,9 @@ def start(episode: HostedEpisode) -> HostedEpisode:
     if episode.hosted.started is None:
         with transaction.atomic():
             # The lock keeps a run from being closed as unplayed at this moment.
-            _check_not_cancelled(Job.objects.select_for_update().get(pk=episode.play.job_id))
+            check_not_cancelled(Job.objects.select_for_update().get(pk=episode.play.job_id))
             starts.record(episode.hosted)
-    _check_not_cancelled(job_of(episode.hosted))
+    check_not_cancelled(job_of(episode.hosted))
     return episode if _handed_over(episode) else episode.again()
 
 
@@ -120,13 +120,13 @@ def move_on(job: Job, state: Play.State) -> None:
         control.admit(job)
 
 
-def _check_not_cancelled(job: Job) -> None:
+def check_not_cancelled(job: Job) -> None:
     if job.state == Job.State.CANCELLED:
         raise OutOfTurnError("This run has been cancelled.")
 
 
 def _check_turn(episode: HostedEpisode) -> None:
-    _check_not_cancelled(job_of(episode.hosted))
+    check_not_cancelled(job_of(episode.hosted))
     refusals = {
         "unstarted": "This episode has not been started.",
         "waiting": "The customer has yet to answer, so this step was not taken.",

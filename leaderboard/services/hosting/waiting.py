@@ -8,7 +8,8 @@ from django.db import Error, connection
 
 from leaderboard import places
 from leaderboard.models import Play
-from leaderboard.queries.hosting.episodes import SITES_TURN, HostedEpisode
+from leaderboard.queries.hosting.episodes import SITES_TURN, HostedEpisode, job_of
+from leaderboard.services.hosting import stepping
 
 log = logging.getLogger(__name__)
 SECONDS_BETWEEN_LOOKS = 0.04
@@ -20,9 +21,15 @@ _SITES_TURN = ", ".join(f"'{state}'" for state in SITES_TURN)
 
 
 def answered(episode: HostedEpisode, seconds: float) -> HostedEpisode:
-    """The episode once it is no longer waiting, or as it is after that long, or at once if too many wait."""
+    """The episode once it is no longer waiting, or as it is after that long, or at once if too many wait.
+
+    Raises `OutOfTurnError` if its run is cancelled, since no answer will come.
+    """
     global _is_watched
-    if episode.state != "waiting" or seconds <= 0:
+    if episode.state != "waiting":
+        return episode
+    stepping.check_not_cancelled(job_of(episode.hosted))
+    if seconds <= 0:
         return episode
     event = threading.Event()
     with _changing:
