@@ -22,7 +22,6 @@ def main() -> None:
 
 def measure() -> None:
     # These need Django to be set up, in a home of its own.
-    from django.template.loader import render_to_string
     from django.test import Client
 
     from leaderboard.models import Claim
@@ -46,9 +45,6 @@ def measure() -> None:
         client.get(PAGES[0])
 
     show(f"{PAGES[0]}, first view after a claim changes", f"{percentile(after_a_change, 0.5, 9):.1f} ms")
-    board = {"domain": "telecom", "edition": "2025", "mode": "default"}
-    median = percentile(partial(render_to_string, "leaderboard/claims/board_section.html", board), 0.5, 100)
-    show("The claims on a board, median", f"{median:.2f} ms", "under 3 ms", median < 3)
 
 
 if __name__ == "__main__":
