@@ -193,7 +193,8 @@ def test_the_standard_agent_is_played_on_a_key_that_stays_with_its_player(served
         own.answer = lambda request: SOLVER(request) | {"reasoning_content": "Thinking."}
         said, code = play(path, *flags)
     assert (code, "pass^1 66.7%" in said, own.keys) == (0, True, {"players-own-key-1"})
-    assert "Thinking." in json.dumps(own.requests[-1]["messages"]), "it gets its reasoning back, as it does locally"
+    later = [json.dumps(each["messages"]) for each in own.requests if len(each["messages"]) > 3]
+    assert {"Thinking." in each for each in later} == {True}, "it gets its reasoning back, as it does locally"
     assert "players-own-key-1" not in {*provider.keys, *served.log.read_text().split()}
 
 
