@@ -50,6 +50,12 @@ def of_judging(judge: ModelSpec, trials: int, tokens: tuple[int, int] = JUDGE_TO
     return [_line("judge", judge, TrialTokens(*tokens), trials)]
 
 
+def total_dollars(lines: Sequence[CostEstimate]) -> float | None:
+    """None if any line's price is unknown."""
+    known = [line.dollars for line in lines if line.dollars is not None]
+    return sum(known) if len(known) == len(lines) else None
+
+
 def _line(role: Role, spec: ModelSpec, usage: TrialTokens, trials: int, *, is_measured: bool = False) -> CostEstimate:
     price = spec.price
     return CostEstimate(

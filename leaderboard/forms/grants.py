@@ -65,7 +65,7 @@ class GrantForm(SpendingForm):
 
     def prepare(self) -> None:
         hosted, given = self.hosted, self.cleaned_data
-        self.plan = plan = plan_for(hosted, hosted.task_set, given["trials"])
+        self.plan = plan = plan_for(hosted, given["trials"])
         roles: list[Role] = [role for role in plan.roles if role != "agent"]
         defaults = {role: plan.domain.rules.default_arguments(role) for role in roles}
         self.choose_models(roles, {role: each for role, each in defaults.items() if each})

@@ -69,7 +69,7 @@ class HostingRequestForm(forms.ModelForm[HostedRun]):
         for name, value in ({"mode": given["mode"], "trials": given["trials"]} | self._offers[given["board"]]).items():
             setattr(hosted, name, value)
         try:
-            plan = plan_for(hosted, hosted.task_set, hosted.trials)
+            plan = plan_for(hosted, hosted.trials)
             check_hostable(plan)
             _ = plan.tasks
         except UNPLAYABLE as error:

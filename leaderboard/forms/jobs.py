@@ -66,8 +66,7 @@ class SpendingForm(forms.Form):
 
     @property
     def total(self) -> float | None:
-        known = [line.dollars for line in self.estimate if line.dollars is not None]
-        return sum(known) if len(known) == len(self.estimate) else None
+        return estimates.total_dollars(self.estimate)
 
     def new_confirmation(self) -> str:
         """A token that confirms these values alone, so that what starts is what was estimated."""

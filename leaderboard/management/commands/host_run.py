@@ -70,8 +70,8 @@ class Command(SiteCommand):
         run_options.set_limits(job, options)
         self._warn_of(hosted, task_set, specs)
         granting.grant(hosted, job, plan, specs, HostingLimits.from_keywords(options), task_set)
-        costs = [line.dollars for line in estimates.of_run(plan, specs)]
-        cost = "an unknown sum" if None in costs else f"about {dollars(sum(filter(None, costs)))}"
+        total = estimates.total_dollars(estimates.of_run(plan, specs))
+        cost = "an unknown sum" if total is None else f"about {dollars(total)}"
         path = job.get_absolute_url()
         lines = [
             f"{plan}. It will cost the site {cost}, and expires on {hosted.expires:%Y-%m-%d %H:%M} UTC.",

@@ -2,16 +2,16 @@
 
 from harness.live.agents import standard_agent
 from harness.live.plan import RunPlan
-from leaderboard.models import HostedRun, TaskSet
+from leaderboard.models import HostedRun
 
 
-def plan_for(hosted: HostedRun, task_set: TaskSet | None, trials: int) -> RunPlan:
-    """On that set or, with none, on the split that was asked for. A request for a new set is planned on `base`."""
+def plan_for(hosted: HostedRun, trials: int) -> RunPlan:
+    """On the set or the split that was asked for. A request for a new set is planned on `base`."""
     return RunPlan(
         domain_name=hosted.domain,
         edition=hosted.edition,
         split=hosted.split if hosted.split and not hosted.task_set else "base",
-        task_set=task_set.for_audit() if task_set else None,
+        task_set=hosted.task_set.for_audit() if hosted.task_set else None,
         agent=standard_agent(hosted.mode),
         trials=trials,
     )

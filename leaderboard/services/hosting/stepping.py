@@ -170,6 +170,8 @@ def _with_ids(calls: list[RawCall], play: Play, step: int) -> list[RawCall]:
     """The dialogue would name a call by its turn, which tells how many calls the user has made."""
     ids: list[str] = []
     for call in calls:
-        made = salted_hmac(__name__, f"{play.pk} {step} {len(ids)}").hexdigest()[:24]
-        ids.append(call.id if call.id and call.id not in ids else f"call_{made}")
+        if call.id and call.id not in ids:
+            ids.append(call.id)
+        else:
+            ids.append("call_" + salted_hmac(__name__, f"{play.pk} {step} {len(ids)}").hexdigest()[:24])
     return [replace(call, id=each) for call, each in zip(calls, ids, strict=True)]
