@@ -4,6 +4,8 @@ from typing import TypeVar
 
 from django.db.models import Model, QuerySet
 
+#: Neither database can be asked for a row with a larger one.
+LARGEST_ID = 2**63 - 1
 _Model = TypeVar("_Model", bound=Model)
 
 

@@ -9,13 +9,13 @@ from rest_framework import serializers
 from harness.exports import FORMATS
 from harness.results.trajectory import Mode
 from harness.scoring.pass_k import MAX_K
+from leaderboard.queries.missing import LARGEST_ID
 from leaderboard.queries.runs.columns import BY_SORT
 from leaderboard.summaries import FACETS
 
 MODES: tuple[str, ...] = get_args(Mode)
 #: More than a page offers to tick.
 MOST_CHOSEN = 200
-LARGEST_ID = 2**63 - 1
 STANDARD, CUSTOM = "standard", "custom"
 
 

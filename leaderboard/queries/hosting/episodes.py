@@ -15,7 +15,7 @@ from harness.results.trajectory import Trajectory
 from leaderboard.models import HostedRun, Job, Play, SavedReply
 from leaderboard.models.runs import Viewer
 from leaderboard.queries.jobs.setups import RunSetup, setup_of
-from leaderboard.queries.missing import NotFoundError
+from leaderboard.queries.missing import LARGEST_ID, NotFoundError
 
 EpisodeState = Literal["unstarted", "your_turn", "waiting", "done"]
 #: While an episode is in one of these, the simulated user or the judge has yet to speak.
@@ -30,7 +30,6 @@ _HOSTED = f"SELECT * FROM {HostedRun._meta.db_table} WHERE run_id = %s AND owner
 _JOB = f"SELECT * FROM {Job._meta.db_table} WHERE id = %s"
 _PLAY = f"SELECT * FROM {Play._meta.db_table} WHERE job_id = %s AND position = %s"
 _REPLIES = f"SELECT packed, request FROM {SavedReply._meta.db_table} WHERE play_id = %s ORDER BY number"
-_LARGEST_ID = 2**63 - 1
 
 
 class HostedEpisode(NamedTuple):
@@ -81,7 +80,7 @@ def state_of(state: str) -> EpisodeState:
 
 def played_by(player: Viewer, run_id: int) -> HostedRun:
     """A hosted run, for its player alone. Nobody else is told that there is one, not even staff."""
-    for hosted in HostedRun.objects.raw(_HOSTED, [min(run_id, _LARGEST_ID), player.pk]):
+    for hosted in HostedRun.objects.raw(_HOSTED, [min(run_id, LARGEST_ID), player.pk]):
         for job in Job.objects.raw(_JOB, [hosted.job_id]):
             hosted.job = job
             return hosted
@@ -95,7 +94,7 @@ def job_of(hosted: HostedRun) -> Job:
 
 def episode_of(hosted: HostedRun, number: int) -> HostedEpisode:
     job = job_of(hosted)
-    for play in Play.objects.raw(_PLAY, [job.pk, min(number - 1, _LARGEST_ID)]):
+    for play in Play.objects.raw(_PLAY, [job.pk, min(number - 1, LARGEST_ID)]):
         return _read(hosted, play)
     raise NotFoundError(f"This run has no episode {number}.")
 

@@ -15,7 +15,7 @@ from harness.results.trajectory import Message, Trajectory
 from leaderboard import text_index
 from leaderboard.models import Run, StoredTask, Transcript, Trial
 from leaderboard.models.runs import Viewer
-from leaderboard.queries.missing import one_of
+from leaderboard.queries.missing import LARGEST_ID, one_of
 from leaderboard.queries.runs.tasks import played, visible_task
 from leaderboard.queries.runs.trial_filters import ANY, SearchFilter
 
@@ -23,7 +23,7 @@ PAGE_SIZE = 30
 _BATCH = 250
 #: A page ends once it has read this many transcripts that the index could not rule out. The next goes on from there.
 MAX_READ = 2000
-_MOST_IDS, _LARGEST_STEP, _LAST_ID = 900, 16_000, 2**63 - 1
+_MOST_IDS, _LARGEST_STEP = 900, 16_000
 _UNSHOWN = ("task__packed", "run__settings", "run__packed_scores", "run__packed_breakdowns")
 _CONTEXT = 60
 
@@ -137,7 +137,7 @@ def _on_site(text: str, trials: QuerySet[Trial], after: int) -> Iterator[int]:
     """As `_may_hold`, for too many trials to list. The index and the filters take turns to skip ahead."""
     ids, limit = trials.order_by("pk").values_list("pk", flat=True), PAGE_SIZE + 1
     while (first := ids.filter(pk__gt=after).first()) is not None:
-        found = text_index.may_hold(text, first, _LAST_ID, None, limit)
+        found = text_index.may_hold(text, first, LARGEST_ID, None, limit)
         batch = list(ids.filter(pk__gte=first)[:limit]) if found is None else found
         if not found:
             yield from batch

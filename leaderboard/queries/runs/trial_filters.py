@@ -14,6 +14,7 @@ from harness.explain.flags import FLAGS
 from leaderboard.models import Trial
 from leaderboard.queries.boards import published
 from leaderboard.queries.boards.listing import NAME_HELP, board_named
+from leaderboard.queries.missing import LARGEST_ID
 from leaderboard.queries.runs.outcomes import with_outcome
 
 ANY = "any"
@@ -25,7 +26,7 @@ class WholeNumberFilter(filters.NumberFilter):  # type: ignore[misc]
     field_class = forms.IntegerField
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, min_value=0, max_value=2**63 - 1, **options)
+        super().__init__(*args, min_value=0, max_value=LARGEST_ID, **options)
 
 
 @extend_schema_field(bool)
